@@ -1,0 +1,100 @@
+"""The check interface: prepare, observe each batch, reduce, revisit named rows if asked, conclude.
+
+A check knows nothing of files, threads or schedulers. Its methods are called from many threads at once and must
+not change it. All that it remembers is a `State`, which the runner can store, send and merge in any order.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import polars as pl
+
+from synthsieve.corpus.batch import Batch
+from synthsieve.devices import Devices
+
+if TYPE_CHECKING:
+    from synthsieve.index.store import Index
+
+Action = Literal["review", "reject"]
+State = Mapping[str, pl.DataFrame]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a check may prepare itself from, besides its options."""
+
+    index: "Index | None"
+    devices: Devices
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What a check makes of one batch, or of one partition of its spilled rows.
+
+    findings: columns of `findings.parquet`; any left out are null. In place of `file`, `row`, `id` and `field`
+        a finding gives `string` (a row of `batch.strings`) or `record` (a row of `batch.records`); one from
+        `reduce` gives `file` and `row` as the batch had them.
+    groups: a UInt64 key per record, if the conclusion may judge whole groups of records.
+    spill: rows too many to keep in a state. Those of equal `key` (UInt64) reach one call of `reduce` together.
+    """
+
+    findings: pl.DataFrame | None = None
+    state: State = field(default_factory=dict)
+    groups: pl.Series | None = None
+    spill: pl.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """figures: JSON for `checks.<name>` in the summary.
+    findings: those about more than one record, with no `file` or `row`.
+    group_actions: what becomes of every record in these groups.
+    """
+
+    figures: dict[str, Any] = field(default_factory=dict)
+    findings: pl.DataFrame | None = None
+    group_actions: Mapping[int, Action] = field(default_factory=dict)
+
+
+class Check(ABC):
+    """One check. `Options` is a frozen dataclass: its fields are the keys of the check's policy section."""
+
+    name: ClassVar[str]
+    Options: ClassVar[type]
+    needs_index: ClassVar[bool] = False
+
+    columns: tuple[str, ...] = ()  # typed columns wanted in each batch
+    stages: Mapping[str, str] = {}  # where each of its stages runs, for the summary: "cpu" or "cuda"
+
+    @abstractmethod
+    def __init__(self, options: Any, setup: Setup) -> None:
+        """Prepare. Raise SieveError, saying what to supply, if the check cannot run."""
+
+    @abstractmethod
+    def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
+        """`earlier` holds `check`, `action`, `string`, `start` and `end` of this batch's findings so far."""
+
+    def merge(self, states: Sequence[State]) -> State:
+        """Join states, none of them empty. The result must not depend on their order or grouping.
+
+        By default each table is one row of counts, and they are summed.
+        """
+        return {name: pl.concat(state[name] for state in states).sum() for name in states[0]}
+
+    def reduce(self, rows: pl.DataFrame) -> Observation:
+        """Judge one partition of the spilled rows."""
+        raise NotImplementedError(f"{self.name} spills rows but does not reduce them")
+
+    def rows_to_revisit(self, state: State) -> pl.DataFrame | None:
+        """`file` and `row` of the records that the check wants to see again, now that it has seen them all."""
+        return None
+
+    def revisit(self, batch: Batch, state: State) -> Observation:
+        """Look again at a batch that holds some of those records, and no others."""
+        raise NotImplementedError(f"{self.name} names rows to revisit but does not revisit them")
+
+    @abstractmethod
+    def conclude(self, state: State) -> Conclusion:
+        """`state` is empty if no batch gave one."""

@@ -1,0 +1,22 @@
+"""Between Polars string columns and the kernels' `Texts`."""
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from synthsieve_kernels.texts import Texts, pack, padded
+
+
+def to_texts(column: pl.Series) -> Texts:
+    """The column must hold no nulls."""
+    if column.is_empty():
+        return pack([])
+    array = column.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    _, offsets, data = array.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
+    return padded(np.frombuffer(data, np.uint8), bounds)
+
+
+def to_column(texts: Texts) -> pl.Series:
+    buffers = [None, pa.py_buffer(texts.offsets), pa.py_buffer(texts.data)]
+    return pl.Series(pa.Array.from_buffers(pa.large_string(), len(texts.offsets) - 1, buffers))

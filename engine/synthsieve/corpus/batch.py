@@ -1,0 +1,69 @@
+"""What the readers give and the checks see."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import polars as pl
+
+from synthsieve.columns import to_texts
+from synthsieve_kernels.normalise import normalise
+from synthsieve_kernels.texts import Texts
+
+Value = TypeVar("Value")
+
+# output: what a model wrote; input: what it was asked; metadata: ids, provenance, speaker names; other: the rest.
+ROLE = pl.Enum(["output", "input", "metadata", "other"])
+RECORDS = pl.Schema({"file": pl.UInt32, "row": pl.Int64, "id": pl.String})
+STRINGS = pl.Schema({"record": pl.UInt32, "field": pl.String, "role": ROLE, "text": pl.String})
+
+
+class Unreadable(NamedTuple):
+    """A record that could not be read or, with no row, the rest of a file. The message holds none of its text."""
+
+    file: int
+    row: int | None
+    message: str
+
+
+@dataclass
+class Batch:
+    """A few megabytes of whole records, from one file or several.
+
+    records: RECORDS, one row per readable record, ordered by file and row. `file` is its number in the corpus.
+    strings: STRINGS, one row per non-empty string to scan; `record` is a row of `records`. In any order of
+        records, but the strings of one record keep their order.
+    columns: the typed columns that the checks asked for, row for row with `records`; null where absent.
+    progress: how many of the input's stored bytes this batch stands for, roughly.
+    """
+
+    records: pl.DataFrame
+    strings: pl.DataFrame
+    columns: pl.DataFrame = field(default_factory=pl.DataFrame)
+    unreadable: list[Unreadable] = field(default_factory=list)
+    progress: int = 0
+    _derived: dict[Callable[["Batch"], Any], Any] = field(default_factory=dict, init=False, repr=False)
+
+    def derived(self, compute: Callable[["Batch"], Value]) -> Value:
+        """`compute(self)`, worked out once however many checks ask for it."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        value: Value = self._derived[compute]
+        return value
+
+    @property
+    def raw(self) -> Texts:
+        """Text i is row i of `strings`."""
+        return self.derived(_raw)
+
+    @property
+    def normalised(self) -> Texts:
+        return self.derived(_normalised)
+
+
+def _raw(batch: Batch) -> Texts:
+    return to_texts(batch.strings["text"])
+
+
+def _normalised(batch: Batch) -> Texts:
+    return normalise(batch.raw)

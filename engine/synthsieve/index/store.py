@@ -1,0 +1,84 @@
+"""The index folder: `index.json`, the reference's text, and one folder for each check that it serves."""
+
+import json
+import mmap
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from synthsieve.errors import SieveError
+from synthsieve.index.reference import Reference
+from synthsieve_kernels.texts import Texts
+
+FORMAT_VERSION = 1
+MANIFEST = "index.json"
+
+
+def save_arrays(folder: Path, **arrays: NDArray[Any]) -> None:
+    folder.mkdir(exist_ok=True)
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+
+
+def load_array(folder: Path, name: str) -> NDArray[Any]:
+    """Map a stored array. Copy-on-write, as kernels want writable arrays; none writes, so pages stay shared."""
+    mapped = np.load(folder / f"{name}.npy", mmap_mode="c", allow_pickle=False)
+    if hasattr(mmap, "MADV_HUGEPAGE") and Path("/sys/kernel/mm/transparent_hugepage").exists():
+        mapped.base.madvise(mmap.MADV_HUGEPAGE)
+    return np.asarray(mapped)
+
+
+def save_reference(folder: Path, reference: Reference) -> None:
+    for name, texts in (("raw", reference.raw), ("normalised", reference.normalised)):
+        save_arrays(folder / name, **texts._asdict())
+    reference.sources.write_parquet(folder / "sources.parquet")
+
+
+@dataclass(frozen=True)
+class Index:
+    """An opened index. It is read-only, and may serve many scans at once."""
+
+    path: Path
+    manifest: dict[str, Any]
+
+    @cached_property
+    def reference(self) -> Reference:
+        raw, normalised = (
+            Texts(*(load_array(self.path / name, array) for array in Texts._fields)) for name in ("raw", "normalised")
+        )
+        with (self.path / "sources.parquet").open("rb") as sources:
+            return Reference(raw, normalised, pl.read_parquet(sources))
+
+    def part(self, check: str) -> tuple[Path, dict[str, Any]]:
+        """The folder of one check's part, and what its builder recorded."""
+        if check not in self.manifest["parts"]:
+            raise SieveError(
+                f"{self.path} was built without the {check} check; index the reference again with it, "
+                f"or leave {check} out with --checks"
+            )
+        return self.path / check, self.manifest["parts"][check]
+
+
+def open_index(path: str | Path) -> Index:
+    """Open an index that `build_index` wrote."""
+    path = Path(path)
+    try:
+        manifest = json.loads((path / MANIFEST).read_bytes())
+        version, sizes = manifest["format_version"], manifest["files"]
+    except OSError as error:
+        raise SieveError(
+            f"{path}: not an index ({MANIFEST}: {error.strerror}); build one with `synthsieve index`"
+        ) from None
+    except (ValueError, KeyError, TypeError):
+        raise SieveError(f"{path}: {MANIFEST} is damaged; build the index again") from None
+    if version != FORMAT_VERSION:
+        raise SieveError(f"{path}: index format {version} is newer than this release reads; upgrade synthsieve")
+    for name, size in sizes.items():
+        if not (path / name).is_file() or (path / name).stat().st_size != size:
+            raise SieveError(f"{path}: {name} is missing or cut; copy or build the index again")
+    return Index(path, manifest)

@@ -1,0 +1,73 @@
+"""How kernels are compiled, and where the machine code is kept.
+
+Numba's own cache fails on read-only installs, races on shared file systems and goes stale when a helper in
+another file changes. Ours is a private, node-local folder named after the source that a kernel is made from.
+"""
+
+import hashlib
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(rb"^from synthsieve_kernels\.([\w.]+) import", re.MULTILINE)
+_COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """An entry point: callable from Python, releases the GIL, cached on disk."""
+    compiled = numba.njit(**_COMMON)(function)
+    if (root := cache_root()) is not None:
+        theirs = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(root / _source_key(Path(function.__code__.co_filename)))
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = theirs
+    return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """A part of a kernel that allocates or returns arrays. Only compiled code may call it."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=True, **_COMMON)(function))
+
+
+def step(function: Function) -> Function:
+    """A part of a kernel that does neither, and so needs no reference counts. Only compiled code may call it."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_COMMON)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A `step` that is always inlined: for the body of a hot loop."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_COMMON)(function))
+
+
+@cache
+def cache_root() -> Path | None:
+    """The cache folder, or None if there is none that only this user can write: its content is run as code."""
+    try:
+        root = Path(os.environ.get("SYNTHSIEVE_CACHE") or tempfile.gettempdir()) / f"synthsieve-{os.getuid()}"
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = root.lstat()
+    except OSError:
+        return None
+    private = status.st_uid == os.getuid() and not status.st_mode & 0o077
+    return root if private and os.access(root, os.W_OK) else None
+
+
+@cache
+def _source_key(path: Path) -> str:
+    """A digest of a module and of every kernel module that it imports, directly or not."""
+    source = path.read_bytes()
+    imported = (_PACKAGE / f"{name.decode().replace('.', '/')}.py" for name in _IMPORT.findall(source))
+    parts = [numba.__version__, sys.version, *map(_source_key, imported)]
+    return hashlib.sha256(source + " ".join(parts).encode()).hexdigest()[:16]

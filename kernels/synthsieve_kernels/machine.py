@@ -1,0 +1,100 @@
+"""Machine operations that Numba has no spelling for, as portable LLVM. None of them checks bounds."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_BIT, _BYTE, _INT, _LONG = (ir.IntType(bits) for bits in (1, 8, 32, 64))
+
+
+def _operation(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Make an intrinsic of `emit(builder, *values)`. Arrays arrive as pointers, integers as 64 bits."""
+
+    def define(emit: Callable[..., Any]) -> Callable[..., Any]:
+        def lower(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+            values = [
+                context.make_array(kind)(context, builder, value).data
+                if isinstance(kind, types.Array)
+                else context.cast(builder, value, kind, types.int64)
+                for kind, value in zip(signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True)
+            ]
+            return emit(builder, *values) or context.get_dummy_value()
+
+        def declare(typing_context: Any, *arguments: Any) -> Any:
+            return result(types.StarArgTuple.from_types(arguments)), lower
+
+        declare.__name__ = emit.__name__
+        operation: Callable[..., Any] = intrinsic(declare)
+        return operation
+
+    return define
+
+
+def _load(builder: Any, array: Any, at: Any, kind: Any) -> Any:
+    return builder.load(builder.bitcast(builder.gep(array, [at]), kind.as_pointer()), align=1)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
+    first = builder.insert_element(empty, value, _INT(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT, lanes), None))
+
+
+@_operation(types.uint64)
+def load8(builder: Any, data: Any, at: Any) -> Any:
+    """load8(data, at): the eight bytes from data[at] on, little-endian."""
+    return _load(builder, data, at, _LONG)
+
+
+@_operation(types.void)
+def store8(builder: Any, data: Any, at: Any, word: Any) -> None:
+    """store8(data, at, word): the inverse of `load8`."""
+    builder.store(word, builder.bitcast(builder.gep(data, [at]), _LONG.as_pointer()), align=1)
+
+
+@_operation(types.void)
+def copy64(builder: Any, target: Any, to: Any, source: Any, at: Any) -> None:
+    """copy64(target, to, source, at): copy 64 bytes."""
+    block = ir.VectorType(_BYTE, 64)
+    address = builder.bitcast(builder.gep(target, [to]), block.as_pointer())
+    builder.store(_load(builder, source, at, block), address, align=1)
+
+
+@_operation(types.void)
+def prefetch(builder: Any, array: Any, at: Any) -> None:
+    """prefetch(array, at): start to bring array[at] into the cache."""
+    address = builder.bitcast(builder.gep(array, [at]), _BYTE.as_pointer())
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
+
+
+@_operation(types.uint64)
+def equal_mask(builder: Any, data: Any, at: Any, byte: Any) -> Any:
+    """equal_mask(data, at, byte): bit i tells whether data[at + i] == byte, for 64 bytes."""
+    block = _load(builder, data, at, ir.VectorType(_BYTE, 64))
+    return builder.bitcast(builder.icmp_unsigned("==", block, _splat(builder, builder.trunc(byte, _BYTE), 64)), _LONG)
+
+
+@_operation(types.int64)
+def trailing_zeros(builder: Any, word: Any) -> Any:
+    """64 for zero."""
+    return builder.cttz(word, _BIT(0))
+
+
+@_operation(types.int64)
+def leading_zeros(builder: Any, word: Any) -> Any:
+    """64 for zero."""
+    return builder.ctlz(word, _BIT(0))
+
+
+@_operation(types.int64)
+def count_ones(builder: Any, word: Any) -> Any:
+    return builder.ctpop(word)
