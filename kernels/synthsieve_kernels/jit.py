@@ -26,9 +26,9 @@ _COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 def kernel(function: Function) -> Function:
     """An entry point: callable from Python, releases the GIL, cached on disk."""
     compiled = numba.njit(**_COMMON)(function)
-    if (root := cache_root()) is not None:
+    if folder := cache_folder(Path(function.__code__.co_filename)):
         theirs = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(root / _source_key(Path(function.__code__.co_filename)))
+        numba.config.CACHE_DIR = str(folder)
         try:
             compiled.enable_caching()
         finally:
@@ -51,9 +51,15 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_COMMON)(function))
 
 
+def cache_folder(module: Path) -> Path | None:
+    """Where to keep what is made from a module; None if there is no safe place."""
+    root = _cache_root()
+    return root and root / _source_key(module)
+
+
 @cache
-def cache_root() -> Path | None:
-    """The cache folder, or None if there is none that only this user can write: its content is run as code."""
+def _cache_root() -> Path | None:
+    """Only this user may write there, since its content is run as code."""
     try:
         root = Path(os.environ.get("SYNTHSIEVE_CACHE") or tempfile.gettempdir()) / f"synthsieve-{os.getuid()}"
         root.mkdir(mode=0o700, parents=True, exist_ok=True)

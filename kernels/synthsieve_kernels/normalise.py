@@ -4,17 +4,16 @@ Blocks of plain ASCII are folded and copied 64 bytes at a time; every other char
 """
 
 import sys
-import tempfile
 import unicodedata
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from synthsieve_kernels.jit import cache_root, inlined, kernel, step
+from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.machine import copy64, equal_mask, load8, store8, trailing_zeros
+from synthsieve_kernels.tables import cached_table
 from synthsieve_kernels.texts import PADDING, Bytes, Texts, decode
 
 SPACE = 32
@@ -32,17 +31,7 @@ class Folding(NamedTuple):
 
 @cache
 def folding() -> Folding:
-    """The table for this Python's Unicode version, kept beside the compiled kernels."""
-    root = cache_root()
-    path = root and root / f"folding-1-{unicodedata.unidata_version}.npy"
-    if path and path.exists():
-        table = np.asarray(np.load(path, mmap_mode="c"))
-    else:
-        table = _build_table()
-        if path:
-            with tempfile.NamedTemporaryFile(dir=root, delete=False) as draft:
-                np.save(draft, table)
-            Path(draft.name).replace(path)
+    table = cached_table("folding", _build_table)
     return Folding(table[: 4 * (sys.maxunicode + 1)].view(np.uint32), table[4 * (sys.maxunicode + 1) :])
 
 
