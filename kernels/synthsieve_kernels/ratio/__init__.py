@@ -1,0 +1,1 @@
+"""difflib's matching blocks, exactly, and a cheap upper bound on them."""

@@ -1,0 +1,100 @@
+"""The matching blocks of `difflib.SequenceMatcher(None, a, b, autojunk=False)`.
+
+difflib takes the longest match (ties: earliest in a, then in b) and repeats on each side of it. So its blocks of
+some length or more depend only on the matches of that length or more. Each gap between known blocks is split at
+all its long blocks at once, and the pieces are searched for shorter ones.
+"""
+
+import numpy as np
+
+from synthsieve_kernels.jit import kernel, step
+from synthsieve_kernels.ratio.choose import choose
+from synthsieve_kernels.ratio.gap import ROW, Gap, get, put
+from synthsieve_kernels.ratio.lanes import WORD, Symbols
+from synthsieve_kernels.ratio.repeats import split_repeats
+from synthsieve_kernels.ratio.seeded import long_matches
+from synthsieve_kernels.ratio.small import SMALL_SCRATCH, split_small
+from synthsieve_kernels.texts import Bytes, Ints
+
+NO_LIMIT = 1 << 62
+
+# Work per symbol of a gap after which listing its matches is given up: about what `split_repeats` would take.
+_LISTING_WORK = 40
+
+
+@step
+def _load(symbols: Symbols, text: Symbols, digest: Bytes) -> None:
+    for at in range(len(symbols)):
+        symbol = text[at] = symbols[at]
+        digest[at] = symbol ^ symbol >> 8 ^ symbol >> 16
+
+
+@step
+def _split(
+    text: Symbols, digest: Bytes, gap: Gap, table: Symbols, scratch: Ints, found: Ints, budget: int
+) -> tuple[int, int, int]:
+    """Write a gap's longest blocks to `found`. Returns their number, the longest match that can remain, the work."""
+    height, width = gap.i_end - gap.i, gap.j_end - gap.j
+    if max(height, width) <= WORD:
+        return split_small(text, gap, scratch, found), 0, 10 + 2 * (height + width)
+    least = gap.longest // 3 + 1
+    room = ROW * ((height + width) // 4)
+    size, work = long_matches(
+        text, digest, gap, least, table, scratch[:room], min(budget, _LISTING_WORK * (height + width))
+    )
+    if size == 0:
+        return 0, least - 1, work
+    if size > 0:
+        count, more_work = choose(gap, least, scratch, size, scratch[room:], found)
+        return count, least - 1, work + more_work
+    count, length, more_work = split_repeats(text, gap, scratch, table, found, budget - work)
+    return count, length - 1, work + more_work
+
+
+@kernel
+def matching_blocks(a: Symbols, b: Symbols, work_limit: int) -> tuple[Ints, bool]:
+    """Rows of (i, j, length) in order, and whether they are all there.
+
+    Symbols are not negative. A unit of work is roughly a nanosecond, and the count depends on the input alone.
+    """
+    # Positions count in `text`, which holds a, then b, between margins. `digest` has a byte for each symbol.
+    a_start, b_start, b_end = WORD, WORD + len(a), WORD + len(a) + len(b)
+    text, digest = np.empty(b_end + WORD, np.int32), np.empty(b_end + WORD, np.uint8)
+    _load(a, text[a_start:], digest[a_start:])
+    _load(b, text[b_start:], digest[b_start:])
+    table = np.empty(9 * len(b), np.int32)
+    scratch = np.empty(SMALL_SCRATCH + 6 * len(a) + len(b), np.int64)
+
+    # Finished blocks grow from the front of `blocks`. A stack of later ones grows from the back, each with the
+    # longest match that the gap before it can hold. The gap in hand lies between the two.
+    last = top = min(len(a), len(b))
+    blocks = np.empty(ROW * (last + 1), np.int64)
+    put(blocks, top, b_start, b_end, last)
+    blocks[ROW * top + 3] = last
+    done, i, j, work = 0, a_start, b_start, b_end // 4
+    while work <= work_limit:
+        i_end, j_end, length = get(blocks, top)
+        longest = min(blocks[ROW * top + 3], min(i_end - i, j_end - j))
+        if longest > 0:
+            found = blocks[ROW * done :]
+            count, longest, spent = _split(
+                text, digest, Gap(i, i_end, j, j_end, longest), table, scratch, found, work_limit - work
+            )
+            work += spent
+            blocks[ROW * top + 3] = longest
+            while count:
+                count, top = count - 1, top - 1
+                i_end, j_end, length = get(found, count)
+                put(blocks, top, i_end, j_end, length)
+                blocks[ROW * top + 3] = longest
+        elif top < last:
+            put(blocks, done, i_end, j_end, length)
+            done, top, i, j = done + 1, top + 1, i_end + length, j_end + length
+        else:
+            break
+
+    result = np.empty((done, 3), np.int64)
+    for row in range(done):
+        i, j, length = get(blocks, row)
+        result[row, 0], result[row, 1], result[row, 2] = i - a_start, j - b_start, length
+    return result, work <= work_limit
