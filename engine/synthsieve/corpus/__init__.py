@@ -1,0 +1,8 @@
+"""Files and frames in, Polars batches out; filtered shards back."""
+
+from synthsieve.corpus.fields import covers
+from synthsieve.corpus.options import ReadOptions
+from synthsieve.corpus.reader import Corpus, Unit, open_corpus
+from synthsieve.corpus.sources import Paths, Source, paths
+
+__all__ = ["Corpus", "Paths", "ReadOptions", "Source", "Unit", "covers", "open_corpus", "paths"]

@@ -1,0 +1,151 @@
+"""Chunks of any formats become one batch."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from synthsieve.corpus.batch import RECORDS, STRINGS, Batch, Unreadable
+from synthsieve.corpus.chunks import Chunk, JsonChunk, TableChunk
+from synthsieve.corpus.fields import covers, folded
+from synthsieve.corpus.options import MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_LARGE, TOO_MANY, ReadOptions
+from synthsieve.corpus.roles import METADATA, ROLE_NAMES, roles
+from synthsieve.corpus.strings import Content, Strings
+from synthsieve.corpus.table_content import table_content
+
+
+class Piece(NamedTuple):
+    """A chunk, and where it is from."""
+
+    file: int
+    name: str
+    first_row: int
+    chunk: Chunk
+
+    def unreadable(self, record: int, cause: str) -> Unreadable:
+        row, lines = self.first_row + record, self.chunk.lines
+        place = f"row {row}" if lines is None else f"line {lines[record]}"
+        return Unreadable(self.file, row, f"{self.name} {place}: {cause} or allow it with --max-unreadable")
+
+
+def assemble(pieces: Sequence[Piece], options: ReadOptions) -> Batch:
+    """Neighbours of one shape are worked on together, so that a small file costs no Polars call of its own."""
+    runs = groupby(pieces, lambda piece: isinstance(piece.chunk, TableChunk) and piece.chunk.table.schema)
+    batches = [_batch(list(run), options) for _, run in runs]
+    if not batches:
+        return Batch(RECORDS.to_frame(), STRINGS.to_frame(), _columns({}, 0, options))
+    if len(batches) == 1:
+        return batches[0]
+    firsts = np.cumsum([0, *(len(batch.records) for batch in batches)]).tolist()
+    return Batch(
+        pl.concat([batch.records for batch in batches], rechunk=True),
+        pl.concat(
+            [batch.strings.with_columns(pl.col("record") + at) for batch, at in zip(batches, firsts, strict=False)],
+            rechunk=True,
+        ),
+        pl.DataFrame({name: _stacked([batch.columns[name] for batch in batches]) for name in options.columns}),
+        [unreadable for batch in batches for unreadable in batch.unreadable],
+    )
+
+
+def _stacked(parts: list[pl.Series]) -> pl.Series:
+    """Shards may disagree on a column's type. Where no type holds them all, it is given as text."""
+    try:
+        return pl.concat([part.to_frame() for part in parts], how="vertical_relaxed").to_series()
+    except pl.exceptions.PolarsError:
+        return pl.concat([_as_text(part) for part in parts])
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        values = [value.hex() if isinstance(value, bytes) else value for value in column.to_list()]
+        return pl.Series(column.name, [None if value is None else str(value) for value in values], pl.String)
+
+
+def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
+    counts = [piece.chunk.rows for piece in pieces]
+    firsts = np.cumsum([0, *counts])
+    strings, columns, faults = _content([piece.chunk for piece in pieces], options)
+    lengths = strings.text.str.len_bytes().fill_null(0).to_numpy()
+    faults.update(_over_limits(strings, lengths))
+    for piece, first in zip(pieces, firsts.tolist(), strict=False):
+        faults.update({first + record: cause for record, cause in (piece.chunk.faults or {}).items()})
+
+    total = int(firsts[-1])
+    ids = [_as_text(columns[name]) for name in options.id_fields if name in columns]
+    records = pl.DataFrame(
+        {
+            "file": np.repeat(np.array([piece.file for piece in pieces], np.uint32), counts),
+            "row": np.arange(total) + np.repeat([piece.first_row for piece in pieces] - firsts[:-1], counts),
+            "id": ids[0].zip_with(ids[0].is_not_null(), ids[-1]) if ids else _nulls(total, pl.String()),
+        }
+    )
+    typed = _columns(columns, total, options)
+    wanted = lengths > 0
+    unreadable = []
+    if faults:
+        readable = np.ones(total, bool)
+        readable[list(faults)] = False
+        wanted &= readable[strings.record]
+        records, typed = records.filter(readable), typed.filter(readable) if typed.width else typed
+        strings = strings._replace(record=(np.cumsum(readable) - 1)[strings.record])
+        for record, owner in zip(sorted(faults), np.searchsorted(firsts, sorted(faults), "right") - 1, strict=True):
+            unreadable.append(pieces[owner].unreadable(record - int(firsts[owner]), faults[record]))
+    scanned = _scanned(strings if wanted.all() else strings.take(np.flatnonzero(wanted)), options)
+    return Batch(records, scanned, typed, unreadable)
+
+
+def _content(chunks: list[Chunk], options: ReadOptions) -> Content:
+    if tables := [chunk.table for chunk in chunks if isinstance(chunk, TableChunk)]:
+        return table_content(pa.concat_tables(tables), options)
+    from synthsieve.corpus.json_content import json_content
+
+    texts = [chunk for chunk in chunks if isinstance(chunk, JsonChunk)]
+    shifts = np.repeat(np.cumsum([0, *(chunk.size for chunk in texts[:-1])]), [chunk.rows for chunk in texts])
+    data = texts[0].data if len(texts) == 1 else np.concatenate([chunk.data for chunk in texts])
+    starts, ends = np.concatenate([chunk.starts for chunk in texts]), np.concatenate([chunk.ends for chunk in texts])
+    return json_content(data, starts + shifts, ends + shifts, options)
+
+
+def _over_limits(strings: Strings, lengths: np.ndarray) -> dict[int, str]:
+    if len(lengths) <= MAX_RECORD_STRINGS and lengths.sum(dtype=np.int64) <= MAX_RECORD_BYTES:
+        return {}
+    many = np.flatnonzero(np.bincount(strings.record) > MAX_RECORD_STRINGS)
+    large = np.flatnonzero(np.bincount(strings.record, lengths) > MAX_RECORD_BYTES)
+    return dict.fromkeys(many.tolist(), TOO_MANY) | dict.fromkeys(large.tolist(), TOO_LARGE)
+
+
+def _columns(found: dict[str, pl.Series], rows: int, options: ReadOptions) -> pl.DataFrame:
+    return pl.DataFrame({name: found[name] if name in found else _nulls(rows, pl.Null()) for name in options.columns})
+
+
+def _nulls(count: int, dtype: pl.DataType) -> pl.Series:
+    return pl.Series(dtype=dtype).clear(count)
+
+
+def _scanned(strings: Strings, options: ReadOptions) -> pl.DataFrame:
+    role = roles(strings)
+    id_fields = {folded(name) for name in options.id_fields}
+    is_id = np.array([folded(path) in id_fields for path in strings.paths], bool)
+    role[is_id[strings.path]] = METADATA
+    wanted = np.ones(len(strings.paths), bool)
+    if options.fields:
+        wanted[:] = [any(covers(field, path) for field in options.fields) for path in strings.paths]
+    if options.reference:
+        wanted &= ~is_id
+    if not wanted.all():
+        chosen = np.flatnonzero(wanted[strings.path])
+        strings, role = strings.take(chosen), role[chosen]
+    return pl.DataFrame(
+        {
+            "record": strings.record.astype(np.uint32),
+            "field": pl.Series(strings.paths, dtype=pl.String).gather(strings.path),
+            "role": ROLE_NAMES.gather(role),
+            "text": strings.text,
+        }
+    )

@@ -1,0 +1,37 @@
+"""Field paths, such as `messages[1].content`.
+
+An object key that reads like text is scanned, and stays out of paths: the third member of `notes` then gives
+`notes.<key 2>` and `notes.<value 2>`.
+"""
+
+import re
+from functools import lru_cache
+
+LONG_PHRASE = 32  # bytes from which a key with a space or a non-ASCII letter is text
+LONG_WORD = 65  # bytes from which any key is text
+
+
+def is_text(key: str) -> bool:
+    size = len(key.encode())
+    return size >= LONG_WORD or (size >= LONG_PHRASE and (" " in key or not key.isascii()))
+
+
+def child(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name
+
+
+def folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+def covers(field_option: str, field_path: str) -> bool:
+    """Whether a `--field` names this path or something that holds it. `[]`, `[*]` or no index means every item."""
+    return _pattern(field_option).match(folded(field_path)) is not None
+
+
+@lru_cache(maxsize=1024)
+def _pattern(field_option: str) -> re.Pattern[str]:
+    any_items = r"(?:\[\d*\])*"
+    special = {".": any_items + r"\.", "[]": r"\[\d*\]", "[*]": r"\[\d*\]"}
+    steps = re.split(r"(\.|\[\*?\])", folded(field_option))
+    return re.compile("".join(special.get(step, re.escape(step)) for step in steps) + r"(?:$|[.\[])")

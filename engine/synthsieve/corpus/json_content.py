@@ -1,0 +1,84 @@
+"""The strings and columns of JSON records."""
+
+import io
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from synthsieve.corpus import json_walk
+from synthsieve.corpus.fields import LONG_PHRASE, LONG_WORD, folded
+from synthsieve.corpus.json_walk import CONTAINER, SCALAR, STRING, Entries, Limits
+from synthsieve.corpus.options import MAX_DEPTH, MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_DEEP, TOO_MANY, ReadOptions
+from synthsieve.corpus.strings import Content, Numbers, Strings, as_utf8, coded, not_encoded
+from synthsieve_kernels.texts import Bytes, Ints
+
+_LIMITS = Limits(MAX_DEPTH, MAX_RECORD_STRINGS, MAX_RECORD_BYTES, LONG_PHRASE, LONG_WORD)
+_CAUSES = {json_walk.BROKEN: "not valid JSON; fix it", json_walk.DEEP: TOO_DEEP, json_walk.CROWDED: TOO_MANY}
+
+
+def json_content(data: Bytes, starts: Ints, ends: Ints, options: ReadOptions) -> Content:
+    """Record i is data[starts[i]:ends[i]]."""
+    misencoded = _misencoded(data, starts, ends)
+    ends = ends.copy()
+    ends[misencoded] = starts[misencoded]
+    entries, count, codes = _walk(data, starts, ends)
+    faults = {record: _CAUSES[codes[record]] for record in np.flatnonzero(codes).tolist()}
+    faults.update(dict.fromkeys(misencoded, not_encoded(options.encoding)))
+
+    path, paths = coded(_array(entries.path, entries.path_offsets[: count + 1]))
+    text = pl.Series(_array(entries.text, entries.text_offsets[: count + 1]))
+    values = Strings(entries.record[:count], path, [path or "text" for path in paths], text)
+    columns = {}
+    for name in dict.fromkeys((*options.id_fields, *options.columns)):
+        alike = [number for number, path in enumerate(paths) if folded(path) == folded(name)]
+        if alike:
+            chosen = np.flatnonzero(np.isin(path, alike))
+            column = text.gather(chosen) if name not in options.columns else _typed(data, entries, text, chosen)
+            last = np.full(len(starts), len(chosen))  # of a repeated key the last counts, as in other parsers
+            last[values.record[chosen]] = np.arange(len(chosen))
+            columns[name] = column.extend_constant(None, 1).gather(last)
+    return Content(values.take(np.flatnonzero(entries.kind[:count] == STRING)), columns, faults)
+
+
+def _walk(data: Bytes, starts: Ints, ends: Ints) -> tuple[Entries, int, Bytes]:
+    faults = np.empty(len(starts), np.uint8)
+    room = len(data) // 32 + 1024
+    while True:
+        record, start, end, text_offsets, path_offsets = (np.empty(room + 1, np.int64) for _ in range(5))
+        kind, text, path = (np.empty(size, np.uint8) for size in (room, len(data), 32 * room))
+        entries = Entries(record, kind, start, end, text, text_offsets, path, path_offsets)
+        if (count := json_walk.walk(data, starts, ends, _LIMITS, entries, faults)) >= 0:
+            return entries, count, faults
+        room *= 4
+
+
+def _array(data: Bytes, offsets: Ints, kind: pa.DataType = pa.large_string()) -> pa.Array:  # noqa: B008
+    return pa.Array.from_buffers(kind, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def _misencoded(data: Bytes, starts: Ints, ends: Ints) -> list[int]:
+    if as_utf8(_array(data, np.array([0, len(data)]), pa.large_binary())) is not None:
+        return []
+    records = (data[start:end].tobytes() for start, end in zip(starts, ends, strict=True))
+    return [number for number, record in enumerate(records) if record.decode(errors="replace").encode() != record]
+
+
+def _typed(data: Bytes, entries: Entries, text: pl.Series, chosen: Numbers) -> pl.Series:
+    """Values of one type get that type. A mixture is given as text."""
+    kinds, values = entries.kind[chosen], text.gather(chosen)
+    if (kinds == SCALAR).all():
+        if values.is_in(["true", "false"]).all():
+            return values == "true"
+        number = values.cast(pl.Float64 if values.str.contains("[.eEnN]").any() else pl.Int64, strict=False)
+        return values if number.has_nulls() else number
+    nested = np.flatnonzero(kinds == CONTAINER)
+    if not len(nested):
+        return values
+    sources = [data[entries.start[entry] : entries.end[entry]].tobytes() for entry in chosen[nested]]
+    if len(nested) == len(chosen):
+        try:
+            return pl.read_json(io.BytesIO(b'[{"":%b}]' % b'},{"":'.join(sources)), infer_schema_length=None)[""]
+        except pl.exceptions.PolarsError:
+            pass
+    return values.scatter(nested, [source.decode() for source in sources])

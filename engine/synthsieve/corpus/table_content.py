@@ -1,0 +1,203 @@
+"""The strings and columns of an Arrow table, a column at a time."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from synthsieve.corpus.fields import child, folded, is_text
+from synthsieve.corpus.options import MAX_DEPTH, TOO_DEEP, ReadOptions
+from synthsieve.corpus.strings import Content, Numbers, Strings, as_utf8, coded, joined
+
+_TEXT = (pa.string(), pa.large_string(), pa.string_view())
+_BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+class _Path(NamedTuple):
+    order: tuple[int, ...]  # sorts paths as they would stand in a JSON record
+    name: str
+
+    def member(self, position: int, name: str) -> "_Path":
+        return _Path((*self.order, position), child(self.name, name))
+
+
+class _Place(NamedTuple):
+    """Item i of an array stands in record[i] at paths[path[i]]."""
+
+    record: Numbers
+    path: Numbers
+    paths: list[_Path]
+
+    def take(self, chosen: Numbers) -> "_Place":
+        return _Place(self.record[chosen], self.path[chosen], self.paths)
+
+    def member(self, position: int, name: str) -> "_Place":
+        return _Place(self.record, self.path, [path.member(position, name) for path in self.paths])
+
+
+def holds_text(field: pa.Field) -> bool:
+    pending = [field]
+    while pending:
+        field = pending.pop()
+        kind = field.type
+        while isinstance(kind, pa.DictionaryType | pa.BaseExtensionType):
+            kind = kind.value_type if isinstance(kind, pa.DictionaryType) else kind.storage_type
+        if kind in _TEXT or _is_bytes(field.type) or _is_bytes(kind) or is_text(field.name):
+            return True
+        pending += [kind.field(i) for i in range(kind.num_fields)]
+    return False
+
+
+def _is_bytes(kind: pa.DataType) -> bool:
+    return kind in _BYTES or pa.types.is_fixed_size_binary(kind)
+
+
+def table_content(table: pa.Table, options: ReadOptions) -> Content:
+    walk = _Walk()
+    top = _Place(np.arange(len(table)), np.zeros(len(table), np.int64), [_Path((), "")])
+    named = {folded(name) for name in (*options.fields, *options.id_fields)}
+    for position, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
+        if not holds_text(field):
+            continue
+        if options.reference or folded(field.name) in named:
+            walk.visit(column.combine_chunks(), top.member(position, field.name))
+        else:
+            walk.visit_member(column.combine_chunks(), top, position, field.name)
+    found = {name: _column(table, name) for name in (*options.id_fields, *options.columns)}
+    return Content(walk.strings(), {name: column for name, column in found.items() if column is not None}, walk.faults)
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.faults: dict[int, str] = {}
+        self._pieces: list[Strings] = []
+        self._paths: list[_Path] = []
+
+    def strings(self) -> Strings:
+        strings = joined(self._pieces)
+        order = sorted(range(len(self._paths)), key=self._paths.__getitem__)
+        if order == list(range(len(order))):
+            return strings
+        return strings.take(np.argsort(np.argsort(order)[strings.path], kind="stable"))
+
+    def visit(self, array: pa.Array, place: _Place) -> None:
+        kind = array.type
+        if array.null_count == len(array):
+            return
+        if len(place.paths[0].order) > MAX_DEPTH:
+            self.faults.update(dict.fromkeys(place.record[np.asarray(array.is_valid())].tolist(), TOO_DEEP))
+        elif kind in _TEXT or _is_bytes(kind):
+            self._add(self._text(array, place), place)
+        elif isinstance(kind, pa.BaseExtensionType):
+            self.visit(array.storage, place)
+        elif pa.types.is_dictionary(kind):
+            self.visit(array.dictionary_decode(), place)
+        elif pa.types.is_run_end_encoded(kind):
+            runs = np.searchsorted(array.run_ends.to_numpy(), np.arange(len(array)) + array.offset, side="right")
+            self.visit(array.values.take(runs), place)
+        elif pa.types.is_union(kind):
+            self._visit_union(array, place)
+        elif pa.types.is_struct(kind):
+            for position, (field, member) in enumerate(zip(kind, array.flatten(), strict=True)):
+                if holds_text(field):
+                    self.visit_member(member, place, position, field.name)
+        elif pa.types.is_map(kind):
+            self._visit_map(array, place)
+        elif kind.num_fields and holds_text(kind.field(0)):
+            self._visit_list(array, place)
+
+    def visit_member(self, array: pa.Array, place: _Place, position: int, name: str) -> None:
+        if is_text(name):
+            present = place.take(np.flatnonzero(np.asarray(array.is_valid())))
+            self._add(pl.repeat(name, len(present.record), eager=True), present.member(position, f"<key {position}>"))
+            name = f"<value {position}>"
+        self.visit(array, place.member(position, name))
+
+    def _visit_list(self, array: pa.Array, place: _Place) -> None:
+        owners, positions = _items(array, place)
+        path, distinct = _distinct(owners.path, positions)
+        parents = ((place.paths[parent], position) for parent, position in distinct)
+        paths = [_Path((*parent.order, position), f"{parent.name}[{position}]") for parent, position in parents]
+        self.visit(array.flatten(), _Place(owners.record, path, paths))
+
+    def _visit_map(self, array: pa.Array, place: _Place) -> None:
+        entries = array.view(pa.list_(array.type.field(0)))
+        owners, positions = _items(entries, place)
+        keys, values = entries.flatten().flatten()
+        if keys.type not in _TEXT or not len(keys):
+            self._visit_list(entries, place)
+            return
+        texts = self._text(keys, owners).fill_null("")
+        codes, names = coded(texts.to_arrow())
+        long = np.array([is_text(name) for name in names])[codes]
+        path, distinct = _distinct(owners.path, positions, np.where(long, 0, codes + 1))
+        members = [(place.paths[parent], position, code) for parent, position, code in distinct]
+        key_paths = [parent.member(position, f"<key {position}>") for parent, position, _ in members]
+        self._add(texts.filter(long), _Place(owners.record, path, key_paths).take(np.flatnonzero(long)))
+        paths = [parent.member(at, names[code - 1] if code else f"<value {at}>") for parent, at, code in members]
+        self.visit(values, _Place(owners.record, path, paths))
+
+    def _visit_union(self, array: pa.Array, place: _Place) -> None:
+        array = pa.concat_arrays([array])  # a slice's type codes ignore its offset
+        for number, code in enumerate(array.type.type_codes):
+            chosen = np.flatnonzero(array.type_codes.to_numpy() == code)
+            items = array.offsets.to_numpy()[chosen] if array.type.mode == "dense" else chosen
+            self.visit(array.field(number).take(items), place.take(chosen))
+
+    def _text(self, array: pa.Array, place: _Place) -> pl.Series:
+        """Arrow's readers don't check that strings are UTF-8. Bytes count as text if nine tenths of them decode."""
+        binary = array.view(_BYTES[_TEXT.index(array.type)]) if array.type in _TEXT else array
+        if (text := as_utf8(binary)) is not None:
+            return text
+        texts: list[str | None] = []
+        for record, value in zip(place.record.tolist(), binary.to_pylist(), strict=True):
+            decoded = (value or b"").decode(errors="replace")
+            if array.type in _TEXT and decoded.encode() != (value or b""):
+                self.faults[record] = "a string is not valid UTF-8; write the file again"
+            texts.append(decoded if 10 * decoded.count("\ufffd") <= len(decoded) else None)
+        return pl.Series(texts, dtype=pl.String)
+
+    def _add(self, text: pl.Series, place: _Place) -> None:
+        self._pieces.append(Strings(place.record, place.path, [path.name for path in place.paths], text))
+        self._paths += place.paths
+
+
+def _items(lists: pa.Array, place: _Place) -> tuple[_Place, Numbers]:
+    """For each item of the lists, the place of its list and its position there."""
+    import pyarrow.compute as pc
+
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    owner = np.repeat(np.arange(len(lists)), lengths)
+    return place.take(owner), np.arange(len(owner)) - (np.cumsum(lengths) - lengths)[owner]
+
+
+def _distinct(*columns: Numbers) -> tuple[Numbers, Iterator[Sequence[int]]]:
+    """The distinct rows of the columns, and for each row which of them it is."""
+    shape = [int(column.max(initial=0)) + 1 for column in columns]
+    distinct, which = np.unique(np.ravel_multi_index(columns, shape), return_inverse=True)
+    return which, zip(*(column.tolist() for column in np.unravel_index(distinct, shape)), strict=True)
+
+
+def _column(table: pa.Table, name: str) -> pl.Series | None:
+    names = table.column_names
+    alike = [position for position, other in enumerate(names) if folded(other) == folded(name)]
+    if alike:
+        return _series(table.column(names.index(name) if name in names else alike[0]))
+    for field, column in zip(table.schema, table.columns, strict=True):
+        if folded(name).startswith(folded(field.name) + ".") and pa.types.is_struct(field.type):
+            return _column(pa.table([column], names=[field.name]).flatten(), name)
+    return None
+
+
+def _series(column: pa.ChunkedArray) -> pl.Series:
+    """Polars trusts what it is given, so values that are not sound become null."""
+    try:
+        column.validate(full=True)
+    except pa.ArrowInvalid:
+        if len(column) == 1:
+            return pl.Series([None])
+        halves = column.slice(0, len(column) // 2), column.slice(len(column) // 2)
+        return pl.concat([_series(half).to_frame("") for half in halves], how="vertical_relaxed").to_series()
+    return pl.Series(column)
