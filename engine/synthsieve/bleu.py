@@ -1,0 +1,97 @@
+"""Self-BLEU: how much each text resembles the others of its batch."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from synthsieve.columns import to_texts
+from synthsieve.devices import Devices, allowed_threads
+from synthsieve.errors import SieveError, UsageError
+from synthsieve_kernels.bleu.ngrams import Mapper, count_ngrams
+from synthsieve_kernels.bleu.score import Scores, bleu_scores
+from synthsieve_kernels.normalise import normalise
+from synthsieve_kernels.texts import Ints, Texts, pack, unpack
+
+TOO_FEW_TEXTS = "self-BLEU compares each text with the others, so it needs at least two"
+
+_PIECE_BYTES = 1 << 21
+_MOST_COUNTED = (1 << 31) - 1  # texts, and bytes of one text: the counters have 32 bits
+_GPU_BYTES_PER_THREAD = 1 << 28  # about what a core scores in the time that torch takes to start
+
+
+def self_bleu(texts: Sequence[str] | pl.Series, *, threads: int | None = None, device: str = "auto") -> Scores:
+    """Each text's BLEU against all the others, from 0 (nothing in common) to 1.
+
+    This is NLTK's `sentence_bleu` with 4-grams, equal weights, smoothing `method1` and `auto_reweigh=True`, on the
+    tokens of the normalised texts. `device` is `auto`, `cpu`, `cuda` or `cuda:N`; the scores are the same on all.
+    """
+    devices = Devices(device, allowed_threads() if threads is None else threads)
+    column = _as_column(texts)
+    if len(column) < 2:
+        raise SieveError(f"no score: {TOO_FEW_TEXTS} and got {len(column)}")
+    return score_batches(column, np.zeros(len(column), np.int64), devices, normalise)
+
+
+def score_batches(
+    texts: pl.Series, batches: Ints, devices: Devices, prepare: Callable[[Texts], Texts] = lambda texts: texts
+) -> Scores:
+    """Score each text within its batch; NaN if it is alone there.
+
+    The texts of a batch stand together. They are normalised already, or become so through `prepare`.
+    """
+    if texts.is_empty():
+        return np.empty(0)
+    sizes = texts.str.len_bytes().to_numpy()
+    if max(len(sizes), sizes.max()) > _MOST_COUNTED:
+        raise SieveError("self-BLEU takes under 2^31 texts at once, each under 2 GiB; use smaller batches or texts")
+    ends = sizes.cumsum(dtype=np.int64)
+    cuts = np.searchsorted(ends, np.arange(_PIECE_BYTES, ends[-1], _PIECE_BYTES))
+    spans = list(pairwise(sorted({0, *cuts.tolist(), len(texts)})))
+    gpu = choose_gpu(devices, int(ends[-1]))
+    try:
+        with _mapper(devices.threads) as each:
+            pieces = list(each(lambda p: prepare(to_texts(texts[slice(*spans[p])])), range(len(spans))))
+            if gpu is None:
+                return bleu_scores(count_ngrams(pieces, batches, each, devices.threads), batches)
+            from synthsieve_kernels.gpu.ngrams import count_ngrams as count_on_gpu
+
+            return bleu_scores(count_on_gpu(pieces, batches, gpu, each), batches)
+    except MemoryError:
+        where = f"on {gpu}; use --device cpu or" if gpu else "on this machine; use"
+        raise SieveError(f"too little memory for the self-BLEU of {len(texts):,} texts {where} --batch-size") from None
+
+
+def choose_gpu(devices: Devices, text_bytes: int) -> str | None:
+    """The device that counts the n-grams of this much text, or None for the CPU kernels."""
+    return next(iter(devices.gpus(worthwhile=text_bytes > _GPU_BYTES_PER_THREAD * devices.threads)), None)
+
+
+@contextmanager
+def _mapper(threads: int) -> Iterator[Mapper]:
+    if threads == 1:
+        yield map
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        yield pool.map
+
+
+def _as_column(texts: Sequence[str] | pl.Series) -> pl.Series:
+    wanted = "self_bleu takes a list of strings or a Polars string Series"
+    if isinstance(texts, pl.Series):
+        if not isinstance(texts.dtype, pl.String | pl.Categorical | pl.Enum):
+            raise UsageError(f"{wanted}, not a Series of {texts.dtype}")
+        if texts.has_nulls():
+            raise UsageError(f"{wanted}, but text {texts.is_null().arg_max()} is null; drop or fill the nulls")
+        return texts.cast(pl.String)
+    if isinstance(texts, str | bytes) or not isinstance(texts, Sequence | np.ndarray):
+        raise UsageError(f"{wanted}, not {type(texts).__name__}")
+    if others := [kind.__name__ for kind in set(map(type, texts)) if not issubclass(kind, str)]:
+        raise UsageError(f"{wanted}, but the list holds {min(others)}")
+    try:
+        return pl.Series(values=list(texts), dtype=pl.String)
+    except UnicodeError:  # a lone surrogate
+        return pl.Series(values=unpack(pack(texts)), dtype=pl.String)

@@ -1,0 +1,1 @@
+"""Self-BLEU in linear time: tokens, then clipped n-gram counts, then the score."""
