@@ -55,8 +55,8 @@ def hash_bytes(data: Bytes, start: int, end: int) -> np.uint64:
 
 
 @inlined
-def next_token(data: Bytes, at: int, end: int, classes: Bytes) -> tuple[int, int, int]:
-    """The start, end and class of the first token in data[at:end], which must be normalised and not empty."""
+def next_token(data: Bytes, at: int, end: int, classes: Bytes) -> tuple[int, int]:
+    """The start and end of the first token in data[at:end], which must be normalised and not empty."""
     start = at + (data[np.uint64(at)] == 0x20)
     point, width = decode(data, start)
     kind, at = classes[np.uint64(point)], start + width
@@ -71,7 +71,7 @@ def next_token(data: Bytes, at: int, end: int, classes: Bytes) -> tuple[int, int
             if classes[np.uint64(point)] != WORD:
                 break
             at += width
-    return start, at, kind
+    return start, at
 
 
 @kernel
@@ -80,7 +80,7 @@ def _tokenise(texts: Texts, batches: Ints, classes: Bytes, out: Tokens) -> None:
     for text in range(len(batches)):
         at, end, salt = texts.offsets[text], texts.offsets[text + 1], np.uint64(batches[text]) * BATCH_STEP
         while at < end:
-            start, at, _ = next_token(texts.data, at, end, classes)
+            start, at = next_token(texts.data, at, end, classes)
             out.hashes[np.uint64(count)] = hash_bytes(texts.data, start, at) + salt
             count += 1
         out.offsets[text + 1] = count

@@ -1,0 +1,98 @@
+"""The check itself. Its state has three tables, each keyed by `group`, which stands for a batch of generated records:
+
+batches: its name and counts. sample: `key`, `text` and `input` of its sampled records. sketch: its HyperLogLog.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
+from synthsieve.checks.diversity import distinct, sample
+from synthsieve.checks.diversity.generated import generated_parts, outputs_are_labels
+from synthsieve.checks.diversity.grouping import GENERATOR, name_batches
+from synthsieve.checks.diversity.options import DiversityOptions
+from synthsieve.checks.diversity.verdict import judge
+from synthsieve.corpus.batch import Batch
+from synthsieve.errors import SieveError
+from synthsieve_kernels.bleu.spans import hash_places, hash_spans
+
+_COUNTS = ("records", "texts", "labels", "table_rows")
+_FINDINGS = pl.Schema({"kind": pl.String, "action": pl.String, "score": pl.Float64, "detail": pl.String})
+
+
+class DiversityCheck(Check):
+    name = "diversity"
+    Options = DiversityOptions
+
+    def __init__(self, options: DiversityOptions, setup: Setup) -> None:
+        self.options, self.threads = options, setup.devices.threads
+        self.columns = tuple(dict.fromkeys(filter(None, (options.batch_field, *GENERATOR))))
+        self.stages = {"self_bleu": "cpu"}  # a sample is too small to repay a GPU
+
+    def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
+        if batch.records.is_empty():
+            return Observation(groups=pl.Series(dtype=pl.UInt64))
+        names = name_batches(batch.columns[list(self.columns)], len(batch.records), self.options.batch_field)
+        texts, inputs, tabular = generated_parts(batch)
+        has_text, is_label = texts.ends > texts.starts, inputs.ends > inputs.starts
+        counts = (np.ones(len(names), bool), has_text, is_label, tabular)
+        batches = _sum_counts(names.with_columns(map(pl.Series, _COUNTS, counts)))
+
+        groups, scored, labels = names["group"].to_numpy(), np.flatnonzero(has_text), np.flatnonzero(is_label)
+        keys = hash_spans(texts)
+        sketch = distinct.sketch(
+            np.concatenate((groups[scored], groups[labels])),
+            np.concatenate((keys[scored], hash_spans(inputs.take(labels)))),
+            np.append(np.where(is_label[scored], distinct.LABEL, distinct.TEXT), np.full(len(labels), distinct.INPUT)),
+        )
+        hash_places(keys, *(batch.records[name].to_numpy().astype(np.int64) for name in ("file", "row")))
+        kept = scored[sample.lowest(groups[scored], keys[scored], sample.quota(batches, self.options))]
+        text, instead = (sample.heads(spans.take(kept), self.options) for spans in (texts, inputs))
+        rows = pl.DataFrame({"group": groups[kept], "key": keys[kept], "text": text, "input": instead})
+        return Observation(state={"batches": batches, "sample": rows, "sketch": sketch}, groups=names["group"])
+
+    def merge(self, states: Sequence[State]) -> State:
+        batches, rows, sketch = (pl.concat(state[name] for state in states) for name in ("batches", "sample", "sketch"))
+        batches = _sum_counts(batches)
+        return {
+            "batches": batches,
+            "sample": sample.join_samples(rows, sample.quota(batches, self.options), self.options),
+            "sketch": distinct.join_sketches(sketch),
+        }
+
+    def conclude(self, state: State) -> Conclusion:
+        if not state:
+            return Conclusion({"max_self_bleu": self.options.max_self_bleu, "batches": []})
+        if self.options.batch_field and not (state["batches"]["by"] == "field").any():
+            raise SieveError(f"no record has the batch field {self.options.batch_field!r}; check --batch-field")
+        batches, findings, actions = self._figures(state).to_dicts(), [], {}
+        for batch in batches:
+            group, (reason, action, kind) = batch.pop("group"), judge(batch, self.options)
+            batch.update(verdict=action or "pass", reason=reason)
+            if action:
+                actions[group] = action
+                findings.append((kind, action, batch["self_bleu"], f"batch {batch['batch']!r}: {reason}"))
+        figures = {"max_self_bleu": self.options.max_self_bleu, "batches": batches}
+        return Conclusion(figures, pl.DataFrame(findings, _FINDINGS, orient="row"), actions)
+
+    def _figures(self, state: State) -> pl.DataFrame:
+        batches = state["batches"].with_columns(use_inputs=outputs_are_labels(pl.col("labels"), pl.col("texts")))
+        of_labels = batches.filter("use_inputs")["group"]
+        return (
+            batches.join(sample.score_samples(state["sample"], of_labels, self.options, self.threads), "group", "left")
+            .join(distinct.count_distinct(state["sketch"], of_labels), "group", "left")
+            .sort("by", "batch")
+            .select(
+                *("group", "batch", "by", "records", "texts", "self_bleu", "repeat_share"),
+                pl.col("sampled", "draws").fill_null(0),
+                distinct=pl.min_horizontal("distinct", "texts"),
+                scored=pl.when("use_inputs").then(pl.lit("input")).otherwise(pl.lit("output")),
+                table=pl.col("table_rows") > pl.col("texts") / 2,
+            )
+        )
+
+
+def _sum_counts(batches: pl.DataFrame) -> pl.DataFrame:
+    return batches.group_by("group").agg(pl.col("batch", "by").first(), pl.col(_COUNTS).cast(pl.Int64).sum())

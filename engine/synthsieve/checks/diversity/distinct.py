@@ -1,0 +1,39 @@
+"""How many distinct texts each batch has: a HyperLogLog stored as rows, so that a small batch takes little room.
+
+A batch has three sketches, because it is not known until the end whether its labels or their inputs count.
+"""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from synthsieve_kernels.bleu.tokens import Hashes
+
+TEXT, LABEL, INPUT = range(3)
+
+_BITS = 14
+_REGISTERS = 1 << _BITS
+ERROR = 1.04 / math.sqrt(_REGISTERS)  # one standard deviation, relative
+
+
+def sketch(groups: Hashes, hashes: Hashes, part: np.ndarray) -> pl.DataFrame:
+    """`part` says what each hash is of: TEXT, LABEL or INPUT."""
+    register = (hashes & (_REGISTERS - 1)).astype(np.uint16) | part.astype(np.uint16) << _BITS
+    rank = np.bitwise_count((hashes >> _BITS) ^ ((hashes >> _BITS) - np.uint64(1)))  # trailing zeros + 1
+    return pl.DataFrame({"group": groups, "register": register, "rank": rank})
+
+
+def join_sketches(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.group_by("group", "register").agg(pl.col("rank").max())
+
+
+def count_distinct(rows: pl.DataFrame, groups_of_labels: pl.Series) -> pl.DataFrame:
+    """`group` and `distinct`, by Ertl's improved estimator, which needs no correction for small counts."""
+    left_out = pl.when(pl.col("group").is_in(groups_of_labels.implode())).then(LABEL).otherwise(INPUT)
+    counted = rows.filter(pl.col("register") // _REGISTERS != left_out).with_columns(pl.col("register") % _REGISTERS)
+    sums = join_sketches(counted).group_by("group").agg(used=pl.len(), weight=(0.5 ** pl.col("rank")).sum())
+    empty = 1 - sums["used"].to_numpy() / _REGISTERS
+    sigma = empty + sum(empty ** (2.0**k) * 2 ** (k - 1) for k in range(1, 24))
+    estimate = _REGISTERS**2 / (2 * math.log(2)) / (_REGISTERS * sigma + sums["weight"].to_numpy())
+    return sums.select("group", distinct=estimate.round().astype(np.int64))

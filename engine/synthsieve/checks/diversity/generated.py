@@ -1,0 +1,134 @@
+"""Which text of a record is scored: its outputs, else its main prose field, and never metadata.
+
+Whether outputs are labels cannot be told from one record, since any batch has a few short answers. So a record
+whose text may be a label offers its input as well, and its batch decides by majority.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from synthsieve.corpus.batch import Batch
+from synthsieve.corpus.roles import INPUT, OTHER, OUTPUT
+from synthsieve_kernels.bleu.spans import Spans, count_words, spans_of
+from synthsieve_kernels.texts import Ints, slices
+
+Flags = NDArray[np.bool_]
+
+_PROSE_NAMES = r"(?i)(^|\.)(text|content|body|document)$"
+_PREAMBLE_NAMES = r"(?i)system|instruction|tools|functions"  # often the same in every record
+_LABEL_WORDS, _LABEL_BYTES = 3, 64
+_TAG_WORDS = 7  # a field of no known name with so few words is a tag, if there is an input beside it
+_CELL_WORDS = 15
+_SENTENCE_ENDS = np.isin(np.arange(256), list(b".!?"))
+
+
+class Generated(NamedTuple):
+    """Normalised text, one entry per record; an empty span where there is none.
+
+    texts: the generated part. inputs: what to score in its place, given only where it looks like a label.
+    tabular: whether the record is a table row, with no prose at all.
+    """
+
+    texts: Spans
+    inputs: Spans
+    tabular: Flags
+
+
+def generated_parts(batch: Batch) -> Generated:
+    count, strings = len(batch.records), spans_of(batch.normalised)
+    record, role = (batch.strings[name].to_physical().to_numpy() for name in ("record", "role"))
+    outputs, inputs, others = (
+        np.flatnonzero((role == kind) & (strings.ends > strings.starts)) for kind in (OUTPUT, INPUT, OTHER)
+    )
+    prose = _Prose.choose(batch, strings, record, others)
+    asked = _best(record[inputs], ~_named(batch, inputs, _PREAMBLE_NAMES), inputs, count)
+    answered = np.bincount(record[outputs], minlength=count) > 0
+
+    chosen = np.where(prose.string >= 0, prose.string, asked)[~answered]
+    texts = _joined(strings, np.concatenate((outputs, chosen[chosen >= 0])), record, count)
+    label = _look_like_labels(texts)
+    tag = ~answered & (prose.string >= 0) & ~prose.named & (prose.words <= _TAG_WORDS)
+    instead = _pick(strings, np.where(label | tag, np.where(answered & (asked < 0), prose.string, asked), -1))
+    no_prompt = (asked < 0) | _look_like_labels(_pick(strings, asked))
+    return Generated(texts, instead, prose.cell & (label | ~answered) & no_prompt)
+
+
+def outputs_are_labels(labels: pl.Expr, texts: pl.Expr) -> pl.Expr:
+    """For a batch with that many texts, of which that many look like labels."""
+    return labels > texts / 2
+
+
+def scored_text(use_inputs: pl.Expr) -> pl.Expr:
+    """Choose between the columns `text` and `input`, which hold the two `Spans` of `Generated`."""
+    return pl.when(use_inputs & (pl.col("input") != "")).then("input").otherwise("text")
+
+
+class _Prose(NamedTuple):
+    """Each record's main field among those of no known role; -1 if it has none. `cell`: it is one of a table's."""
+
+    string: Ints
+    named: Flags
+    words: Ints
+    cell: Flags
+
+    @staticmethod
+    def choose(batch: Batch, strings: Spans, record: Ints, others: Ints) -> "_Prose":
+        """A field with a name such as `text`, else the one with most words, else the longest. Never a digest."""
+        count, named = len(batch.records), _named(batch, others, _PROSE_NAMES)
+        words = np.ones(len(others), np.int64)
+        words[~named] = count_words(strings.take(others[~named]))
+        others, named, words = others[words > 0], named[words > 0], words[words > 0]
+        sizes = strings.ends[others] - strings.starts[others]
+        ranks = named.astype(np.int64) << 29 | words.clip(max=_CELL_WORDS + 1) << 24 | sizes.clip(max=(1 << 24) - 1)
+        best = _best(record[others], ranks, np.arange(len(others)), count)
+        string, named, most = np.append(others, -1)[best], np.append(named, False)[best], np.append(words, 0)[best]
+        one_of_many = (most <= _CELL_WORDS) & (2 * most < np.bincount(record[others], words, count))
+        return _Prose(string, named, most, (best >= 0) & ~named & ((most <= _LABEL_WORDS) | one_of_many))
+
+
+def _named(batch: Batch, chosen: Ints, pattern: str) -> Flags:
+    """Whether the fields of these strings match."""
+    if not len(chosen):
+        return np.zeros(0, bool)
+    fields = batch.strings["field"].gather(chosen)
+    names = fields[:1] if (fields == fields[0]).all() else fields.unique()
+    return fields.is_in(names.filter(names.str.contains(pattern)).implode()).to_numpy()
+
+
+def _best(record: Ints, ranks: Ints | Flags, items: Ints, count: int) -> Ints:
+    """Each record's item of highest rank, the last on a tie; -1 if it has none."""
+    best = np.full(count, -1, np.int64)
+    np.maximum.at(best, record, ranks.astype(np.int64) << 32 | items)
+    return np.where(best < 0, -1, best & 0xFFFFFFFF)
+
+
+def _pick(strings: Spans, chosen: Ints) -> Spans:
+    """Empty where `chosen` is -1."""
+    return Spans(strings.data, np.append(strings.starts, 0)[chosen], np.append(strings.ends, 0)[chosen])
+
+
+def _joined(strings: Spans, members: Ints, record: Ints, count: int) -> Spans:
+    """Each record's members, with spaces between them."""
+    sizes = np.bincount(record[members], minlength=count)
+    if sizes.max(initial=0) <= 1:
+        only = np.full(count, -1, np.int64)
+        only[record[members]] = members
+        return _pick(strings, only)
+    members = members[np.argsort(record[members], kind="stable")]
+    data, offsets = slices(strings.data, strings.starts[members], strings.ends[members] + 1)
+    data[offsets[1:] - 1] = ord(" ")
+    lasts = sizes.cumsum()
+    return Spans(data, offsets[lasts - sizes], offsets[lasts] - (sizes > 0))
+
+
+def _look_like_labels(texts: Spans) -> Flags:
+    """A few words that are not a sentence: `not spam` and `Yes.`, but not `I cannot help.`"""
+    short = np.flatnonzero(texts.ends - texts.starts <= _LABEL_BYTES)
+    words = count_words(texts.take(short))
+    sentence = (words > 1) & _SENTENCE_ENDS[texts.data[texts.ends[short] - 1]]
+    labels = np.zeros(len(texts.starts), bool)
+    labels[short] = (texts.ends > texts.starts)[short] & (words <= _LABEL_WORDS) & ~sentence
+    return labels

@@ -1,0 +1,83 @@
+"""Each batch's sample: its records with the lowest keys, a key being a hash of content and place.
+
+The lowest of a union are among the lowest of its parts, so samples merge to the same result in any order. That
+still holds as the quota shrinks, because it never grows again.
+"""
+
+import numpy as np
+import polars as pl
+
+from synthsieve.bleu import score_batches
+from synthsieve.checks.diversity.generated import scored_text
+from synthsieve.checks.diversity.options import DiversityOptions
+from synthsieve.columns import to_column, to_texts
+from synthsieve.devices import Devices
+from synthsieve_kernels.bleu.spans import Spans, first_tokens, spans_of
+from synthsieve_kernels.bleu.tokens import Hashes
+from synthsieve_kernels.texts import Ints
+
+_BATCHES_WITH_ALL_DRAWS = 16
+_SPARE_BYTES_PER_TOKEN = 8  # a text this short is kept whole: finding its last token would cost more than it saves
+
+
+def quota(batches: pl.DataFrame, options: DiversityOptions) -> int:
+    """How many records to keep of each batch. With many large batches, each gets fewer draws."""
+    large = int((batches["texts"] > options.draw_size).sum())
+    return options.draw_size * max(1, options.draws * _BATCHES_WITH_ALL_DRAWS // max(large, _BATCHES_WITH_ALL_DRAWS))
+
+
+def lowest(groups: Hashes, keys: Hashes, most: int) -> Ints:
+    """Where the `most` lowest keys of each group stand."""
+    if len(keys) <= most:
+        return np.arange(len(keys))
+    if (groups == groups[0]).all():
+        return np.argpartition(keys, most)[:most]
+    order = np.argsort(keys)
+    order = order[np.argsort(groups[order], kind="stable")]
+    in_order = groups[order]
+    return np.concatenate((order[:most], order[most:][in_order[most:] != in_order[:-most]]))
+
+
+def join_samples(rows: pl.DataFrame, most: int, options: DiversityOptions) -> pl.DataFrame:
+    """Texts are copied, or each would keep alive the whole buffer that it came in."""
+    kept = rows[lowest(rows["group"].to_numpy(), rows["key"].to_numpy(), most)]
+    return kept.with_columns(heads(spans_of(to_texts(kept[name])), options).alias(name) for name in ("text", "input"))
+
+
+def heads(texts: Spans, options: DiversityOptions) -> pl.Series:
+    """As much of each text as is scored, or a little more."""
+    return to_column(first_tokens(texts, options.max_tokens, _SPARE_BYTES_PER_TOKEN * options.max_tokens))
+
+
+def score_samples(
+    rows: pl.DataFrame, groups_of_labels: pl.Series, options: DiversityOptions, threads: int
+) -> pl.DataFrame:
+    """`group`, `sampled`, `draws`, `self_bleu` and `repeat_share` of each batch that has two texts or more.
+
+    Only full draws are scored, unless the batch is too small for one: a smaller draw would score lower.
+    """
+    size, place = pl.len().over("group"), pl.int_range(pl.len()).over("group")
+    drawn = (
+        rows.sort("group", "key")
+        .filter(size > 1, (place < size - size % options.draw_size) | (size < options.draw_size))
+        .select(
+            "group",
+            opens_draw=place % options.draw_size == 0,
+            text=scored_text(pl.col("group").is_in(groups_of_labels.implode())),
+        )
+    )
+    draws = drawn["opens_draw"].to_numpy().cumsum(dtype=np.int64)
+    scores = score_batches(
+        drawn["text"], draws, Devices("cpu", threads), lambda texts: first_tokens(spans_of(texts), options.max_tokens)
+    )
+    score = pl.col("score")
+    return (
+        drawn.with_columns(score=scores)
+        .group_by("group")
+        .agg(
+            sampled=pl.len(),
+            draws=pl.col("opens_draw").sum(),
+            self_bleu=score.implode().list.mean(),  # summed in order, whatever the threads
+            repeat_share=(score > options.repeat_self_bleu).mean(),
+        )
+    )
