@@ -7,12 +7,12 @@ all its long blocks at once, and the pieces are searched for shorter ones.
 
 import numpy as np
 
-from synthsieve_kernels.jit import kernel, step
+from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.ratio.choose import choose
 from synthsieve_kernels.ratio.gap import ROW, Gap, get, put
 from synthsieve_kernels.ratio.lanes import WORD, Symbols
 from synthsieve_kernels.ratio.repeats import split_repeats
-from synthsieve_kernels.ratio.seeded import long_matches
+from synthsieve_kernels.ratio.seeded import TABLE_SPARE, long_matches, next_length
 from synthsieve_kernels.ratio.small import SMALL_SCRATCH, split_small
 from synthsieve_kernels.texts import Bytes, Ints
 
@@ -20,6 +20,7 @@ NO_LIMIT = 1 << 62
 
 # Work per symbol of a gap after which listing its matches is given up: about what `split_repeats` would take.
 _LISTING_WORK = 40
+_BLOCK_WORK = 10
 
 
 @step
@@ -29,7 +30,7 @@ def _load(symbols: Symbols, text: Symbols, digest: Bytes) -> None:
         digest[at] = symbol ^ symbol >> 8 ^ symbol >> 16
 
 
-@step
+@inlined
 def _split(
     text: Symbols, digest: Bytes, gap: Gap, table: Symbols, scratch: Ints, found: Ints, budget: int
 ) -> tuple[int, int, int]:
@@ -37,7 +38,7 @@ def _split(
     height, width = gap.i_end - gap.i, gap.j_end - gap.j
     if max(height, width) <= WORD:
         return split_small(text, gap, scratch, found), 0, 10 + 2 * (height + width)
-    least = gap.longest // 3 + 1
+    least = next_length(gap)
     room = ROW * ((height + width) // 4)
     size, work = long_matches(
         text, digest, gap, least, table, scratch[:room], min(budget, _LISTING_WORK * (height + width))
@@ -45,7 +46,7 @@ def _split(
     if size == 0:
         return 0, least - 1, work
     if size > 0:
-        count, more_work = choose(gap, least, scratch, size, scratch[room:], found)
+        count, more_work = choose(gap, least, scratch, size, scratch[room:], found, budget - work)
         return count, least - 1, work + more_work
     count, length, more_work = split_repeats(text, gap, scratch, table, found, budget - work)
     return count, length - 1, work + more_work
@@ -59,23 +60,34 @@ def matching_blocks(a: Symbols, b: Symbols, work_limit: int) -> tuple[Ints, bool
     """
     # Positions count in `text`, which holds a, then b, between margins. `digest` has a byte for each symbol.
     a_start, b_start, b_end = WORD, WORD + len(a), WORD + len(a) + len(b)
-    text, digest = np.empty(b_end + WORD, np.int32), np.empty(b_end + WORD, np.uint8)
+    last = top = min(len(a), len(b))
+
+    # The sizes are for the worst case, and most pages stay untouched. It is one allocation because glibc would
+    # hand several back to the system after each call, and the page faults cost more than the matching.
+    digest_at = (b_end + WORD) // 2 + 1
+    table_at = digest_at + (b_end + WORD) // 8 + 1
+    scratch_at = table_at + 5 * len(b) + TABLE_SPARE // 2
+    blocks_at = scratch_at + SMALL_SCRATCH + 6 * len(a) + len(b)
+    memory = np.empty(blocks_at + ROW * (last + 1), np.int64)
+    text, digest = memory[:digest_at].view(np.int32), memory[digest_at:table_at].view(np.uint8)
+    table, scratch, blocks = (
+        memory[table_at:scratch_at].view(np.int32),
+        memory[scratch_at:blocks_at],
+        memory[blocks_at:],
+    )
     _load(a, text[a_start:], digest[a_start:])
     _load(b, text[b_start:], digest[b_start:])
-    table = np.empty(9 * len(b), np.int32)
-    scratch = np.empty(SMALL_SCRATCH + 6 * len(a) + len(b), np.int64)
 
     # Finished blocks grow from the front of `blocks`. A stack of later ones grows from the back, each with the
     # longest match that the gap before it can hold. The gap in hand lies between the two.
-    last = top = min(len(a), len(b))
-    blocks = np.empty(ROW * (last + 1), np.int64)
     put(blocks, top, b_start, b_end, last)
     blocks[ROW * top + 3] = last
     done, i, j, work = 0, a_start, b_start, b_end // 4
     while work <= work_limit:
         i_end, j_end, length = get(blocks, top)
         longest = min(blocks[ROW * top + 3], min(i_end - i, j_end - j))
-        if longest > 0:
+        substitution = (i_end - i == 1) & (j_end - j == 1) & (text[i] != text[j])
+        if longest > 0 and not substitution:
             found = blocks[ROW * done :]
             count, longest, spent = _split(
                 text, digest, Gap(i, i_end, j, j_end, longest), table, scratch, found, work_limit - work
@@ -90,6 +102,7 @@ def matching_blocks(a: Symbols, b: Symbols, work_limit: int) -> tuple[Ints, bool
         elif top < last:
             put(blocks, done, i_end, j_end, length)
             done, top, i, j = done + 1, top + 1, i_end + length, j_end + length
+            work += _BLOCK_WORK
         else:
             break
 

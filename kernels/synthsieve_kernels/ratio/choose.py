@@ -5,6 +5,10 @@ between the chosen blocks around it. It is chosen if it stays whole, and else go
 longer than a chosen block, so none can reach across one.
 """
 
+from typing import Any
+
+import numpy as np
+
 from synthsieve_kernels.jit import inlined, step
 from synthsieve_kernels.machine import leading_zeros
 from synthsieve_kernels.ratio.gap import ROW, Gap, get, put
@@ -34,7 +38,7 @@ def _sink(heap: Ints, size: int, at: int, rank: int, j: int) -> None:
 
 
 @step
-def choose(gap: Gap, least: int, matches: Ints, size: int, latest: Ints, found: Ints) -> tuple[int, int]:
+def choose(gap: Gap, least: int, matches: Ints, size: int, latest: Ints, found: Ints, budget: int) -> tuple[int, int]:
     """Write the blocks of `least` symbols or more to `found`, in order. Returns their number and the work done."""
     heap = matches
     for row in range(size):
@@ -51,12 +55,13 @@ def choose(gap: Gap, least: int, matches: Ints, size: int, latest: Ints, found: 
     chosen = latest[end:]
     for slot in range(end):
         latest[slot] = 0
-    put(chosen, end - end, gap.i, gap.j, end - end)
-    put(chosen, end, gap.i_end, gap.j_end, end - end)
+    zero: Any = np.int64(0)  # a literal would compile the callees again
+    put(chosen, zero, gap.i, gap.j, zero)
+    put(chosen, end, gap.i_end, gap.j_end, zero)
     chosen[3] = end
 
     work, turn_work = end, 4 * (66 - leading_zeros(size))
-    while size:
+    while size and work <= budget:
         work += turn_work
         i, j, length = _LOW - (heap[0] & _LOW), heap[1], heap[0] >> 32
         slot = node = (i - gap.i >> shift) + 1
@@ -81,7 +86,7 @@ def choose(gap: Gap, least: int, matches: Ints, size: int, latest: Ints, found: 
         else:
             size -= 1
             rank, j = heap[2 * size], heap[2 * size + 1]
-        _sink(heap, size, end - end, rank, j)
+        _sink(heap, size, zero, rank, j)
 
     count, slot = 0, chosen[3]
     while slot != end:

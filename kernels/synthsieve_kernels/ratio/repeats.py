@@ -83,15 +83,19 @@ def split_repeats(
 ) -> tuple[int, int, int]:
     """Write the longest blocks to `found`, in order. Returns their number, their length and the work done."""
     height, size = gap.i_end - gap.i, gap.i_end - gap.i + gap.j_end - gap.j
+    work = _SYMBOL_WORK * size
+    if work > budget:
+        return 0, 0, work
     hashes[0] = 0
     for at in range(size):
         hashes[at + 1] = _reduce(hashes[at] * _BASE + text[gap.i + at if at < height else gap.j + at - height])
 
     # A sweep that fails writes nothing, so `found` keeps the blocks of the last one that succeeded.
     count = swept = low = 0
-    high, work = gap.longest, _SYMBOL_WORK * size
+    high = gap.longest
     while swept < high and work <= budget:
-        length = (low + high + 1) // 2
+        # The bound comes first, since in a repetitive gap it is often reached.
+        length = high if high == gap.longest and not low else (low + high + 1) // 2
         taken, reached = _sweep(text, gap, length, hashes, table, found)
         work += _SYMBOL_WORK * (size - length)
         if reached == length:

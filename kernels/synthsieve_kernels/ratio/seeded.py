@@ -14,6 +14,23 @@ from synthsieve_kernels.texts import Bytes, Ints
 
 _HIT_WORK = 4
 
+# A table has up to 8 buckets for each sample. One that fits the cache even so gets 4 times more, for fewer false hits.
+_FEW_SAMPLES = 2048
+TABLE_SPARE = 16 * _FEW_SAMPLES
+
+
+@inlined
+def _rare_length(gap: Gap) -> int:
+    """About the length at which chance matches in prose stop outnumbering the gap's symbols."""
+    bits: int = 64 - leading_zeros(min(gap.i_end - gap.i, gap.j_end - gap.j))
+    return bits - 3
+
+
+@inlined
+def next_length(gap: Gap) -> int:
+    """The least length to list next. It falls fast at first, and gently where chance matches multiply."""
+    return max(gap.longest // 4, min(_rare_length(gap) + 1, gap.longest * 3 // 4)) + 1
+
 
 @inlined
 def _hash(digest: Bytes, at: int, gram: int) -> np.uint64:
@@ -28,15 +45,15 @@ def long_matches(
     text: Symbols, digest: Bytes, gap: Gap, least: int, table: Symbols, matches: Ints, budget: int
 ) -> tuple[int, int]:
     """Their number and the work done. The number is -1 if they outgrow `matches` or the budget."""
-    stride = 1
-    while (stride + 1) * (stride + 2) <= least - max(least // 3, 4) + 1:
+    stride, shortest_gram = 1, max(least // 3, max(_rare_length(gap), 2))
+    while (stride + 1) * (stride + 2) <= least - shortest_gram + 1:
         stride += 1
-    j_stride = stride + (least > 4)
+    j_stride = stride + (least > shortest_gram)
     period = stride * j_stride
     gram = least - period + 1
 
     samples = (gap.j_end - gap.j - gram) // j_stride + 1
-    bits = 66 - leading_zeros(samples)
+    bits = 64 - leading_zeros(samples) + (4 if samples < _FEW_SAMPLES else 2)
     shift = np.uint64(64 - bits)
     heads, earlier = table[samples:], table
     for slot in range(1 << bits):
