@@ -1,10 +1,10 @@
 """Output folders that appear whole or not at all, and never replace what is not ours."""
 
 import json
-import shutil
+import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,55 +17,162 @@ def write_manifest(path: Path, kind: str, content: dict[str, Any]) -> None:
     path.write_text(text + "\n")
 
 
-def _is_ours(manifest: Path, kind: str) -> bool:
+def is_url(name: str | Path) -> bool:
+    return isinstance(name, str) and re.match(r"[A-Za-z][\w+.:-]+://", name) is not None
+
+
+def file_system(url: str) -> tuple[Any, str]:
+    """The fsspec file system of a URL, and the path within it. Listings are never cached: other jobs write too."""
     try:
-        return bool(json.loads(manifest.read_bytes())["format"] == f"synthsieve-{kind}")
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
+        import fsspec
+
+        system, path = fsspec.core.url_to_fs(url)
+    except ImportError:
+        needed = "'synthsieve[s3]'" if url.startswith("s3") else "the fsspec package for this protocol"
+        raise SieveError(f"{url}: a package is missing; pip install {needed}") from None
+    except ValueError:
+        raise SieveError(f"{url}: this kind of URL is not known; check its protocol") from None
+    system.invalidate_cache()
+    return system, path
 
 
 @contextmanager
-def new_folder(path: Path, kind: str, manifest: str, *, overwrite: bool, private: bool = False) -> Iterator[Path]:
-    """Give a draft folder whose content moves to `path` on success, the manifest last.
+def remote_errors(url: str, failure: str) -> Iterator[None]:
+    """Each file system raises errors of its own kinds."""
+    try:
+        yield
+    except SieveError:
+        raise
+    except Exception as error:
+        cause = "not found" if isinstance(error, FileNotFoundError) else " ".join(str(error).split())
+        raise SieveError(f"{url} {failure} ({cause or type(error).__name__}); check the URL and credentials") from None
+
+
+def read_output(folder: str | Path, name: str) -> bytes:
+    """A file of an earlier output, local or at a URL."""
+    if is_url(folder):
+        system, path = file_system(str(folder))
+        with remote_errors(f"{str(folder).rstrip('/')}/{name}", "cannot be read"):
+            return bytes(system.cat_file(f"{path.rstrip('/')}/{name}"))
+    try:
+        return (Path(folder) / name).read_bytes()
+    except OSError as error:
+        raise SieveError(f"{error.filename}: {error.strerror}; check the path") from None
+
+
+def new_folder(
+    path: str | Path, kind: str, manifest: str, *, overwrite: bool, private: bool = False
+) -> AbstractContextManager[Path]:
+    """Give a local draft folder whose content moves to `path`, or to a URL, on success, the manifest last.
 
     With `overwrite`, an earlier output of the same kind is replaced; other files in its folder stay.
-    A `private` output is readable by its owner alone.
+    A local `private` output is readable by its owner alone.
     """
-    try:
-        created = not path.exists()
-        if not created and any(not entry.name.startswith(".draft-") for entry in path.iterdir()):
-            if not _is_ours(path / manifest, kind):
-                raise SieveError(f"{path} is not empty and holds no synthsieve {kind}; choose another folder")
-            if not overwrite:
-                raise SieveError(f"{path} already holds a synthsieve {kind}; choose another folder or pass --overwrite")
-        path.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=path))
-    except OSError as error:
-        raise SieveError(f"{path}: cannot write here ({error.strerror}); choose another folder") from None
-    try:
-        yield draft
-        _publish(draft, path, manifest, private)
-    except OSError as error:
-        raise SieveError(f"{error.filename or path}: {error.strerror or error}; no {kind} was written") from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        if created and not any(path.iterdir()):
-            path.rmdir()
+    if is_url(path):
+        return _new_remote_folder(str(path).rstrip("/"), kind, manifest, overwrite)
+    return _new_local_folder(Path(path), kind, manifest, overwrite, private)
 
 
-def _publish(draft: Path, path: Path, manifest: str, private: bool) -> None:
-    """The manifest lists the output's entries, so that a later overwrite removes those and nothing else."""
+def _replaceable(folder: str | Path, present: list[str], kind: str, manifest: str, overwrite: bool) -> list[str]:
+    """The entries of the earlier output in a folder, its manifest first. Raises if the folder cannot be used."""
+    if all(name.startswith(".draft-") for name in present):
+        return []
+    try:
+        content = json.loads(read_output(folder, manifest)) if manifest in present else {}
+    except ValueError:
+        content = {}
+    if not isinstance(content, dict) or content.get("format") != f"synthsieve-{kind}":
+        raise SieveError(f"{folder} is not empty and holds no synthsieve {kind}; choose another folder")
+    if not overwrite:
+        raise SieveError(f"{folder} already holds a synthsieve {kind}; choose another folder or pass --overwrite")
+    return [manifest, *(name for name in present if name in content.get("entries", []))]
+
+
+def _sealed(draft: Path, manifest: str, folder: str | Path, staying: set[str]) -> list[str]:
+    """The draft's entries, the manifest last. It lists them, so that an overwrite removes those and nothing else."""
     entries = sorted(entry.name for entry in draft.iterdir() if entry.name != manifest)
+    if theirs := staying.intersection(entries):
+        raise SieveError(f"{folder}/{min(theirs)} is in the way and is not ours; move it or choose another folder")
     content = json.loads((draft / manifest).read_bytes())
     (draft / manifest).write_text(json.dumps({**content, "entries": entries}, indent=2) + "\n")
-    if private:
-        for entry in draft.rglob("*"):
-            entry.chmod(0o700 if entry.is_dir() else 0o600)
-    earlier = json.loads((path / manifest).read_bytes()).get("entries", []) if (path / manifest).exists() else []
-    if theirs := [name for name in entries if name not in earlier and (path / name).exists()]:
-        raise SieveError(f"{path / theirs[0]} is in the way and is not ours; move it or choose another folder")
-    for entry in sorted(path.iterdir(), key=lambda entry: entry.name != manifest):
-        if entry.name == manifest or entry.name in earlier:
-            entry.replace(draft / f".replaced-{entry.name}")
-    for name in [*entries, manifest]:
-        (draft / name).replace(path / name)
+    return [*entries, manifest]
+
+
+@contextmanager
+def _new_local_folder(path: Path, kind: str, manifest: str, overwrite: bool, private: bool) -> Iterator[Path]:
+    def present() -> list[str]:
+        return [entry.name for entry in path.iterdir()]
+
+    created = False
+    try:
+        created = not path.exists()
+        path.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
+        _replaceable(path, present(), kind, manifest, overwrite)
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=path, ignore_cleanup_errors=True) as name:
+            yield (draft := Path(name))
+            earlier = _replaceable(path, present(), kind, manifest, overwrite)
+            entries = _sealed(draft, manifest, path, set(present()).difference(earlier))
+            if private:
+                make_private(draft)
+            for entry in earlier:
+                (path / entry).replace(draft / f".replaced-{entry}")
+            for entry in entries:
+                (draft / entry).replace(path / entry)
+    except OSError as error:
+        raise SieveError(_not_written(error, path, kind)) from None
+    finally:
+        if created:
+            with suppress(OSError):
+                path.rmdir()  # only if it is empty
+
+
+@contextmanager
+def _new_remote_folder(url: str, kind: str, manifest: str, overwrite: bool) -> Iterator[Path]:
+    system, path = file_system(url)
+
+    def present() -> list[str]:
+        system.invalidate_cache()
+        with remote_errors(url, "cannot be listed"):
+            if system.isfile(path):
+                raise SieveError(f"{url} is a file; choose a folder")
+            names = system.ls(path, detail=False) if system.exists(path) else []
+        return [name.rstrip("/").rpartition("/")[2] for name in names if name.rstrip("/") != path]
+
+    _replaceable(url, present(), kind, manifest, overwrite)
+    with tempfile.TemporaryDirectory(prefix="synthsieve-") as name:
+        try:
+            yield (draft := Path(name))
+            earlier = _replaceable(url, names := present(), kind, manifest, overwrite)
+            entries = _sealed(draft, manifest, url, set(names).difference(earlier))
+        except OSError as error:
+            raise SieveError(_not_written(error, draft.parent, kind)) from None
+        with remote_errors(url, "cannot be written"):
+            for entry in earlier:
+                system.rm(f"{path}/{entry}", recursive=True)
+            _upload(system, draft, entries, path)
+
+
+def _upload(system: Any, draft: Path, entries: list[str], path: str) -> None:
+    sent = []
+    try:
+        for file in (file for entry in entries for file in (draft / entry, *(draft / entry).rglob("*"))):
+            target = f"{path}/{file.relative_to(draft).as_posix()}"
+            if file.is_file():
+                sent.append(target)
+                if "s3" not in system.protocol:  # there it would make a bucket
+                    system.makedirs(target.rpartition("/")[0], exist_ok=True)
+                system.put_file(str(file), target)
+    except BaseException:
+        for target in sent:
+            with suppress(Exception):
+                system.rm_file(target)
+        raise
+
+
+def make_private(folder: Path) -> None:
+    for entry in (folder, *folder.rglob("*")):
+        entry.chmod(0o700 if entry.is_dir() else 0o600)
+
+
+def _not_written(error: OSError, place: Path, kind: str) -> str:
+    return f"{place}: {error.strerror or error}; no {kind} was written; make room or choose a folder you can write to"

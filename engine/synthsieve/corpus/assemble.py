@@ -10,7 +10,9 @@ import pyarrow as pa
 
 from synthsieve.corpus.batch import RECORDS, STRINGS, Batch, Unreadable
 from synthsieve.corpus.chunks import Chunk, JsonChunk, TableChunk
+from synthsieve.corpus.embedded import unescaped
 from synthsieve.corpus.fields import covers, folded
+from synthsieve.corpus.files import DOCUMENTS, DataFile
 from synthsieve.corpus.options import MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_LARGE, TOO_MANY, ReadOptions
 from synthsieve.corpus.roles import METADATA, ROLE_NAMES, roles
 from synthsieve.corpus.strings import Content, Strings
@@ -20,21 +22,46 @@ from synthsieve.corpus.table_content import table_content
 class Piece(NamedTuple):
     """A chunk, and where it is from."""
 
-    file: int
-    name: str
+    number: int
+    file: DataFile
     first_row: int
     chunk: Chunk
 
-    def unreadable(self, record: int, cause: str) -> Unreadable:
+    def unreadable(self, record: int, cause: str, options: ReadOptions) -> Unreadable:
         row, lines = self.first_row + record, self.chunk.lines
         place = f"row {row}" if lines is None else f"line {lines[record]}"
-        return Unreadable(self.file, row, f"{self.name} {place}: {cause} or allow it with --max-unreadable")
+        advice = "" if options.reference else " or allow it with --max-unreadable"
+        return Unreadable(self.number, row, f"{self.file.name} {place}: {cause}{advice}")
 
 
-def assemble(pieces: Sequence[Piece], options: ReadOptions) -> Batch:
+def assemble(pieces: Sequence[Piece], lost: list[Unreadable], progress: int, options: ReadOptions) -> Batch:
     """Neighbours of one shape are worked on together, so that a small file costs no Polars call of its own."""
-    runs = groupby(pieces, lambda piece: isinstance(piece.chunk, TableChunk) and piece.chunk.table.schema)
-    batches = [_batch(list(run), options) for _, run in runs]
+    lost = list(lost)
+    batches = [batch for _, run in groupby(pieces, _shape) for batch in _batches(list(run), lost, options)]
+    batch = _joined(batches, options)
+    batch.unreadable = sorted(batch.unreadable + lost, key=lambda entry: (entry.file, entry.row is None))
+    batch.progress = progress
+    return batch
+
+
+def _shape(piece: Piece) -> tuple[object, ...]:
+    return (piece.file.format in DOCUMENTS, piece.chunk.table.schema) if isinstance(piece.chunk, TableChunk) else ()
+
+
+def _batches(pieces: list[Piece], lost: list[Unreadable], options: ReadOptions) -> list[Batch]:
+    """Where Arrow or Polars cannot take some data, only the chunk that holds it is lost."""
+    try:
+        return [_batch(pieces, options)]
+    except (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError) as error:
+        if len(pieces) > 1:
+            return [batch for piece in pieces for batch in _batches([piece], lost, options)]
+        number, file, row, _ = pieces[0]
+        cause = f"a column is damaged or of a type that cannot be read ({type(error).__name__}); write the file again"
+        lost.append(Unreadable(number, None, f"{file.name} row {row}: {cause}"))
+        return []
+
+
+def _joined(batches: list[Batch], options: ReadOptions) -> Batch:
     if not batches:
         return Batch(RECORDS.to_frame(), STRINGS.to_frame(), _columns({}, 0, options))
     if len(batches) == 1:
@@ -78,9 +105,11 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
 
     total = int(firsts[-1])
     ids = [_as_text(columns[name]) for name in options.id_fields if name in columns]
+    if pieces[0].file.format in DOCUMENTS:
+        ids = [pl.Series([piece.file.inside or piece.file.name.rpartition("/")[2] for piece in pieces])]
     records = pl.DataFrame(
         {
-            "file": np.repeat(np.array([piece.file for piece in pieces], np.uint32), counts),
+            "file": np.repeat(np.array([piece.number for piece in pieces], np.uint32), counts),
             "row": np.arange(total) + np.repeat([piece.first_row for piece in pieces] - firsts[:-1], counts),
             "id": ids[0].zip_with(ids[0].is_not_null(), ids[-1]) if ids else _nulls(total, pl.String()),
         }
@@ -95,7 +124,7 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
         records, typed = records.filter(readable), typed.filter(readable) if typed.width else typed
         strings = strings._replace(record=(np.cumsum(readable) - 1)[strings.record])
         for record, owner in zip(sorted(faults), np.searchsorted(firsts, sorted(faults), "right") - 1, strict=True):
-            unreadable.append(pieces[owner].unreadable(record - int(firsts[owner]), faults[record]))
+            unreadable.append(pieces[owner].unreadable(record - int(firsts[owner]), faults[record], options))
     scanned = _scanned(strings if wanted.all() else strings.take(np.flatnonzero(wanted)), options)
     return Batch(records, scanned, typed, unreadable)
 
@@ -146,6 +175,6 @@ def _scanned(strings: Strings, options: ReadOptions) -> pl.DataFrame:
             "record": strings.record.astype(np.uint32),
             "field": pl.Series(strings.paths, dtype=pl.String).gather(strings.path),
             "role": ROLE_NAMES.gather(role),
-            "text": strings.text,
+            "text": unescaped(strings.text),
         }
     )

@@ -1,19 +1,35 @@
 """Runs of records from one file, as stored: what the format readers give, for scanning and for filtering alike."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
+from synthsieve.corpus.options import ReadOptions
 from synthsieve_kernels.texts import Bytes, Ints
 
 
+class Request(NamedTuple):
+    """What a format's reader is asked for. `to_copy`: give all that it takes to write the records again."""
+
+    options: ReadOptions
+    chunk_bytes: int
+    to_copy: bool = False
+    row_groups: range | None = None
+    footer: Any = None
+
+
 class TableChunk(NamedTuple):
-    """lines: where each record starts, in a text file. faults: why a record cannot be read, by its number here."""
+    """lines: where each record starts, in a text file. faults: why a record cannot be read, by its number here.
+
+    stored: what the format's writer needs besides the table.
+    """
 
     table: pa.Table
     size: int
     lines: list[int] | None = None
     faults: dict[int, str] | None = None
+    stored: Any = None
 
     @property
     def rows(self) -> int:
@@ -28,6 +44,7 @@ class JsonChunk(NamedTuple):
     ends: Ints
     lines: Ints
     faults: dict[int, str] | None = None
+    in_array: bool = False
 
     @property
     def rows(self) -> int:
@@ -41,9 +58,36 @@ class JsonChunk(NamedTuple):
 Chunk = TableChunk | JsonChunk
 
 
+class Writer(Protocol):
+    """Made from an output stream, the first chunk of the input and the options. It leaves the stream open."""
+
+    def write(self, chunk: Any, records: Ints) -> None: ...
+
+    def finish(self) -> None: ...
+
+
 class Damaged(Exception):
     """The rest of a file cannot be read. The message holds none of its text."""
 
     def __init__(self, cause: str, line: int | None = None) -> None:
         super().__init__(cause)
         self.line = line
+
+
+def table_chunks(batch: pa.RecordBatch, chunk_bytes: int, stored: Any = None) -> Iterator[TableChunk]:
+    """Even an empty batch gives a chunk, which carries its schema."""
+    size, rows = unpacked_size(batch), max(1, len(batch))
+    step = max(1, rows * chunk_bytes // max(1, size))
+    for start in range(0, rows, step):
+        part = batch.slice(start, step)
+        yield TableChunk(pa.Table.from_batches([part]), size * len(part) // rows, stored=stored)
+
+
+def unpacked_size(batch: pa.RecordBatch) -> int:
+    """About what the rows take once dictionaries are decoded, and once each has a number and an id."""
+    size = batch.get_total_buffer_size() + 16 * len(batch)
+    for column in batch.columns:
+        if isinstance(column, pa.DictionaryArray) and len(column.dictionary):
+            shared = column.dictionary.get_total_buffer_size()
+            size += shared * len(column) // len(column.dictionary) - shared
+    return int(size)

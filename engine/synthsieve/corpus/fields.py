@@ -7,6 +7,7 @@ An object key that reads like text is scanned, and stays out of paths: the third
 import re
 from functools import lru_cache
 
+TITLE = "<title>"  # what stands above the header of a table
 LONG_PHRASE = 32  # bytes from which a key with a space or a non-ASCII letter is text
 LONG_WORD = 65  # bytes from which any key is text
 

@@ -10,7 +10,8 @@ from synthsieve.corpus import json_walk
 from synthsieve.corpus.fields import LONG_PHRASE, LONG_WORD, folded
 from synthsieve.corpus.json_walk import CONTAINER, SCALAR, STRING, Entries, Limits
 from synthsieve.corpus.options import MAX_DEPTH, MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_DEEP, TOO_MANY, ReadOptions
-from synthsieve.corpus.strings import Content, Numbers, Strings, as_utf8, coded, not_encoded
+from synthsieve.corpus.streams import not_encoded
+from synthsieve.corpus.strings import Content, Numbers, Strings, as_utf8, coded
 from synthsieve_kernels.texts import Bytes, Ints
 
 _LIMITS = Limits(MAX_DEPTH, MAX_RECORD_STRINGS, MAX_RECORD_BYTES, LONG_PHRASE, LONG_WORD)

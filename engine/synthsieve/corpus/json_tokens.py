@@ -1,9 +1,14 @@
 """JSON's tokens, for compiled code. A position of -1 means that the token is not valid."""
 
+from collections.abc import Callable
+from typing import Any, cast
+
 import numpy as np
 
 from synthsieve_kernels.jit import inlined, step
 from synthsieve_kernels.texts import Bytes
+
+as_int = cast(Callable[[Any], int], np.int64)  # a literal or a byte would make Numba compile its callee again
 
 QUOTE, BACKSLASH = b'"\\'
 
@@ -17,7 +22,7 @@ _WORDS = np.array([list(word.ljust(10, b"\0")) for word in b"true false null NaN
 
 @inlined
 def peek(data: Bytes, at: int, end: int) -> int:
-    return np.int64(data[np.uint64(at)]) if at < end else 0
+    return as_int(data[np.uint64(at)]) if at < end else 0
 
 
 @inlined
@@ -66,7 +71,7 @@ def read_escape(data: Bytes, at: int, end: int) -> tuple[int, int]:
 def _read_unit(data: Bytes, at: int, end: int) -> int:
     if at + 6 > end or data[at] != BACKSLASH or data[at + 1] != ord("u"):
         return -1
-    return _HEX[data[at + 2]] << 12 | _HEX[data[at + 3]] << 8 | _HEX[data[at + 4]] << 4 | _HEX[data[at + 5]]
+    return as_int(_HEX[data[at + 2]] << 12 | _HEX[data[at + 3]] << 8 | _HEX[data[at + 4]] << 4 | _HEX[data[at + 5]])
 
 
 @inlined

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synthsieve.corpus.json_tokens import QUOTE, copy_string, peek, scalar_end, skip_space
+from synthsieve.corpus.json_tokens import QUOTE, as_int, copy_string, peek, scalar_end, skip_space
 from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.texts import Bytes, Ints
 
@@ -48,7 +48,7 @@ def walk(data: Bytes, starts: Ints, ends: Ints, limits: Limits, out: Entries, fa
     """Fill `out` and each record's fault. Returns the number of entries, or -1 if `out` is too small."""
     stack = np.empty((limits.depth, 4), np.int64)
     path = np.empty(limits.depth * (limits.long_word + 32), np.uint8)
-    count = np.int64(0)
+    count = as_int(0)
     out.text_offsets[0] = out.path_offsets[0] = 0
     for record in range(len(starts)):
         fault, after = _walk_record(data, starts[record], ends[record], limits, out, count, stack, path)
@@ -66,7 +66,7 @@ def walk(data: Bytes, starts: Ints, ends: Ints, limits: Limits, out: Entries, fa
 def _walk_record(
     data: Bytes, at: int, end: int, limits: Limits, out: Entries, count: int, stack: Ints, path: Bytes
 ) -> tuple[int, int]:
-    depth = arrays = length = np.int64(0)
+    depth = arrays = length = as_int(0)
     most_entries = count + limits.entries
     most_path = out.path_offsets[count] + min(limits.path_bytes, (1 << 16) + 32 * (end - at))
     while True:
@@ -158,7 +158,7 @@ def _is_text(text: Bytes, start: int, end: int, limits: Limits) -> bool:
 @inlined
 def _emit(out: Entries, count: int, text_end: int, path: Bytes, length: int) -> int:
     out.text_offsets[count + 1] = text_end
-    out.path_offsets[count + 1] = _copy(path, np.int64(0), length, out.path, out.path_offsets[count])
+    out.path_offsets[count + 1] = _copy(path, as_int(0), length, out.path, out.path_offsets[count])
     return count + 1
 
 
@@ -173,7 +173,7 @@ def _copy(source: Bytes, start: int, end: int, target: Bytes, at: int) -> int:
 def _put_label(path: Bytes, at: int, label: Bytes, position: int) -> int:
     for k in range(len(label)):
         path[at + k] = label[k]
-    return _put_number(path, at + len(label), position, np.int64(ord(">")))
+    return _put_number(path, at + len(label), position, as_int(ord(">")))
 
 
 @step

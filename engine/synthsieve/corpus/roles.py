@@ -24,7 +24,7 @@ _OUTPUTS = re.compile(
 _INPUTS = re.compile(r"(instruction|input|prompt|question|context|tool|function)s?|query|problem|system(_prompt)?")
 _METADATA = re.compile(
     r"(.*[_ ])?(id|ids|uuid|hash|sha256|url|uri|version|timestamp|metadata|model|models|licen[cs]e|fingerprint)"
-    r"|meta|provenance|generator(_.*)?|model_name|created(_at)?|added|finish_reason|service_tier|usage|logprobs"
+    r"|<title>|meta|provenance|generator(_.*)?|model_name|created(_at)?|added|finish_reason|service_tier|usage|logprobs"
 )
 _TURN_METADATA = {"role", "from", "speaker", "name", "type"}
 _SPEAKER = re.compile(r"(.+)\.(?:role|from|speaker)", re.IGNORECASE)

@@ -15,9 +15,10 @@ from typing import BinaryIO, NamedTuple, TypeAlias
 
 import polars as pl
 
-from synthsieve.corpus.files import DataFile, is_url, named_format
+from synthsieve.corpus.files import DOCUMENTS, DataFile, extension, named_format
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.errors import SieveError, UsageError
+from synthsieve.folders import is_url
 
 
 class Paths(tuple[str, ...]):
@@ -37,12 +38,10 @@ _SIDE_FILES = re.compile(
     re.IGNORECASE,
 )
 _CARDS = re.compile(r"(README|LICEN[CS]E|NOTICE)(\.md|\.txt)?", re.IGNORECASE)
-_DOCUMENTS = ("text", "docx", "pdf")
 
 
 class Found(NamedTuple):
     file: DataFile
-    inside: str | None  # its path under the folder or glob; None if the user named the file itself
     identity: object  # the same for every name of one file
 
 
@@ -52,26 +51,26 @@ def find_files(source: Source, options: ReadOptions) -> tuple[list[DataFile], li
         source = source.to_frame(source.name or "text")
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         size = int(source.estimated_size()) if isinstance(source, pl.DataFrame) else 0
-        return [DataFile("<frame>", None, size, "frame", source)], []
+        return [DataFile("<frame>", None, size, "frame", held=source)], []
     items = [source] if isinstance(source, str | Path) else list(source)
     if not items:
         raise SieveError("there is no input; name a file, a folder or a glob")
     if not isinstance(source, str | Paths) and not any(isinstance(item, Path) for item in items):
         frame = _frame_of_texts(items)
-        return [DataFile("<texts>", None, int(frame.estimated_size()), "frame", frame)], []
+        return [DataFile("<texts>", None, int(frame.estimated_size()), "frame", held=frame)], []
 
     files: dict[object, DataFile] = {}
     skipped: dict[object, str] = {}
     for name in sorted(set(map(str, items))):
         found = sorted(_expand(name), key=lambda entry: entry.file.name)
         kinds = {entry.file.format for entry in found if not _is_side(entry, cards=True)}
-        cards = bool(kinds) and kinds.isdisjoint(_DOCUMENTS)  # among documents, a README is one more
+        cards = bool(kinds) and kinds.isdisjoint(DOCUMENTS)  # among documents, a README is one more
         for entry in found:
             if _is_side(entry, cards=cards) or _is_excluded(entry, options.exclude):
                 skipped.setdefault(entry.identity, entry.file.name)
             elif entry.identity not in files:
                 files[entry.identity] = _with_format(entry.file, options)
-        if not kinds and all(entry.inside is not None and _is_side(entry, cards=cards) for entry in found):
+        if not kinds and all(entry.file.inside is not None and _is_side(entry, cards=cards) for entry in found):
             raise SieveError(f"{name} holds or matches no data files; check the path")
     if not files:
         raise SieveError("every input is excluded or is a side file; check the paths and --exclude")
@@ -98,9 +97,9 @@ def _names_files(text: str) -> bool:
 
 def _is_side(entry: Found, *, cards: bool) -> bool:
     name = entry.file.name.rstrip("/").rpartition("/")[2]
-    if entry.inside is None and entry.file.format:
+    if entry.file.inside is None and entry.file.format:
         return False
-    if entry.inside and any(map(_TOOL_FOLDERS.fullmatch, entry.inside.split("/")[:-1])):
+    if entry.file.inside and any(map(_TOOL_FOLDERS.fullmatch, entry.file.inside.split("/")[:-1])):
         return True
     return bool(_SIDE_FILES.fullmatch(name) or (cards and _CARDS.fullmatch(name)))
 
@@ -108,7 +107,7 @@ def _is_side(entry: Found, *, cards: bool) -> bool:
 def _is_excluded(entry: Found, patterns: Sequence[str]) -> bool:
     if not patterns:
         return False
-    inside = entry.inside or entry.file.name.rpartition("/")[2]
+    inside = entry.file.inside or entry.file.name.rpartition("/")[2]
     names = [entry.file.name, entry.file.location or "", inside, *inside.split("/")]
     forms = [pattern.removeprefix("./").rstrip("/") + rest for pattern in patterns for rest in ("", "/*")]
     return any(name == form or fnmatchcase(name, form) for name in names for form in forms)
@@ -118,8 +117,7 @@ def _with_format(file: DataFile, options: ReadOptions) -> DataFile:
     if file.format:
         return file
     try:
-        suffix = "." in file.name.rpartition("/")[2] and not file.name.endswith((".gz", ".zst"))
-        return replace(file, format=options.format or (None if suffix else file.signed_format()))
+        return replace(file, format=options.format or (None if extension(file.name) else file.signed_format()))
     except Exception:  # reading it will fail too, and say why
         return file
 
@@ -131,7 +129,7 @@ def _expand(name: str) -> Iterator[Found]:
         from synthsieve.corpus.remote import list_url
 
         for url, size, inside in list_url(name):
-            yield Found(DataFile(url, url, size, named_format(url)), inside, url)
+            yield Found(DataFile(url, url, size, named_format(url), inside), url)
     elif os.path.lexists(name := os.path.expanduser(name)):  # noqa: PTH111 (Path would turn "" into ".")
         yield from _local(Path(name), None, set())
     elif glob.has_magic(name):
@@ -146,26 +144,28 @@ def _expand(name: str) -> Iterator[Found]:
 def _local(path: Path, inside: str | None, seen: set[object]) -> Iterator[Found]:
     """What cannot be listed or opened is given as a file, so that reading it makes the run incomplete."""
     name = os.fsencode(path).decode(errors="backslashreplace")
-    file = DataFile(name, str(path.absolute()), 0, None)
+    file = DataFile(name, str(path.absolute()), 0, None, inside)
     try:
         status = path.stat()
         identity = (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
         if stat.S_ISREG(status.st_mode):
-            yield Found(DataFile(name, file.location, status.st_size, named_format(name)), inside, identity)
+            yield Found(
+                DataFile(name, file.location, status.st_size, named_format(name), inside, status.st_mtime_ns), identity
+            )
         elif not stat.S_ISDIR(status.st_mode):
             if inside is None:
                 with path.open("rb") as pipe:
                     yield _spooled(name, pipe)
             else:
-                yield Found(replace(file, format="special"), inside, identity)
+                yield Found(replace(file, format="special"), identity)
         elif inside and _TOOL_FOLDERS.fullmatch(path.name):
-            yield Found(replace(file, name=name + "/"), inside + "/", identity)
+            yield Found(replace(file, name=name + "/", inside=inside + "/"), identity)
         elif identity not in seen:
             seen.add(identity)
             for entry in sorted(path.iterdir()):
                 yield from _local(entry, f"{inside}/{entry.name}" if inside else entry.name, seen)
     except OSError:
-        yield Found(file, inside, file.location)
+        yield Found(file, file.location)
 
 
 def _spooled(name: str, pipe: BinaryIO) -> Found:
@@ -178,4 +178,4 @@ def _spooled(name: str, pipe: BinaryIO) -> Found:
         raise SieveError(f"{name}: cannot keep a temporary copy ({error.strerror}); set TMPDIR") from None
     if not copy.tell():
         raise SieveError(f"{name} is empty; check the command that feeds it")
-    return Found(DataFile(name, None, copy.tell(), named_format(name), copy), None, name)
+    return Found(DataFile(name, None, copy.tell(), named_format(name), held=copy), name)

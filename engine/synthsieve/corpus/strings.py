@@ -59,7 +59,3 @@ def as_utf8(binary: pa.Array) -> pl.Series | None:
         return pl.Series(binary).cast(pl.String)
     except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
         return None
-
-
-def not_encoded(encoding: str) -> str:
-    return f"not valid {encoding.upper()} text; name the file's encoding with --encoding"

@@ -44,7 +44,7 @@ def holds_text(field: pa.Field) -> bool:
         kind = field.type
         while isinstance(kind, pa.DictionaryType | pa.BaseExtensionType):
             kind = kind.value_type if isinstance(kind, pa.DictionaryType) else kind.storage_type
-        if kind in _TEXT or _is_bytes(field.type) or _is_bytes(kind) or is_text(field.name):
+        if kind in _TEXT or _is_bytes(kind) or is_text(field.name):
             return True
         pending += [kind.field(i) for i in range(kind.num_fields)]
     return False
@@ -62,11 +62,22 @@ def table_content(table: pa.Table, options: ReadOptions) -> Content:
         if not holds_text(field):
             continue
         if options.reference or folded(field.name) in named:
-            walk.visit(column.combine_chunks(), top.member(position, field.name))
+            walk.visit(_whole(column), top.member(position, field.name))
         else:
-            walk.visit_member(column.combine_chunks(), top, position, field.name)
+            walk.visit_member(_whole(column), top, position, field.name)
     found = {name: _column(table, name) for name in (*options.id_fields, *options.columns)}
     return Content(walk.strings(), {name: column for name, column in found.items() if column is not None}, walk.faults)
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    """Dictionaries are decoded first: joining them would cost their size, not the batch's."""
+    chunks = [_decoded(chunk) if isinstance(chunk, pa.DictionaryArray) else chunk for chunk in column.chunks]
+    return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
+
+
+def _decoded(array: pa.DictionaryArray) -> pa.Array:
+    values = array.dictionary
+    return (values.cast(pa.large_string()) if values.type == pa.string_view() else values).take(array.indices)
 
 
 class _Walk:
@@ -93,7 +104,7 @@ class _Walk:
         elif isinstance(kind, pa.BaseExtensionType):
             self.visit(array.storage, place)
         elif pa.types.is_dictionary(kind):
-            self.visit(array.dictionary_decode(), place)
+            self.visit(_decoded(array), place)
         elif pa.types.is_run_end_encoded(kind):
             runs = np.searchsorted(array.run_ends.to_numpy(), np.arange(len(array)) + array.offset, side="right")
             self.visit(array.values.take(runs), place)

@@ -1,19 +1,152 @@
-"""JSON Lines."""
+"""JSON Lines, one JSON array, or indented objects one after another. The content tells which, not the name.
 
+This only cuts a file into records; `json_walk` checks them.
+"""
+
+import codecs
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 
-from synthsieve.corpus.chunks import JsonChunk
+from synthsieve.corpus.chunks import Damaged, JsonChunk, Request
+from synthsieve.corpus.options import MAX_RECORD_BYTES, TOO_LARGE, ReadOptions
+from synthsieve.corpus.streams import is_utf8, utf8_blocks
+from synthsieve_kernels.texts import Ints
+
+_LOOK_AHEAD = 1 << 20
+_SPACE = re.compile(rb"(?:\xef\xbb\xbf)?[ \t\r\n]*")
+_LINES_OF_ARRAYS = re.compile(rb"[^\n]*\][ \t\r]*\n\s*[\[{]")
+_INDENTED_OBJECT = re.compile(rb'\{(?:[^\n]*[,\[{:])?[ \t\r]*\n(?:\s*["}]|[ \t])')
 
 
-def read_json(stream: BinaryIO, chunk_bytes: int) -> Iterator[JsonChunk]:
-    line = 1
-    while block := bytearray(stream.read(chunk_bytes) + stream.readline()):
-        data = np.frombuffer(block, np.uint8)
-        ends = np.append(np.flatnonzero(data == 10) + 1, len(data))
-        starts = np.append(3 if line == 1 and block.startswith(b"\xef\xbb\xbf") else 0, ends[:-1])
-        filled = np.flatnonzero(ends - starts > 2)
-        yield JsonChunk(data, starts[filled], ends[filled], filled + line)
-        line += len(ends) - 1
+class _Pending:
+    """What has been read and not yet cut into records."""
+
+    def __init__(self, stream: BinaryIO, request: Request) -> None:
+        self.data = bytearray()
+        self.line = 1
+        self.ended = False
+        self._blocks = utf8_blocks(stream, request.options.encoding, min(request.chunk_bytes, 1 << 18))
+        self._step = request.chunk_bytes
+        self._error: Exception | None = None
+
+    def read_more(self, at_least: int = 0) -> None:
+        """At least double it, so that a long record is not searched often. An error waits for the next call."""
+        if self._error:
+            raise self._error
+        wanted = max(2 * len(self.data), self._step, at_least)
+        try:
+            while len(self.data) < wanted and not self.ended:
+                self.data += (block := next(self._blocks, b""))
+                self.ended = not block
+        except Exception as error:
+            self._error = error
+
+    def take(self, size: int) -> bytearray:
+        taken, self.data = self.data, self.data[size:]
+        del taken[size:]
+        return taken
+
+
+def read(stream: BinaryIO, request: Request) -> Iterator[JsonChunk]:
+    pending = _Pending(stream, request)
+    pending.read_more(_LOOK_AHEAD)
+    start = pending.data[:_LOOK_AHEAD]  # no more, or the layout would depend on the size of a batch
+    first = _after_space(start, 0, len(start))
+    if start.startswith(b"[", first) and not _LINES_OF_ARRAYS.match(start, first):
+        pending.line += pending.take(first + 1).count(b"\n")
+        return _values(pending, in_array=True)
+    if _INDENTED_OBJECT.match(start, first):
+        return _values(pending, in_array=False)
+    return _lines(pending, b"\r" if b"\n" not in start and b"}\r{" in start else b"\n", request.to_copy)
+
+
+def _after_space(data: bytearray, start: int, end: int) -> int:
+    match = _SPACE.match(data, start, end)
+    return match.end() if match else start
+
+
+def _lines(pending: _Pending, newline: bytes, to_copy: bool) -> Iterator[JsonChunk]:
+    while True:
+        size = len(pending.data) if pending.ended else pending.data.rfind(newline) + 1
+        if size:
+            block = pending.take(size)
+            ends = np.flatnonzero(np.frombuffer(block, np.uint8)[:-1] == newline[0]) + 1
+            ends = np.append(ends, size)
+            yield _chunk(block, np.append(0, ends[:-1]), ends, pending.line + np.arange(len(ends)), in_array=False)
+            pending.line += len(ends)
+        elif len(pending.data) > MAX_RECORD_BYTES and not to_copy:
+            nothing = np.zeros(1, np.int64)
+            yield JsonChunk(np.zeros(0, np.uint8), nothing, nothing, nothing + pending.line, {0: TOO_LARGE})
+            while newline not in pending.data and not pending.ended:
+                pending.data.clear()
+                pending.read_more()
+            pending.take(pending.data.find(newline) + 1 or len(pending.data))
+            pending.line += 1
+            continue
+        if pending.ended:
+            return
+        pending.read_more()
+
+
+def _values(pending: _Pending, in_array: bool) -> Iterator[JsonChunk]:
+    from synthsieve.corpus.json_split import split_values
+
+    closed = False
+    while True:
+        if not closed:
+            ends, lines, newlines, closed = split_values(np.frombuffer(pending.data, np.uint8), in_array)
+            if len(ends):
+                block = pending.take(int(ends[-1]) + in_array)
+                yield _chunk(block, np.append(0, ends[:-1] + in_array), ends, pending.line + lines, in_array)
+                pending.line += newlines
+        rest = _after_space(pending.data, 0, len(pending.data))
+        line = pending.line + pending.data.count(b"\n", 0, rest)
+        if closed and rest < len(pending.data):
+            raise Damaged("text follows the end of the JSON array; remove it or split the file", line)
+        if len(pending.data) > MAX_RECORD_BYTES:
+            raise Damaged(TOO_LARGE, line)
+        if pending.ended:
+            if rest < len(pending.data) or (in_array and not closed):
+                raise Damaged("the JSON is not closed; the file is cut short, or a quote or bracket is missing", line)
+            return
+        pending.read_more()
+
+
+def _chunk(block: bytearray, starts: Ints, ends: Ints, lines: Ints, in_array: bool) -> JsonChunk:
+    """Leaves out blank records and byte order marks, which joined files have in the middle too."""
+    data = np.frombuffer(block, np.uint8)
+    filled = ends > starts
+    first = data[np.minimum(starts, len(data) - 1)]
+    last = data[np.maximum(ends - 1, 0)]
+    for record in np.flatnonzero(((first <= 0x20) & (last <= 0x20)) | (first == 0xEF)).tolist():
+        start, end = int(starts[record]), int(ends[record])
+        filled[record] = _after_space(block, start, end) < end
+        starts[record] += 3 * block.startswith(codecs.BOM_UTF8, start, end)
+    starts, ends = starts[filled], ends[filled]
+    faults = dict.fromkeys(np.flatnonzero(ends - starts > MAX_RECORD_BYTES + 2).tolist(), TOO_LARGE)
+    return JsonChunk(data, starts, ends, lines[filled], faults, in_array)
+
+
+class Writer:
+    """Records are written byte for byte."""
+
+    def __init__(self, stream: BinaryIO, first: JsonChunk, options: ReadOptions) -> None:
+        self._stream = stream
+        encoding = options.encoding
+        self._encoder = None if is_utf8(encoding) else codecs.getincrementalencoder(encoding)("surrogateescape")
+        self._before, self._between, self._after = (b"[", b",", b"]\n") if first.in_array else (b"", b"", b"")
+
+    def write(self, chunk: JsonChunk, records: Ints) -> None:
+        data = chunk.data.data
+        spans = zip(chunk.starts[records].tolist(), chunk.ends[records].tolist(), strict=True)
+        self._put(self._before + self._between.join(data[start:end] for start, end in spans))
+        self._before = self._between
+
+    def finish(self) -> None:
+        self._put(self._after)
+
+    def _put(self, utf8: bytes) -> None:
+        self._stream.write(self._encoder.encode(utf8.decode(errors="surrogatepass")) if self._encoder else utf8)

@@ -1,23 +1,30 @@
 """Parquet, a few rows at a time whatever the size of its row groups."""
 
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from synthsieve.corpus.chunks import TableChunk
-from synthsieve.corpus.fields import covers, folded
+from synthsieve.corpus.chunks import Damaged, Request, TableChunk, table_chunks, unpacked_size
+from synthsieve.corpus.fields import folded, is_text
+from synthsieve.corpus.formats.arrow import chosen_rows
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.table_content import holds_text
+from synthsieve_kernels.texts import Ints
 
 _MOST_ROWS = 1024  # in one read: the next rows may be far longer than the last
+_GROUP_BYTES = 32 << 20
 
 
 class RowGroups(NamedTuple):
     numbers: range
-    first_row: int
+    rows: range
     stored_bytes: int
+
+
+def read_footer(stream: BinaryIO) -> pq.FileMetaData:
+    return pq.read_metadata(stream)
 
 
 def split_row_groups(footer: pq.FileMetaData, stored_bytes: int, unit_bytes: int) -> list[RowGroups]:
@@ -29,37 +36,72 @@ def split_row_groups(footer: pq.FileMetaData, stored_bytes: int, unit_bytes: int
     for number, group in enumerate(groups):
         rows, size = rows + group.num_rows, size + group.total_byte_size
         if size >= unit_bytes or number == len(groups) - 1:
-            runs.append(RowGroups(range(first, number + 1), first_row, stored_bytes * size // total))
+            share = stored_bytes * size // total
+            runs.append(RowGroups(range(first, number + 1), range(first_row, first_row + rows), share))
             first, first_row, rows, size = number + 1, first_row + rows, 0, 0
     return runs
 
 
-def open_parquet(source: BinaryIO | pa.NativeFile, footer: pq.FileMetaData | None = None) -> pq.ParquetFile:
-    return pq.ParquetFile(
-        source, metadata=footer, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
+def read(stream: BinaryIO, request: Request) -> Iterator[TableChunk]:
+    file = pq.ParquetFile(
+        stream, metadata=request.footer, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
     )
+    footer = file.metadata
+    groups = request.row_groups or range(footer.num_row_groups)
+    left = sum(footer.row_group(number).num_rows for number in groups)
+    columns = None if request.to_copy else _needed_columns(file.schema_arrow, request.options)
+    settings = _settings(footer) if request.to_copy else None
+    rows = 1 if left > _MOST_ROWS else 16
+    for batch in file.iter_batches(rows, groups, columns, use_threads=False) if left else ():
+        rows = max(1, min(_MOST_ROWS, 32 * rows, len(batch) * request.chunk_bytes // (4 * unpacked_size(batch) + 1)))
+        file.reader.set_batch_size(rows)
+        left -= len(batch)
+        yield from table_chunks(batch, request.chunk_bytes, settings)
+    if left:
+        raise Damaged("the file holds fewer rows than its footer says; copy it again")
 
 
-def needed_columns(file: pq.ParquetFile, options: ReadOptions) -> list[str] | None:
-    """None for all of them: a name that is long, repeated or dotted does not pick out one column."""
-    schema = file.schema_arrow
-    if len(set(schema.names)) < len(schema) or any("." in name or len(name.encode()) >= 32 for name in schema.names):
+def _needed_columns(schema: pa.Schema, options: ReadOptions) -> list[str] | None:
+    """None for all of them: a name that is repeated, dotted or masked does not pick out one column."""
+    if len(set(schema.names)) < len(schema) or any("." in name or is_text(name) for name in schema.names):
         return None
-    named = [folded(name) for name in (*options.fields, *options.id_fields, *options.columns)]
+    asked = (*options.fields, *options.id_fields, *options.columns)
+    named = {folded(name).partition(".")[0].partition("[")[0] for name in asked}
     return [
         field.name
         for field in schema
-        if (holds_text(field) and not options.fields)
-        or any(covers(field.name, name.replace("*", "")) for name in named)
+        if folded(field.name).partition("[")[0] in named or (not options.fields and holds_text(field))
     ] or schema.names[:1]
 
 
-def read_parquet(
-    file: pq.ParquetFile, chunk_bytes: int, columns: list[str] | None = None, groups: range | None = None
-) -> Iterator[TableChunk]:
-    rows = 1 if file.metadata.num_rows > 16 else 16
-    for batch in file.iter_batches(rows, row_groups=groups, columns=columns, use_threads=False):
-        size = batch.get_total_buffer_size()
-        rows = max(1, min(_MOST_ROWS, 16 * rows, len(batch) * chunk_bytes // (4 * size + 1)))
-        file.reader.set_batch_size(rows)
-        yield TableChunk(pa.Table.from_batches([batch]), size)
+def _settings(footer: pq.FileMetaData) -> dict[str, Any]:
+    if not footer.num_row_groups or not footer.num_columns:
+        return {}
+    columns = [footer.row_group(0).column(number) for number in range(footer.num_columns)]
+    codec = columns[0].compression
+    return {
+        "compression": {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "ZSTD"}.get(codec, codec),
+        "use_deprecated_int96_timestamps": any(column.physical_type == "INT96" for column in columns),
+    }
+
+
+class Writer:
+    def __init__(self, stream: BinaryIO, first: TableChunk, options: ReadOptions) -> None:
+        self._file = pq.ParquetWriter(stream, first.table.schema, **first.stored)
+        self._group: list[pa.RecordBatch] = []
+        self._size = 0
+
+    def write(self, chunk: TableChunk, records: Ints) -> None:
+        self._group.append(chosen_rows(chunk.table, records))
+        self._size += self._group[-1].get_total_buffer_size()
+        if self._size >= _GROUP_BYTES:
+            self._write_group()
+
+    def finish(self) -> None:
+        self._write_group()
+        self._file.close()
+
+    def _write_group(self) -> None:
+        if self._group:
+            self._file.write_table(pa.Table.from_batches(self._group))
+        self._group, self._size = [], 0

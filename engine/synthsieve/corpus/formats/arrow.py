@@ -1,0 +1,47 @@
+"""Arrow's two forms: the stream, which Hugging Face's `save_to_disk` writes, and the file (Feather)."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from synthsieve.corpus.chunks import Damaged, Request, TableChunk, table_chunks
+from synthsieve.corpus.options import ReadOptions
+from synthsieve.corpus.streams import head
+from synthsieve_kernels.texts import Ints
+
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+
+
+def read(stream: BinaryIO, request: Request) -> Iterator[TableChunk]:
+    is_file = head(stream, 6) == b"ARROW1"
+    settings = pa.ipc.IpcReadOptions(use_threads=False)
+    reader = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(stream, options=settings)
+    yield TableChunk(reader.schema.empty_table(), 0, stored=is_file)
+    for batch in map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader:
+        batch.validate(full=True)  # nothing else checks the offsets that were stored
+        yield from table_chunks(batch, request.chunk_bytes, is_file)
+    if not is_file:
+        stream.seek(stream.tell() - len(_END_OF_STREAM))
+        if (end := stream.read(len(_END_OF_STREAM) + 1)) != _END_OF_STREAM:
+            more = end.startswith(_END_OF_STREAM)
+            raise Damaged("data follows the end of the Arrow stream; split the file") if more else EOFError
+
+
+def chosen_rows(table: pa.Table, records: Ints) -> pa.RecordBatch:
+    """By slices, which every type supports; `take` does not."""
+    (batch,) = table.to_batches()
+    runs = np.split(records, np.flatnonzero(np.diff(records) > 1) + 1)
+    return pa.concat_batches([batch.slice(run[0], len(run)) for run in runs])
+
+
+class Writer:
+    def __init__(self, stream: BinaryIO, first: TableChunk, options: ReadOptions) -> None:
+        self._file = (pa.ipc.new_file if first.stored else pa.ipc.new_stream)(stream, first.table.schema)
+
+    def write(self, chunk: TableChunk, records: Ints) -> None:
+        self._file.write_batch(chosen_rows(chunk.table, records))
+
+    def finish(self) -> None:
+        self._file.close()

@@ -1,0 +1,68 @@
+"""Deal the records of one file out to files of the same format, compression and encoding."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from synthsieve.corpus.chunks import Chunk, Damaged, Request, Writer
+from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.formats import new_writer, read_chunks
+from synthsieve.corpus.options import ReadOptions
+from synthsieve.corpus.streams import compression_of, through
+from synthsieve.errors import SieveError
+from synthsieve_kernels.texts import Bytes
+
+_CHUNK_BYTES = 8 << 20
+
+
+def split_file(file: DataFile, options: ReadOptions, fates: Bytes, targets: Sequence[Path]) -> list[int]:
+    """Record i goes to targets[fates[i]], and any past the end of `fates` to the last. Returns how many each got.
+
+    A target that gets no record is not written, unless it is an Arrow shard, which its dataset's state names.
+    """
+    counts = [0] * len(targets)
+    if file.format == "text":
+        fate = int(fates[0]) if len(fates) else len(targets) - 1
+        _copy_file(file, targets[fate])
+        counts[fate] = 1
+        return counts
+
+    with file.open() as stored:
+        compression = compression_of(stored)
+    writers: dict[int, Writer] = {}
+    with ExitStack() as open_files:
+
+        def writer(fate: int, first: Chunk) -> Writer:
+            if fate not in writers:
+                targets[fate].parent.mkdir(parents=True, exist_ok=True)
+                output = open_files.enter_context(targets[fate].open("xb"))
+                stream = open_files.enter_context(through(compression, output, "wb"))
+                writers[fate] = new_writer(file, stream, first, options)
+                open_files.callback(writers[fate].finish)
+            return writers[fate]
+
+        try:
+            for chunk, _ in read_chunks(file, Request(options, _CHUNK_BYTES, to_copy=True)):
+                row = sum(counts)
+                known = fates[row : row + chunk.rows]
+                here = np.pad(known, (0, chunk.rows - len(known)), constant_values=len(targets) - 1)
+                for fate in range(len(targets)):
+                    if len(records := np.flatnonzero(here == fate)):
+                        writer(fate, chunk).write(chunk, records)
+                        counts[fate] += len(records)
+                    elif file.format == "arrow":
+                        writer(fate, chunk)
+        except Damaged as damage:
+            raise SieveError(f"{file.name}{f' line {damage.line}' if damage.line else ''}: {damage}") from None
+    if sum(counts) < len(fates):
+        raise SieveError(f"{file.name} has fewer records than the scan saw; scan it again")
+    return counts
+
+
+def _copy_file(file: DataFile, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with file.open() as stored, target.open("xb") as copy:
+        shutil.copyfileobj(stored, copy, 1 << 20)
