@@ -3,7 +3,8 @@
     python bench/self_bleu.py [TEXTS.parquet] [--field text] [--count 10000]
 
 Without a file it makes texts with Zipf-distributed words. synthsieve's time includes normalising and tokenising;
-fast-bleu is handed the same tokens ready-made.
+fast-bleu is handed the same tokens ready-made. The means differ a little if there are texts under four tokens, where
+fast-bleu departs from NLTK.
 """
 
 import argparse

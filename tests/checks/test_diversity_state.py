@@ -79,9 +79,9 @@ def test_distinct_texts_are_counted_closely(count):
 
 def test_the_state_is_small_for_long_texts_and_for_many_batches():
     check = prepare(batch_field="job")
-    long = pl.DataFrame({"text": varied(30, words=3000) * 100, "job": 1})
+    long = pl.DataFrame({"text": varied(30, words=1000) * 200, "job": 1})
     many = pl.DataFrame({"text": varied(20_000, words=5), "job": range(20_000)})
-    for frame, most in ((long, 4e6), (many, 3e6)):
+    for frame, most in ((long, 8e6), (many, 3e6)):
         assert sum(table.estimated_size() for table in check.merge(states(check, frame)).values()) < most
 
 

@@ -33,7 +33,8 @@ def tokenise(texts: Texts, batches: Ints) -> Tokens:
     """`batches` holds each text's batch number."""
     room = Tokens(np.empty(texts.offsets[-1] - texts.offsets[0], np.uint64), np.zeros_like(texts.offsets))
     _tokenise(texts, batches, token_classes(), room)
-    return Tokens(room.hashes[: room.offsets[-1]].copy(), room.offsets)
+    room.hashes.resize(room.offsets[-1], refcheck=False)  # in place: a copy would cost fresh pages
+    return room
 
 
 @inlined

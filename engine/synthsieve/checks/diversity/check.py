@@ -54,13 +54,15 @@ class DiversityCheck(Check):
         return Observation(state={"batches": batches, "sample": rows, "sketch": sketch}, groups=names["group"])
 
     def merge(self, states: Sequence[State]) -> State:
+        """A table is thinned only once it is twice its due size, so that a large state is not reworked every time."""
         batches, rows, sketch = (pl.concat(state[name] for state in states) for name in ("batches", "sample", "sketch"))
         batches = _sum_counts(batches)
-        return {
-            "batches": batches,
-            "sample": sample.join_samples(rows, sample.quota(batches, self.options), self.options),
-            "sketch": distinct.join_sketches(sketch),
-        }
+        most, texts = sample.quota(batches, self.options), batches["texts"].to_numpy()
+        if len(rows) > 2 * texts.clip(max=most).sum():
+            rows = sample.thin(rows, most, self.options)
+        if len(sketch) > 2 * (2 * texts).clip(max=distinct.MOST_ROWS).sum():
+            sketch = distinct.thin(sketch)
+        return {"batches": batches, "sample": rows, "sketch": sketch}
 
     def conclude(self, state: State) -> Conclusion:
         if not state:
@@ -80,8 +82,9 @@ class DiversityCheck(Check):
     def _figures(self, state: State) -> pl.DataFrame:
         batches = state["batches"].with_columns(use_inputs=outputs_are_labels(pl.col("labels"), pl.col("texts")))
         of_labels = batches.filter("use_inputs")["group"]
+        rows = sample.thin(state["sample"], sample.quota(batches, self.options), self.options)
         return (
-            batches.join(sample.score_samples(state["sample"], of_labels, self.options, self.threads), "group", "left")
+            batches.join(sample.score_samples(rows, of_labels, self.options, self.threads), "group", "left")
             .join(distinct.count_distinct(state["sketch"], of_labels), "group", "left")
             .sort("by", "batch")
             .select(

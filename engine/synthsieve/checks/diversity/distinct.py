@@ -14,6 +14,7 @@ TEXT, LABEL, INPUT = range(3)
 
 _BITS = 14
 _REGISTERS = 1 << _BITS
+MOST_ROWS = 3 * _REGISTERS  # of one batch, once thinned
 ERROR = 1.04 / math.sqrt(_REGISTERS)  # one standard deviation, relative
 
 
@@ -24,7 +25,7 @@ def sketch(groups: Hashes, hashes: Hashes, part: np.ndarray) -> pl.DataFrame:
     return pl.DataFrame({"group": groups, "register": register, "rank": rank})
 
 
-def join_sketches(rows: pl.DataFrame) -> pl.DataFrame:
+def thin(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.group_by("group", "register").agg(pl.col("rank").max())
 
 
@@ -32,7 +33,7 @@ def count_distinct(rows: pl.DataFrame, groups_of_labels: pl.Series) -> pl.DataFr
     """`group` and `distinct`, by Ertl's improved estimator, which needs no correction for small counts."""
     left_out = pl.when(pl.col("group").is_in(groups_of_labels.implode())).then(LABEL).otherwise(INPUT)
     counted = rows.filter(pl.col("register") // _REGISTERS != left_out).with_columns(pl.col("register") % _REGISTERS)
-    sums = join_sketches(counted).group_by("group").agg(used=pl.len(), weight=(0.5 ** pl.col("rank")).sum())
+    sums = thin(counted).group_by("group").agg(used=pl.len(), weight=(0.5 ** pl.col("rank")).sum())
     empty = 1 - sums["used"].to_numpy() / _REGISTERS
     sigma = empty + sum(empty ** (2.0**k) * 2 ** (k - 1) for k in range(1, 24))
     estimate = _REGISTERS**2 / (2 * math.log(2)) / (_REGISTERS * sigma + sums["weight"].to_numpy())

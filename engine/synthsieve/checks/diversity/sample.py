@@ -38,8 +38,8 @@ def lowest(groups: Hashes, keys: Hashes, most: int) -> Ints:
     return np.concatenate((order[:most], order[most:][in_order[most:] != in_order[:-most]]))
 
 
-def join_samples(rows: pl.DataFrame, most: int, options: DiversityOptions) -> pl.DataFrame:
-    """Texts are copied, or each would keep alive the whole buffer that it came in."""
+def thin(rows: pl.DataFrame, most: int, options: DiversityOptions) -> pl.DataFrame:
+    """Keep `most` rows of each batch. Texts are copied, or each would keep alive the whole buffer that it came in."""
     kept = rows[lowest(rows["group"].to_numpy(), rows["key"].to_numpy(), most)]
     return kept.with_columns(heads(spans_of(to_texts(kept[name])), options).alias(name) for name in ("text", "input"))
 
