@@ -19,14 +19,14 @@ FORMATS = {
     **{name: name for name in ("csv", "tsv", "docx", "pdf", "xlsx")},
 }
 DOCUMENTS = ("text", "docx", "pdf")  # one record a file
-_PACKED = ("gz", "gzip", "zst", "zstd", "bz2", "xz")
+PACKED = ("gz", "gzip", "zst", "zstd", "bz2", "xz")
 _SIGNED = re.compile(rb"(?P<parquet>PAR1)|(?P<arrow>ARROW1|\xff{4})|(?P<json>(?:\xef\xbb\xbf)?\s*[{\[])")
 
 
 def extension(name: str) -> str:
     """In lower case, and looking past that of a compression."""
     suffixes = name.rpartition("/")[2].lstrip(".").lower().split(".")[1:]
-    if suffixes and suffixes[-1] in _PACKED:
+    if suffixes and suffixes[-1] in PACKED:
         suffixes.pop()
     return suffixes[-1] if suffixes else ""
 

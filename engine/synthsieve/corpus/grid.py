@@ -54,7 +54,7 @@ def header_number(rows: Sequence[Row]) -> int:
         sparse = len(cells) < width and len(cells) <= max(2, (width + 1) // 2)
         if not sparse or has_index_column or (cells and all(map(_IDENTIFIER.fullmatch, cells))):
             are_names = not any(is_text(cell) or _NUMBER.fullmatch(cell) for cell in cells)
-            return number if are_names else 0
+            return number if are_names and number + 1 < len(rows) else 0
     return 0
 
 

@@ -63,7 +63,8 @@ def find_files(source: Source, options: ReadOptions) -> tuple[list[DataFile], li
     skipped: dict[object, str] = {}
     for name in sorted(set(map(str, items))):
         found = sorted(_expand(name), key=lambda entry: entry.file.name)
-        kinds = {entry.file.format for entry in found if not _is_side(entry, cards=True)}
+        kept = [entry for entry in found if not _is_excluded(entry, options.exclude)]
+        kinds = {entry.file.format for entry in kept if not _is_side(entry, cards=True)}
         cards = bool(kinds) and kinds.isdisjoint(DOCUMENTS)  # among documents, a README is one more
         for entry in found:
             if _is_side(entry, cards=cards) or _is_excluded(entry, options.exclude):

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from synthsieve.corpus.chunks import Chunk, Damaged, Request, Writer
-from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.files import PACKED, DataFile
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.streams import compression_of, not_encoded, through
 from synthsieve.errors import SieveError
@@ -30,7 +30,7 @@ def read_chunks(file: DataFile, request: Request) -> Iterator[tuple[Chunk, int]]
         with file.open() as stored, through(compression_of(stored), stored) as stream:
             if file.format is None or (file.format in _OFFICE and not request.options.reference):
                 raise Damaged("not a format that is read as data; convert it or leave it out with --exclude")
-            if not file.size and file.name.lower().endswith((".gz", ".zst")):
+            if not file.size and file.name.lower().rpartition(".")[2] in PACKED:
                 raise EOFError
             for chunk in _module(file.format).read(stream, request):
                 line = int(chunk.lines[-1]) + 1 if line and chunk.lines is not None and chunk.rows else line

@@ -18,7 +18,7 @@ def read(stream: BinaryIO, request: Request) -> Iterator[TableChunk]:
     is_file = head(stream, 6) == b"ARROW1"
     settings = pa.ipc.IpcReadOptions(use_threads=False)
     reader = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(stream, options=settings)
-    yield TableChunk(reader.schema.empty_table(), 0, stored=is_file)
+    yield TableChunk(pa.Table.from_batches([], reader.schema), 0, stored=is_file)
     for batch in map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader:
         batch.validate(full=True)  # nothing else checks the offsets that were stored
         yield from table_chunks(batch, request.chunk_bytes, is_file)

@@ -53,13 +53,14 @@ def _dialect(sample: list[str], separators: str, encoding: str) -> tuple[dict[st
         rows = top_rows(row for row in _rows(sample, dialect, encoding) if not row.is_blank)
         if not rows:
             return dialect, None
-        rows = rows[header_number(rows) :]
-        names = rows[0].cells
+        header = rows[header_number(rows)]
+        names = header.cells
         dialect["skipinitialspace"] = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
         if dialect["skipinitialspace"]:
-            rows = [row for row in _rows(sample, dialect, encoding) if row.line >= rows[0].line and not row.is_blank]
-        score = (len(names) > 1, sum(len(row.cells) == len(rows[0].cells) for row in rows) / len(rows))
-        best = max(best, (score, dialect, rows[0]), key=lambda entry: entry[0])
+            rows = top_rows(row for row in _rows(sample, dialect, encoding) if not row.is_blank)
+            header = rows[header_number(rows)]
+        score = (len(names) > 1, sum(len(row.cells) == len(header.cells) for row in rows) / len(rows))
+        best = max(best, (score, dialect, header), key=lambda entry: entry[0])
     return best[1], best[2]
 
 
