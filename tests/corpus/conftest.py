@@ -1,6 +1,11 @@
 import json
+import tempfile
+from dataclasses import asdict
+from itertools import cycle
+from pathlib import Path
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 
 from synthsieve.corpus import ReadOptions, open_corpus
@@ -47,3 +52,20 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def dealt(tmp_path):
+    """A run folder whose readable records are accepted, reviewed and rejected by turns, or as `fates` says."""
+
+    def dealt(source, fates=("accepted", "review", "rejected"), verdict="reject", **options):
+        result = _read(source, **options)
+        run = Path(tempfile.mkdtemp(dir=tmp_path))
+        inputs = [result.corpus.describe(number) for number in range(len(result.corpus.files))]
+        summary = {"verdict": verdict, "settings": {"read": asdict(result.corpus.options)}, "inputs": inputs}
+        (run / "summary.json").write_text(json.dumps(summary))
+        rows = [(file, row, fate) for (file, row, _), fate in zip(result.records, cycle(fates))]
+        pl.DataFrame(rows, ["file", "row", "disposition"], orient="row").write_parquet(run / "dispositions.parquet")
+        return run
+
+    return dealt

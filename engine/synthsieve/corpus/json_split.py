@@ -3,7 +3,7 @@
 import numpy as np
 
 from synthsieve.corpus.json_tokens import BACKSLASH, QUOTE
-from synthsieve_kernels.jit import kernel
+from synthsieve_kernels.jit import inlined, kernel
 from synthsieve_kernels.texts import Bytes, Ints
 
 
@@ -27,11 +27,7 @@ def split_values(data: Bytes, in_array: bool) -> tuple[Ints, Ints, int, bool]:
             line = newlines
         ended = False
         if byte == QUOTE:
-            while at < len(data) and data[np.uint64(at)] != QUOTE:
-                if data[np.uint64(at)] == BACKSLASH:
-                    at += 1
-                at += 1
-            at += 1
+            at = _string_end(data, at)
         elif byte == ord("{") or byte == ord("["):
             depth += 1
         elif depth and (byte == ord("}") or byte == ord("]")):
@@ -44,3 +40,17 @@ def split_values(data: Bytes, in_array: bool) -> tuple[Ints, Ints, int, bool]:
             ends[count], lines[count] = at - in_array, line
             count, line, newlines_taken = count + 1, -1, newlines
     return ends[:count], lines[:count], newlines_taken, closed
+
+
+@inlined
+def _string_end(data: Bytes, at: int) -> int:
+    while at < len(data):
+        byte = data[np.uint64(at)]
+        at += 1
+        if byte == QUOTE:
+            before = at - 2
+            while data[before] == BACKSLASH:  # ends at the opening quote at the latest
+                before -= 1
+            if (at - before) % 2 == 0:
+                break
+    return at

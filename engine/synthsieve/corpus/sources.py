@@ -137,18 +137,18 @@ def _expand(name: str) -> Iterator[Found]:
         seen: set[object] = set()
         root = Path(*Path(re.split(r"[*?\[]", name)[0] + "x").parts[:-1])
         for match in sorted(glob.iglob(name, recursive=True, include_hidden=True)):  # noqa: PTH207
-            yield from _local(Path(match), Path(match).relative_to(root).as_posix(), seen)
+            yield from _local(Path(match), "/".join(Path(match).relative_to(root).parts), seen)
     else:
         raise SieveError(f"{name}: no such file or folder; check the path")
 
 
 def _local(path: Path, inside: str | None, seen: set[object]) -> Iterator[Found]:
     """What cannot be listed or opened is given as a file, so that reading it makes the run incomplete."""
-    name = os.fsencode(path).decode(errors="backslashreplace")
+    name, inside = _printable(str(path)), inside and _printable(inside)
     file = DataFile(name, str(path.absolute()), 0, None, inside)
     try:
         status = path.stat()
-        identity = (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+        identity = (status.st_dev, status.st_ino) if status.st_ino and status.st_nlink == 1 else path.resolve()
         if stat.S_ISREG(status.st_mode):
             yield Found(
                 DataFile(name, file.location, status.st_size, named_format(name), inside, status.st_mtime_ns), identity
@@ -163,10 +163,14 @@ def _local(path: Path, inside: str | None, seen: set[object]) -> Iterator[Found]
             yield Found(replace(file, name=name + "/", inside=inside + "/"), identity)
         elif identity not in seen:
             seen.add(identity)
-            for entry in sorted(path.iterdir()):
+            for entry in sorted(path.iterdir(), key=str):
                 yield from _local(entry, f"{inside}/{entry.name}" if inside else entry.name, seen)
     except OSError:
         yield Found(file, file.location)
+
+
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _spooled(name: str, pipe: BinaryIO) -> Found:

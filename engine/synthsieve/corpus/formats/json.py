@@ -17,6 +17,7 @@ from synthsieve_kernels.texts import Ints
 
 _LOOK_AHEAD = 1 << 20
 _SPACE = re.compile(rb"(?:\xef\xbb\xbf)?[ \t\r\n]*")
+_ARRAY = re.compile(rb"\[(?!(?!null|true|false|NaN)[A-Za-z])")  # not a stray log line, such as "[INFO] done"
 _LINES_OF_ARRAYS = re.compile(rb"[^\n]*\][ \t\r]*\n\s*[\[{]")
 _INDENTED_OBJECT = re.compile(rb'\{(?:[^\n]*[,\[{:])?[ \t\r]*\n(?:\s*["}]|[ \t])')
 
@@ -55,7 +56,7 @@ def read(stream: BinaryIO, request: Request) -> Iterator[JsonChunk]:
     pending.read_more(_LOOK_AHEAD)
     start = pending.data[:_LOOK_AHEAD]  # no more, or the layout would depend on the size of a batch
     first = _after_space(start, 0, len(start))
-    if start.startswith(b"[", first) and not _LINES_OF_ARRAYS.match(start, first):
+    if _ARRAY.match(start, first) and not _LINES_OF_ARRAYS.match(start, first):
         pending.line += pending.take(first + 1).count(b"\n")
         return _values(pending, in_array=True)
     if _INDENTED_OBJECT.match(start, first):

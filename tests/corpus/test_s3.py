@@ -1,0 +1,99 @@
+import gzip
+import io
+import json
+
+import polars as pl
+import pytest
+
+from synthsieve.corpus import open_corpus
+from synthsieve.errors import SieveError
+from synthsieve.folders import new_folder, read_output, write_manifest
+from synthsieve.run.filtering import filter_run
+
+s3fs = pytest.importorskip("s3fs")
+moto_server = pytest.importorskip("moto.server")
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    server = moto_server.ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    absent = str(tmp_path_factory.mktemp("aws") / "absent")
+    settings = {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
+        "AWS_ACCESS_KEY_ID": "dummy",
+        "AWS_SECRET_ACCESS_KEY": "dummy",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": absent,
+        "AWS_SHARED_CREDENTIALS_FILE": absent,
+        "no_proxy": "127.0.0.1",
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in settings.items():
+            patch.setenv(name, value)
+        s3fs.S3FileSystem.clear_instance_cache()
+        system = s3fs.S3FileSystem()
+        system.mkdir("bucket")
+        parquet = io.BytesIO()
+        pl.DataFrame({"text": ["c", "d"]}).write_parquet(parquet)
+        system.pipe("bucket/in/1.jsonl.gz", gzip.compress(b'{"text": "a"}\n{"text": "b"}\n'))
+        system.pipe({"bucket/in/sub/2.parquet": parquet.getvalue(), "bucket/in/sub/3.csv": b"text\ne\n"})
+        system.pipe({"bucket/in/_SUCCESS": b"", "bucket/in-other/4.txt": b"f"})
+        yield system
+        s3fs.S3FileSystem.clear_instance_cache()
+    server.stop()
+
+
+@pytest.mark.parametrize(
+    ("url", "texts"),
+    [("in", "abcde"), ("in/", "abcde"), ("in/**/*.parquet", "cd"), ("in/s*", "cde"), ("in/1.jsonl.gz", "ab")],
+)
+def test_folders_globs_and_files(s3, read, url, texts):
+    result = read(f"s3://bucket/{url}")
+    assert (result.texts, result.unreadable) == (list(texts), [])
+    assert all(s3.isfile(file.name) for file in result.corpus.files)
+
+
+@pytest.mark.parametrize("url", ["s3://bucket/absent", "s3://bucket/in/*.tsv", "s3://absent/in", "unknown://a/b"])
+def test_nothing_there_is_an_error(s3, url):
+    with pytest.raises(SieveError, match=url[:5]):
+        open_corpus(url)
+
+
+def test_filter_from_and_to_a_bucket(s3, read, dealt):
+    run = dealt("s3://bucket/in")
+    assert filter_run(run, "s3://bucket/out") == (2, 2, 1)
+    assert read("s3://bucket/out/accepted").texts == ["a", "d"]
+    with pytest.raises(SieveError, match="--overwrite"):
+        filter_run(run, "s3://bucket/out")
+    s3.pipe("bucket/out/mine", b"kept")
+    filter_run(dealt("s3://bucket/in-other"), "s3://bucket/out/", overwrite=True)
+    assert s3.find("bucket/out") == ["bucket/out/accepted/4.txt", "bucket/out/filter.json", "bucket/out/mine"]
+
+
+def write_output(url):
+    with new_folder(url, "run", "summary.json", overwrite=True) as draft:
+        (draft / "a").write_text("a")
+        write_manifest(draft / "summary.json", "run", {})
+
+
+def test_output_appears_whole_or_not_at_all(s3, monkeypatch):
+    write_output("s3://bucket/run")
+    assert json.loads(read_output("s3://bucket/run", "summary.json"))["entries"] == ["a"]
+    for url, message in (("s3://bucket/in", "is not empty"), ("s3://absent/run", "cannot be written")):
+        with pytest.raises(SieveError, match=message):
+            write_output(url)
+    assert not s3.exists("absent")
+
+    put_file = s3.put_file
+
+    def refuse_manifest(source, target):
+        if target.endswith("summary.json"):
+            raise PermissionError("Access Denied")
+        put_file(source, target)
+
+    monkeypatch.setattr(s3, "put_file", refuse_manifest)
+    with pytest.raises(SieveError, match="Access Denied"):
+        write_output("s3://bucket/failed")
+    assert s3.find("bucket/failed") == []
