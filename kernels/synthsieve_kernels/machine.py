@@ -38,6 +38,10 @@ def _load(builder: Any, array: Any, at: Any, kind: Any) -> Any:
     return builder.load(builder.bitcast(builder.gep(array, [at]), kind.as_pointer()), align=1)
 
 
+def _store(builder: Any, array: Any, at: Any, value: Any) -> None:
+    builder.store(value, builder.bitcast(builder.gep(array, [at]), value.type.as_pointer()), align=1)
+
+
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
@@ -58,15 +62,24 @@ def load8(builder: Any, data: Any, at: Any) -> Any:
 @_operation(types.void)
 def store8(builder: Any, data: Any, at: Any, word: Any) -> None:
     """store8(data, at, word): the inverse of `load8`."""
-    builder.store(word, builder.bitcast(builder.gep(data, [at]), _LONG.as_pointer()), align=1)
+    _store(builder, data, at, word)
 
 
 @_operation(types.void)
 def copy64(builder: Any, target: Any, to: Any, source: Any, at: Any) -> None:
     """copy64(target, to, source, at): copy 64 bytes."""
-    block = ir.VectorType(_BYTE, 64)
-    address = builder.bitcast(builder.gep(target, [to]), block.as_pointer())
-    builder.store(_load(builder, source, at, block), address, align=1)
+    _store(builder, target, to, _load(builder, source, at, ir.VectorType(_BYTE, 64)))
+
+
+@_operation(types.void)
+def copy32(builder: Any, target: Any, to: Any, source: Any, at: Any) -> None:
+    _store(builder, target, to, _load(builder, source, at, ir.VectorType(_BYTE, 32)))
+
+
+@_operation(types.void)
+def fill32(builder: Any, target: Any, to: Any, value: Any) -> None:
+    """fill32(target, to, value): fill 32 bytes with a 32-bit value."""
+    _store(builder, target, to, _splat(builder, builder.trunc(value, _INT), 8))
 
 
 @_operation(types.void)
@@ -81,6 +94,12 @@ def equal_mask(builder: Any, data: Any, at: Any, byte: Any) -> Any:
     """equal_mask(data, at, byte): bit i tells whether data[at + i] == byte, for 64 bytes."""
     block = _load(builder, data, at, ir.VectorType(_BYTE, 64))
     return builder.bitcast(builder.icmp_unsigned("==", block, _splat(builder, builder.trunc(byte, _BYTE), 64)), _LONG)
+
+
+@_operation(types.int64)
+def as_int(builder: Any, number: Any) -> Any:
+    """Any number as a plain int64. Numba compiles a function again for each literal or other type it is given."""
+    return number
 
 
 @_operation(types.int64)

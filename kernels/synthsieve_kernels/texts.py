@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from synthsieve_kernels.jit import inlined, kernel
+from synthsieve_kernels.jit import helper, inlined, kernel
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
@@ -79,3 +79,14 @@ def text_at(offsets: Ints, position: int) -> int:
         first += half * (offsets[first + half] <= position)
         count -= half
     return first
+
+
+@helper
+def with_room(items: Ints, needed: int) -> Ints:
+    """`items`, or a larger copy if it holds fewer than `needed`."""
+    if needed <= len(items):
+        return items
+    larger = np.empty(2 * needed, np.int64)
+    for i in range(len(items)):
+        larger[i] = items[i]
+    return larger

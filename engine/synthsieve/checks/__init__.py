@@ -1,0 +1,21 @@
+"""One module or folder per check. To add one, subclass `base.Check` and name it here."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from synthsieve.checks.base import Check
+
+# In the order in which they run.
+CHECKS = {
+    "verbatim": "synthsieve.checks.verbatim.check:VerbatimCheck",
+    "paraphrase": "synthsieve.checks.paraphrase:ParaphraseCheck",
+    "diversity": "synthsieve.checks.diversity:DiversityCheck",
+}
+DEFAULT_CHECKS = ("verbatim", "paraphrase", "diversity")
+
+
+def load_check(name: str) -> "type[Check]":
+    module, _, attribute = CHECKS[name].partition(":")
+    check: type[Check] = getattr(import_module(module), attribute)
+    return check

@@ -7,6 +7,7 @@ not change it. All that it remembers is a `State`, which the runner can store, s
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import polars as pl
@@ -15,6 +16,8 @@ from synthsieve.corpus.batch import Batch
 from synthsieve.devices import Devices
 
 if TYPE_CHECKING:
+    from synthsieve.checks.verbatim.judge import CopyJudge
+    from synthsieve.index.reference import Reference
     from synthsieve.index.store import Index
 
 Action = Literal["review", "reject"]
@@ -23,10 +26,11 @@ State = Mapping[str, pl.DataFrame]
 
 @dataclass(frozen=True)
 class Setup:
-    """What a check may prepare itself from, besides its options."""
+    """What a check may prepare itself from, besides its options. One that needs an index gets `copies` too."""
 
     index: "Index | None"
     devices: Devices
+    copies: "CopyJudge | None" = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,11 @@ class Check(ABC):
 
     columns: tuple[str, ...] = ()  # typed columns wanted in each batch
     stages: Mapping[str, str] = {}  # where each of its stages runs, for the summary: "cpu" or "cuda"
+
+    @classmethod
+    def build_index(cls, reference: "Reference", folder: Path, options: Any, devices: Devices) -> dict[str, Any]:
+        """Fill the check's own folder in an index. `Index.part` gives back what this returns."""
+        raise NotImplementedError(f"{cls.name} needs an index but does not build one")
 
     @abstractmethod
     def __init__(self, options: Any, setup: Setup) -> None:

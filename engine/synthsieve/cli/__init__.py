@@ -1,0 +1,29 @@
+"""The command line: parsing and printing only. Commands import the engine when they run, so `--help` is quick."""
+
+import os
+
+import click
+
+from synthsieve import __version__
+from synthsieve.cli.demo import demo
+from synthsieve.cli.diversity import diversity
+from synthsieve.cli.index import index
+from synthsieve.cli.scan import scan
+from synthsieve.cli.shared import Commands
+
+
+@click.group(
+    cls=Commands, commands=[demo, index, scan, diversity], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__)
+def cli() -> None:
+    """Decide whether a synthetic corpus may enter a training run.
+
+    Exit codes: 0 pass, 1 error or incomplete, 2 wrong usage, 3 something was rejected, 4 something needs review.
+    """
+
+
+def main() -> None:
+    # The runner owns the threads. BLAS would start a spinning pool of its own on import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    cli(prog_name="synthsieve")

@@ -1,0 +1,1 @@
+"""The reference index: building, storing and opening it."""

@@ -13,7 +13,10 @@ from numpy.typing import NDArray
 
 from synthsieve.errors import SieveError
 from synthsieve.index.reference import Reference
-from synthsieve_kernels.texts import Texts
+from synthsieve_kernels.copies.landmarks import Landmarks, find_landmarks
+from synthsieve_kernels.copies.rule import text_sizes
+from synthsieve_kernels.normalise import folding
+from synthsieve_kernels.texts import Ints, Texts
 
 FORMAT_VERSION = 1
 MANIFEST = "index.json"
@@ -37,6 +40,9 @@ def save_reference(folder: Path, reference: Reference) -> None:
     for name, texts in (("raw", reference.raw), ("normalised", reference.normalised)):
         save_arrays(folder / name, **texts._asdict())
     reference.sources.write_parquet(folder / "sources.parquet")
+    marks = find_landmarks(reference.raw, reference.normalised, np.arange(len(reference.sources)), folding())
+    save_arrays(folder / "landmarks", **marks._asdict())
+    save_arrays(folder / "normalised", sizes=text_sizes(reference.normalised))
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,15 @@ class Index:
         )
         with (self.path / "sources.parquet").open("rb") as sources:
             return Reference(raw, normalised, pl.read_parquet(sources))
+
+    @cached_property
+    def landmarks(self) -> Landmarks:
+        return Landmarks(*(load_array(self.path / "landmarks", name) for name in Landmarks._fields))
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """Each reference text's size, as the rule for a copy counts it."""
+        return load_array(self.path / "normalised", "sizes")
 
     def part(self, check: str) -> tuple[Path, dict[str, Any]]:
         """The folder of one check's part, and what its builder recorded."""

@@ -1,0 +1,1 @@
+"""Running checks over a corpus: workers, parts, merge and verdict."""

@@ -1,0 +1,3 @@
+from synthsieve.cli import main
+
+main()

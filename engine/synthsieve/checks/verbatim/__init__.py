@@ -1,0 +1,1 @@
+"""The `verbatim` check: copies and near-copies of reference text."""

@@ -1,0 +1,119 @@
+"""The rule for a copy, applied to the places that any check finds suspect."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from synthsieve.checks.verbatim.options import VerbatimOptions
+from synthsieve.corpus.batch import Batch
+from synthsieve.index.store import Index
+from synthsieve_kernels.copies.allowed import allow, allowed_shares
+from synthsieve_kernels.copies.landmarks import Side, find_landmarks, normalised_positions
+from synthsieve_kernels.copies.seeds import Numbers
+from synthsieve_kernels.copies.spans import UNVERIFIED
+from synthsieve_kernels.copies.verify import MATCH, count_holders, rank_matches, verify
+from synthsieve_kernels.normalise import folding
+from synthsieve_kernels.texts import Ints, Texts, pack, slices
+
+_NO_FINDINGS = pl.DataFrame(
+    schema={
+        **dict.fromkeys(("string", "start", "end", "reference_start", "reference_end"), pl.Int64),
+        **dict.fromkeys(("reference_id", "reference_field", "kind", "action", "detail"), pl.String),
+        "score": pl.Float64,
+    }
+)
+_OVER_LIMIT = "too costly to verify; read it, or raise work_limit in the policy's [verbatim] section"
+
+
+class Judgement(NamedTuple):
+    findings: pl.DataFrame
+    allowed_matches: int = 0
+    allowed_bytes: int = 0
+
+
+class CopyJudge:
+    def __init__(self, index: Index, options: VerbatimOptions, public: Texts | None = None) -> None:
+        """`public` is the allowed text, normalised."""
+        self._options = options
+        self._sources = index.reference.sources
+        self._reference = Side(index.reference.raw, index.reference.normalised, index.landmarks)
+        self._sizes = index.sizes
+        self._allowed = allow(public or pack([]))
+
+    def judge_windows(self, batch: Batch, windows: Ints, holders: Numbers | None = None) -> Judgement:
+        """`windows` has the rows of `find_windows`; `holders` comes with the seed table."""
+        if not len(windows):
+            return Judgement(_NO_FINDINGS)
+        return self._judge(_side(batch, windows[:, 0]), windows, holders)
+
+    def judge_spans(self, batch: Batch, pairs: pl.DataFrame) -> pl.DataFrame:
+        """The copies at or around pairs of spans, in code points of the originals.
+
+        `pairs` has `string`, `start`, `end`, `reference_text`, `reference_start` and `reference_end`.
+        """
+        if pairs.is_empty():
+            return _NO_FINDINGS
+        names = ("string", "start", "end", "reference_text", "reference_start", "reference_end")
+        text, start, end, source, source_start, source_end = (_ints(pairs[name]) for name in names)
+        records = _side(batch, text)
+        margin = self._options.min_match // 2
+        bounds = (
+            *_widened(records, text, start, end, margin),
+            *_widened(self._reference, source, source_start, source_end, margin),
+        )
+        windows = np.column_stack(bounds)
+        windows = windows[(windows[:, 1] < windows[:, 2]) & (windows[:, 4] < windows[:, 5])]
+        return self._judge(records, windows, None).findings
+
+    def allowed_share(self, batch: Batch, spans: pl.DataFrame) -> pl.Series:
+        """The share of each span (`string`, `start`, `end`) that is allowed text."""
+        if spans.is_empty() or not len(self._allowed.lengths):
+            return pl.zeros(len(spans), eager=True)
+        text = _ints(spans["string"])
+        _, starts, ends = _widened(_side(batch, text), text, _ints(spans["start"]), _ints(spans["end"]), 0)
+        return pl.Series(allowed_shares(slices(batch.normalised.data, starts, ends), self._allowed))
+
+    def _judge(self, records: Side, windows: Ints, holders: Numbers | None) -> Judgement:
+        flat, *allowed = verify(
+            records, self._reference, self._sizes, windows.ravel(), self._allowed, self._options.rule, folding()
+        )
+        if not len(flat):
+            return Judgement(_NO_FINDINGS, *allowed)
+        matches = flat.reshape(-1, len(MATCH))
+        matches = matches[np.lexsort(matches.T[::-1])]
+        ranks, sources = rank_matches(matches)
+        if holders is not None:
+            sources = np.maximum(sources, count_holders(matches, holders))
+        found = pl.DataFrame(matches, schema=MATCH, orient="row").with_columns(sources=sources)
+        found = found.filter((ranks >= 0) & (ranks < self._options.max_sources))
+        verified = pl.col("matched") != UNVERIFIED
+        findings = found.hstack(self._sources[found["source"]]).select(
+            *("start", "end", "reference_id", "reference_field"),
+            string="text",
+            reference_start="source_start",
+            reference_end="source_end",
+            kind=pl.when(verified).then(pl.lit("copy")).otherwise(pl.lit("unverified")),
+            action=pl.when(verified).then(pl.lit("reject")).otherwise(pl.lit("review")),
+            score=pl.when(verified).then(2 * pl.col("matched") / pl.col("length")),
+            detail=pl.when(~verified)
+            .then(pl.lit(_OVER_LIMIT))
+            .when(pl.col("sources") > 1)
+            .then(pl.format("the passage stands in {} reference texts", "sources")),
+        )
+        return Judgement(findings.select(_NO_FINDINGS.columns), *allowed)
+
+
+def _ints(column: pl.Series) -> Ints:
+    return np.array(column, np.int64)
+
+
+def _side(batch: Batch, texts: Ints) -> Side:
+    return Side(batch.raw, batch.normalised, find_landmarks(batch.raw, batch.normalised, np.unique(texts), folding()))
+
+
+def _widened(side: Side, texts: Ints, starts: Ints, ends: Ints, margin: int) -> tuple[Ints, Ints, Ints]:
+    """Spans of code points as spans of the normalised data, with a margin."""
+    offsets = side.normalised.offsets
+    starts, ends = (normalised_positions(side, folding(), texts, points) for points in (starts, ends))
+    return texts, np.maximum(starts - margin, offsets[texts]), np.minimum(ends + margin, offsets[texts + 1])

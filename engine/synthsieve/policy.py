@@ -1,0 +1,101 @@
+"""The policy: which checks run, and with what options. A TOML file has one section per check."""
+
+import dataclasses
+import difflib
+import tomllib
+import types
+import typing
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from synthsieve.checks import CHECKS, DEFAULT_CHECKS, load_check
+from synthsieve.errors import SieveError, UsageError
+
+PolicySource = str | Path | Mapping[str, Mapping[str, Any]] | None
+
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", Path: "a path"}
+
+
+@dataclass(frozen=True)
+class Policy:
+    """checks: those to run, in order. sections: the options of every check that the user said something about."""
+
+    checks: tuple[str, ...]
+    sections: Mapping[str, Any]
+
+    def options(self, check: str) -> Any:
+        return self.sections[check] if check in self.sections else load_check(check).Options()
+
+
+def load_policy(
+    source: PolicySource, checks: str | Sequence[str] | None, overrides: Mapping[str, Mapping[str, Any]]
+) -> Policy:
+    """`checks` runs exactly those named. `overrides` are options given one by one; None leaves one as it is."""
+    if isinstance(source, str | Path):
+        where, folder, tables = str(source), Path(source).parent, _read(Path(source))
+    else:
+        where, folder, tables = "policy", Path(), dict(source or {})
+    for name, table in tables.items():
+        if name not in CHECKS or not isinstance(table, Mapping):
+            raise SieveError(f"{where}: {name} is not a check's section; {_hint(name, CHECKS)}")
+    chosen = _named(checks) if checks is not None else {*DEFAULT_CHECKS, *tables}
+    sections = {}
+    for name in CHECKS:
+        given = {key: value for key, value in overrides.get(name, {}).items() if value is not None}
+        if given or name in tables:
+            sections[name] = _options(name, {**tables.get(name, {}), **given}, folder, where)
+    return Policy(tuple(name for name in CHECKS if name in chosen), sections)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise SieveError(f"{path}: cannot read the policy ({error.strerror})") from None
+    except UnicodeDecodeError:
+        raise SieveError(f"{path}: not UTF-8 text; save the policy as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SieveError(f"{path}: not valid TOML: {error}") from None
+
+
+def _named(checks: str | Sequence[str]) -> set[str]:
+    names = {name.strip() for name in (checks.split(",") if isinstance(checks, str) else checks)} - {""}
+    for name in sorted(names - set(CHECKS)):
+        raise UsageError(f"--checks: there is no check named {name!r}; {_hint(name, CHECKS)}")
+    if not names:
+        raise UsageError(f"--checks names no check; choose from {', '.join(CHECKS)}")
+    return names
+
+
+def _hint(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name, list(known), 1)
+    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+
+
+def _options(check: str, table: Mapping[str, Any], folder: Path, where: str) -> Any:
+    kind = load_check(check).Options
+    hints = typing.get_type_hints(kind)
+    known = [option.name for option in dataclasses.fields(kind)]
+    try:
+        for key in table:
+            if key not in known:
+                raise ValueError(f"has no key {key}; {_hint(key, known)}")
+        return kind(**{key: _typed(key, value, hints[key], folder) for key, value in table.items()})
+    except (ValueError, SieveError) as error:
+        raise SieveError(f"{where}: [{check}] {error}") from None
+
+
+def _typed(key: str, value: Any, hint: Any, folder: Path) -> Any:
+    """Check a value against its annotation. Paths are relative to the policy file."""
+    if isinstance(hint, types.UnionType):
+        hint = typing.get_args(hint)[0]
+    if typing.get_origin(hint) is tuple:
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(_typed(key, item, typing.get_args(hint)[0], folder) for item in items)
+    if hint is Path and isinstance(value, str | Path):
+        return folder / value
+    if type(value) is hint or (hint is float and type(value) is int) or (hint is str and isinstance(value, Path)):
+        return hint(value)
+    raise ValueError(f"{key} must be {_KINDS[hint]}")

@@ -1,0 +1,60 @@
+"""One batch through every check."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from synthsieve.checks.base import Check, State
+from synthsieve.corpus import Corpus
+from synthsieve.corpus.batch import Batch
+from synthsieve.run.findings import IN_BATCH, NONE_IN_BATCH, NUMBERED, complete, levels_of, locate
+from synthsieve.run.tally import Tally, tally_batch
+
+
+@dataclass
+class Outcome:
+    """tables: `records` (`file`, `row`, `level`, and a column of groups per check), `findings`, `spill.<check>`."""
+
+    tally: Tally
+    progress: int
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    states: dict[str, State] = field(default_factory=dict)
+
+
+def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
+    outcome = Outcome(tally_batch(batch, corpus.options), batch.progress)
+    if batch.records.is_empty():
+        return outcome
+    started = time.perf_counter()
+
+    def finish(stage: str) -> None:
+        nonlocal started
+        outcome.tally.seconds[stage] = -started + (started := time.perf_counter())
+
+    _ = batch.normalised
+    finish("normalise")
+    findings, groups = NONE_IN_BATCH, {}
+    for check in checks:
+        seen = check.observe(batch, findings)
+        if seen.findings is not None and len(seen.findings):
+            findings = findings.vstack(complete(check.name, seen.findings, IN_BATCH))
+        if seen.state:
+            outcome.states[check.name] = seen.state
+        if seen.groups is not None:
+            groups[check.name] = seen.groups
+        if seen.spill is not None:
+            outcome.tables[f"spill.{check.name}"] = seen.spill
+        finish(check.name)
+
+    levels = np.zeros(len(batch.records), np.uint8)
+    if len(findings):
+        findings = locate(findings, batch)
+        np.maximum.at(levels, findings["record"].to_numpy(), levels_of(findings))
+        outcome.tables["findings"] = findings.select(NUMBERED.names())
+    outcome.tables["records"] = pl.DataFrame(
+        {"file": batch.records["file"], "row": batch.records["row"], "level": levels, **groups}
+    )
+    return outcome

@@ -1,0 +1,44 @@
+"""What a scan gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from synthsieve.run.merge import DISPOSITIONS_FILE, FINDINGS_FILE
+
+Verdict = Literal["pass", "review", "reject", "incomplete"]
+
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "incomplete": 1, "reject": 3, "review": 4}
+
+
+@dataclass(frozen=True)
+class ScanResult:
+    """summary: the content of `summary.json`. path: the run folder, if one was asked for."""
+
+    summary: dict[str, Any]
+    path: str | Path | None
+    _read: Callable[[str], bytes]
+
+    @property
+    def verdict(self) -> Verdict:
+        verdict: Verdict = self.summary["verdict"]
+        return verdict
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+    @property
+    def findings(self) -> pl.DataFrame:
+        return pl.read_parquet(self._read(FINDINGS_FILE))
+
+    @property
+    def dispositions(self) -> pl.DataFrame:
+        """`file` (its number in the summary's `inputs`), `row` and `disposition` of every readable record."""
+        return pl.read_parquet(self._read(DISPOSITIONS_FILE))
+
+    def __repr__(self) -> str:
+        return f"ScanResult(verdict={self.verdict!r}, records={self.summary['records']}, path={self.path!r})"

@@ -1,0 +1,83 @@
+"""What was read, and whether it was everything."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from synthsieve.corpus import Corpus, ReadOptions, covers
+from synthsieve.corpus.batch import Batch
+
+_MOST_FIELDS = 1000
+_MOST_MESSAGES = 100
+
+
+@dataclass
+class Tally:
+    """Plain JSON values. Adding tallies in any order gives the same result.
+
+    options_met: the `--field` names that some string lay under. broken: how many files could not be read to the end.
+    messages: [file, row, message] of the first unreadable records. files, files_with_text: numbers of files.
+    """
+
+    strings: int = 0
+    text_bytes: int = 0
+    ids: int = 0
+    unreadable: int = 0
+    broken: int = 0
+    fields: list[str] = field(default_factory=list)
+    options_met: list[str] = field(default_factory=list)
+    files: list[int] = field(default_factory=list)
+    files_with_text: list[int] = field(default_factory=list)
+    messages: list[tuple[int, int, str]] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    def add(self, other: "Tally") -> None:
+        for name in ("strings", "text_bytes", "ids", "unreadable", "broken"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        for name in ("fields", "options_met", "files", "files_with_text"):
+            setattr(self, name, sorted({*getattr(self, name), *getattr(other, name)}))
+        del self.fields[_MOST_FIELDS:]
+        self.messages = sorted([*self.messages, *other.messages], key=tuple)[:_MOST_MESSAGES]
+        seconds = Counter(self.seconds)
+        seconds.update(other.seconds)
+        self.seconds = dict(seconds)
+
+
+def tally_batch(batch: Batch, options: ReadOptions) -> Tally:
+    paths = batch.strings["field"].unique().to_list()
+    tally = Tally(
+        strings=len(batch.strings),
+        text_bytes=int(batch.raw.offsets[-1] - batch.raw.offsets[0]),
+        ids=batch.records["id"].count(),
+        unreadable=len(batch.unreadable),
+        broken=sum(lost.row is None for lost in batch.unreadable),
+        fields=sorted({re.sub(r"\[\d+\]", "[]", path) for path in paths}),
+        options_met=[name for name in options.fields if any(covers(name, path) for path in paths)],
+        messages=[(lost.file, -1 if lost.row is None else lost.row, lost.message) for lost in batch.unreadable],
+    )
+    if options.fields:
+        tally.files = batch.records["file"].unique().to_list()
+        tally.files_with_text = batch.records["file"].gather(batch.strings["record"]).unique().to_list()
+    return tally
+
+
+def problems(tally: Tally, corpus: Corpus, max_unreadable: int = 0) -> list[str]:
+    """Why what was read does not amount to the whole input; empty if it does."""
+    found = []
+    if tally.broken or tally.unreadable > max_unreadable:
+        found += [message for _, _, message in tally.messages]
+        if tally.unreadable > len(tally.messages):
+            found.append(f"and {tally.unreadable - len(tally.messages):,} more unreadable records")
+    name = corpus.files[0].name + (f" and {len(corpus.files) - 1:,} more" if len(corpus.files) > 1 else "")
+    if missing := [option for option in corpus.options.fields if option not in tally.options_met]:
+        found.append(f"{name}: no record has text under --field {', '.join(missing)}; check the name, or leave it out")
+    elif passed_over := sorted({*tally.files} - {*tally.files_with_text}):
+        found += [
+            f"{corpus.files[file].name}: no record has text under --field; name this file's field too, or leave it out"
+            for file in passed_over[:_MOST_MESSAGES]
+        ]
+    elif not tally.strings and not found:
+        found.append(f"{name}: holds no text; check that this is the right input")
+    if corpus.options.id_field and tally.strings and not tally.ids:
+        found.append(f"{name}: no record has --id-field {corpus.options.id_field}; check the name, or leave it out")
+    return found

@@ -1,0 +1,1 @@
+"""Finding copies: seeds, votes, extension, a safe bound, then the exact ratio."""

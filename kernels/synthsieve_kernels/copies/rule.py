@@ -1,0 +1,78 @@
+"""What makes two spans a copy."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synthsieve_kernels.jit import inlined, kernel, step
+from synthsieve_kernels.texts import Ints, Texts, decode
+
+Symbols = NDArray[np.int32]
+
+_SLACK = 1e-9  # 0.7 * 120 must count as 84
+
+
+class Rule(NamedTuple):
+    """A copy scores above `threshold` and matches `min_match` bytes, or `min_cover` of a reference text of
+    `min_reference` bytes or more. The exact ratio may do `work_limit` steps per character.
+    """
+
+    threshold: float
+    min_match: float
+    min_cover: float
+    min_reference: int
+    work_limit: int
+
+
+@inlined
+def needed_size(rule: Rule, reference_size: int) -> float:
+    if reference_size < rule.min_reference:
+        return rule.min_match - _SLACK
+    return min(rule.min_match, rule.min_cover * reference_size) - _SLACK
+
+
+@inlined
+def symbol_size(symbol: int) -> int:
+    """UTF-8 bytes, but one for a Hangul jamo, of which a syllable has two or three."""
+    return 1 if 0x1100 <= symbol <= 0x11FF else 1 + (symbol > 0x7F) + (symbol > 0x7FF) + (symbol > 0xFFFF)
+
+
+@kernel
+def text_sizes(texts: Texts) -> Ints:
+    sizes = np.zeros(len(texts.offsets) - 1, np.int64)
+    for text in range(len(sizes)):
+        at = texts.offsets[text]
+        while at < texts.offsets[text + 1]:
+            symbol, width = decode(texts.data, at)
+            sizes[text] += symbol_size(symbol)
+            at += width
+    return sizes
+
+
+@inlined
+def _draws_lines(symbol: int) -> bool:
+    return symbol in (32, 35, 42, 43, 45, 46, 58, 61, 95, 124, 126) or 0x2500 <= symbol < 0x25A0  # " #*+-.:=_|~"
+
+
+@step
+def has_variety(symbols: Symbols, needed: float) -> bool:
+    """Whether at least half the needed size is left without filler.
+
+    A character is filler if it ends three that draw a line, or six that also end within the 16 before it.
+    """
+    fresh = line = 0
+    for at in range(len(symbols)):
+        line = line + 1 if _draws_lines(symbols[at]) else 0
+        filler = line >= 3
+        for period in range(1, min(16, at - 5) + 1):
+            same = 0
+            while same < 6 and symbols[at - same] == symbols[at - same - period]:
+                same += 1
+            filler = filler or same == 6
+            if filler:
+                break
+        fresh += 0 if filler else symbol_size(symbols[at])
+        if 2 * fresh >= needed:
+            return True
+    return False

@@ -1,0 +1,115 @@
+"""Seeds: a windowed MinHash, with positions, whose grams grow until they are rare.
+
+A position is an *anchor* if, of the five 4-byte grams in the 8 bytes from there, the first or the last has the
+smallest hash (a closed syncmer). That depends on those 8 bytes alone, so two texts that share them agree on it.
+Two in five positions are anchors, any 11 bytes without a repeat hold one, and padding holds none.
+
+An anchor's *key* hashes the shortest gram of the ladder that the reference does not list as common. So
+" of the " is never looked up, and keys lengthen by themselves with the reference's size, script and templates.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synthsieve_kernels.jit import helper, inlined, step
+from synthsieve_kernels.machine import as_int, equal_mask, load8, trailing_zeros
+from synthsieve_kernels.texts import Bytes, Texts, text_at
+
+Words = NDArray[np.uint64]
+Numbers = NDArray[np.uint32]
+
+GRAM = 8
+LADDER = (8, 12, 16, 24, 32, 40, 48, 56, 64)
+WINDOW_FACTOR = 0x9E3779B1
+KEY_FACTOR = 0x9FB21C651E98DF25
+CHUNK = 1 << 13  # bytes seeded at a time, so that every pass works in the cache
+
+
+class Seeds(NamedTuple):
+    """Room for one chunk's seeds. Seed s stands at data[at[s]], `into[s]` bytes into a text with `room[s]` left."""
+
+    at: Numbers
+    into: Numbers
+    room: Numbers
+    keys: Words
+    climbing: Numbers
+    hashes: Numbers
+    flags: Bytes
+
+
+@helper
+def new_seeds() -> Seeds:
+    size = CHUNK + 64
+    numbers = np.empty((5, size), np.uint32)
+    keys, flags = np.empty(size, np.uint64), np.empty(size, np.uint8)
+    return Seeds(numbers[0], numbers[1], numbers[2], keys, numbers[3], numbers[4], flags)
+
+
+@inlined
+def lengthen(key: np.uint64, data: Bytes, end: int) -> np.uint64:
+    """Take into a key the 8 bytes before data[end]."""
+    mixed: np.uint64 = (key ^ load8(data, end - GRAM)) * np.uint64(KEY_FACTOR)
+    return mixed ^ mixed >> np.uint64(32)
+
+
+@inlined
+def filter_place(words: int, key: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """A key's word and its two bits in a Bloom filter of so many words."""
+    one, low = np.uint64(1), np.uint64(63)
+    return (key >> np.uint64(32)) * np.uint64(words) >> np.uint64(32), one << (key & low) | one << (
+        key >> np.uint64(6) & low
+    )
+
+
+@inlined
+def is_common(common: Words, key: np.uint64) -> bool:
+    word, bits = filter_place(len(common), key)
+    return bool(common[word] & bits == bits)
+
+
+@step
+def _flag_anchors(data: Bytes, hashes: Numbers, flags: Bytes) -> None:
+    for i in range(len(flags) + 4):
+        gram = np.uint32(data[i] | data[i + 1] << 8 | data[i + 2] << 16 | data[i + 3] << 24)
+        hashes[i] = gram * np.uint32(WINDOW_FACTOR)
+    for i in range(len(flags)):
+        first, last = hashes[i], hashes[i + 4]
+        flags[i] = (min(first, last) < min(hashes[i + 1], hashes[i + 2], hashes[i + 3])) & (first != last)
+
+
+@step
+def find_anchors(texts: Texts, start: int, stop: int, seeds: Seeds) -> int:
+    """Write the anchors of data[start:stop], at most CHUNK bytes, and give their number."""
+    _flag_anchors(texts.data[start:], seeds.hashes, seeds.flags[: stop - start])
+    count, text = np.uint64(0), text_at(texts.offsets, start)
+    while texts.offsets[text] < stop:
+        begin, end = texts.offsets[text], texts.offsets[text + 1]
+        limit, first = min(stop, end - GRAM + 1), count
+        for block in range(max(begin, start), limit, 64):
+            found = equal_mask(seeds.flags, block - start, 1) & ~np.uint64(0) >> np.uint64(max(0, block + 64 - limit))
+            while found:
+                seeds.at[count] = block + trailing_zeros(found)
+                found &= found - np.uint64(1)
+                count += np.uint64(1)
+        for seed in range(first, count):
+            seeds.into[seed], seeds.room[seed] = seeds.at[seed] - begin, end - seeds.at[seed]
+        text += 1
+    return as_int(count)
+
+
+@step
+def find_keys(data: Bytes, common: Words, seeds: Seeds, count: int) -> None:
+    """Climb the ladder, one rung for all seeds at a time, which leaves no branch to mispredict."""
+    for seed in range(count):
+        seeds.keys[seed], seeds.climbing[seed] = lengthen(np.uint64(0), data, seeds.at[seed] + GRAM), seed
+    for length in LADDER[1:]:
+        left = np.uint64(0)
+        for turn in range(count):
+            seed = seeds.climbing[left] = seeds.climbing[turn]
+            left += np.uint64(is_common(common, seeds.keys[seed]) & (seeds.room[seed] >= length))
+        count = as_int(left)
+        for turn in range(count):
+            seed = seeds.climbing[turn]
+            seeds.keys[seed] = lengthen(seeds.keys[seed], data, seeds.at[seed] + length)

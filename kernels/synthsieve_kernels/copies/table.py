@@ -1,0 +1,203 @@
+"""The reference's seeds, laid out for lookup.
+
+The top bits of a key are its *code*: a bucket number, then an 8-bit tag. Bucket b is the entries
+`starts[b]:starts[b + 1]`, sorted by tag, so one wide comparison finds a code's postings side by side.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from synthsieve_kernels.copies.seeds import (
+    CHUNK,
+    LADDER,
+    Numbers,
+    Words,
+    filter_place,
+    find_anchors,
+    find_keys,
+    is_common,
+    lengthen,
+    new_seeds,
+)
+from synthsieve_kernels.jit import inlined, kernel
+from synthsieve_kernels.machine import as_int, count_ones
+from synthsieve_kernels.texts import Bytes, Ints, Texts, text_at
+
+MOST_POSTINGS = 8
+SUFFICIENT = 1 << 31  # set in a posting that makes a candidate with no second vote
+MOST_BYTES = SUFFICIENT - 1024
+CONTEXT = LADDER[-1]
+HOLDERS_BLOCK = 32
+
+_RARE = 5  # a gram in more distinct contexts than this is common
+_COPIES = 4  # anchors kept of those that share a context, each in another text
+_SHORT = 96  # a copy of a text this short may hold only one seed
+_RESTING_RUNGS = (16, 32)  # a third of the common grams stay there, so that a template keeps seeds of its own
+_REPEAT, _SURPLUS, _IN_SHORT_TEXT = 1, 2, 4
+_POSITION = SUFFICIENT - 1
+
+
+class SeedTable(NamedTuple):
+    """common: Bloom filter of the keys that must grow. postings: positions in the reference, beside their `tags`."""
+
+    common: Words
+    starts: Numbers
+    tags: Bytes
+    postings: Numbers
+
+
+@inlined
+def code_shift(buckets: int) -> np.uint64:
+    """How far to shift a key for its code. The number of buckets is a power of two."""
+    return np.uint64(56 - count_ones(buckets - 1))
+
+
+def build_table(texts: Texts, sizes: Ints) -> tuple[SeedTable, Numbers]:
+    """Also gives, for each HOLDERS_BLOCK bytes, how many texts hold the CONTEXT bytes that start there."""
+    anchors, _ = _all_seeds(texts, _bloom([]))
+    marks = np.zeros(len(texts.data), np.uint8)
+    holders = np.ones(len(texts.data) // HOLDERS_BLOCK + 1, np.uint32)
+    contexts = _gram_keys(texts, anchors, CONTEXT) >> 31 << 31 | anchors
+    contexts.sort()
+    _mark_repeats(texts.offsets, sizes, contexts, marks, holders)
+    del contexts
+    common = _common_grams(texts, anchors[marks[anchors] & _REPEAT == 0])
+
+    buckets = 1 << min(max((len(anchors) // 16).bit_length(), 8), 24)
+    anchors, entries = _all_seeds(texts, common)
+    entries = entries[: _pack_entries(anchors, entries, marks, buckets)]
+    entries.sort()
+    table = SeedTable(
+        common,
+        np.zeros(buckets + 1, np.uint32),
+        np.zeros(len(entries) + 64, np.uint8),
+        np.zeros(len(entries) + 64, np.uint32),
+    )
+    used = _lay_out(entries, marks, table) + 64
+    return table._replace(tags=table.tags[:used], postings=table.postings[:used]), holders
+
+
+def _common_grams(texts: Texts, climbing: Numbers) -> Words:
+    """Repeats are left out of the count: a document that stands 100 times keeps its short seeds."""
+    found = []
+    for length in LADDER[:-1]:
+        keys = _gram_keys(texts, climbing, length)
+        ordered = np.sort(keys)
+        common = ordered[_RARE:][ordered[_RARE:] == ordered[: max(len(ordered) - _RARE, 0)]]
+        common = common[np.diff(common, prepend=np.uint64(0)) != 0]
+        found.append(common[(common >> 12) % 3 != 0] if length in _RESTING_RUNGS else common)
+        climbing = climbing[_in_filter(_bloom(found[-1:]), keys)]
+    return _bloom(found)
+
+
+def _bloom(key_sets: list[Words]) -> Words:
+    words = np.zeros(sum(map(len, key_sets)) // 5 + 512, np.uint64)
+    for keys in key_sets:
+        _add_to_filter(words, keys)
+    return words
+
+
+@kernel
+def _add_to_filter(words: Words, keys: Words) -> None:
+    for key in keys:
+        word, bits = filter_place(len(words), key)
+        words[word] |= bits
+
+
+@kernel
+def _in_filter(words: Words, keys: Words) -> np.typing.NDArray[np.bool_]:
+    found = np.empty(len(keys), np.bool_)
+    for i in range(len(keys)):
+        found[i] = is_common(words, keys[i])
+    return found
+
+
+def _all_seeds(texts: Texts, common: Words) -> tuple[Numbers, Words]:
+    anchors, keys = np.empty(len(texts.data), np.uint32), np.empty(len(texts.data), np.uint64)  # mostly untouched
+    count = _seed(texts, common, anchors, keys)
+    return anchors[:count], keys[:count]
+
+
+@kernel
+def _seed(texts: Texts, common: Words, anchors: Numbers, keys: Words) -> int:
+    seeds, total = new_seeds(), 0
+    for start in range(texts.offsets[0], texts.offsets[-1], CHUNK):
+        count = find_anchors(texts, start, min(start + CHUNK, texts.offsets[-1]), seeds)
+        find_keys(texts.data, common, seeds, count)
+        for seed in range(count):
+            anchors[total + seed], keys[total + seed] = seeds.at[seed], seeds.keys[seed]
+        total += count
+    return total
+
+
+@kernel
+def _gram_keys(texts: Texts, anchors: Numbers, longest: int) -> Words:
+    """The keys of rising anchors at one rung, or at the highest below it that fits in their text."""
+    keys, text = np.empty(len(anchors), np.uint64), 0
+    for i in range(len(anchors)):
+        at = anchors[i]
+        while texts.offsets[text + 1] <= at:
+            text += 1
+        key, room = np.uint64(0), min(texts.offsets[text + 1] - at, longest)
+        for length in LADDER:
+            if length > room:
+                break
+            key = lengthen(key, texts.data, at + length)
+        keys[i] = key
+    return keys
+
+
+@kernel
+def _mark_repeats(offsets: Ints, sizes: Ints, contexts: Words, marks: Bytes, holders: Numbers) -> None:
+    """`contexts` is sorted, and each holds a context's hash above a position."""
+    for text in range(len(sizes)):
+        if sizes[text] <= _SHORT:
+            for at in range(offsets[text], offsets[text + 1]):
+                marks[at] = _IN_SHORT_TEXT
+    first = 0
+    for end in range(1, len(contexts) + 1):
+        if end < len(contexts) and as_int(contexts[end] ^ contexts[first]) >> 31 == 0:
+            continue
+        if end - first > 1:
+            holding, text_end = 0, 0
+            for i in range(first, end):
+                at = as_int(contexts[i]) & _POSITION
+                new_text = at >= text_end
+                if new_text:
+                    holding, text_end = holding + 1, offsets[text_at(offsets, at) + 1]
+                marks[at] |= _REPEAT * (i > first) | _SURPLUS * (holding > _COPIES or not new_text)
+            for i in range(first, end):
+                block = (as_int(contexts[i]) & _POSITION) // HOLDERS_BLOCK
+                holders[block] = max(holders[block], holding)
+        first = end
+
+
+@kernel
+def _pack_entries(anchors: Numbers, keys: Words, marks: Bytes, buckets: int) -> int:
+    """Turn keys into entries that sort by code, then first occurrences before repeats, then position."""
+    count, shift = 0, code_shift(buckets)
+    for i in range(len(anchors)):
+        mark = marks[anchors[i]]
+        keys[count] = as_int(keys[i] >> shift) << 32 | (mark & _REPEAT) << 31 | anchors[i]
+        count += mark & _SURPLUS == 0
+    return count
+
+
+@kernel
+def _lay_out(entries: Words, marks: Bytes, table: SeedTable) -> int:
+    count = first = 0
+    for i in range(len(entries)):
+        code, at = as_int(entries[i] >> np.uint64(32)), as_int(entries[i]) & _POSITION
+        if code != as_int(entries[first] >> np.uint64(32)):
+            first = i
+        if i - first < MOST_POSTINGS:
+            third = entries[min(first + 2, len(entries) - 1)]
+            very_rare = as_int(third >> np.uint64(31)) != code << 1
+            table.tags[count] = code
+            table.postings[count] = at | SUFFICIENT * (very_rare and marks[at] >= _IN_SHORT_TEXT)
+            count += 1
+            table.starts[(code >> 8) + 1] = count
+    for bucket in range(1, len(table.starts)):
+        table.starts[bucket] = max(table.starts[bucket], table.starts[bucket - 1])
+    return count

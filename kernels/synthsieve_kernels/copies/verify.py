@@ -1,0 +1,143 @@
+"""From windows to matches: the exact rule, allowed text, offsets in the originals, and the best few per passage."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synthsieve_kernels.copies.allowed import Allowed, without_allowed
+from synthsieve_kernels.copies.extend import WINDOW
+from synthsieve_kernels.copies.landmarks import Passage, Side, read_passage
+from synthsieve_kernels.copies.rule import Rule, needed_size
+from synthsieve_kernels.copies.seeds import Numbers
+from synthsieve_kernels.copies.spans import SPAN, UNVERIFIED, find_copies
+from synthsieve_kernels.copies.table import CONTEXT, HOLDERS_BLOCK
+from synthsieve_kernels.jit import helper, kernel, step
+from synthsieve_kernels.normalise import Folding
+from synthsieve_kernels.ratio.blocks import matching_blocks
+from synthsieve_kernels.texts import Ints, with_room
+
+# A match is a row of these. Offsets count code points of the originals. The score is 2 * matched / length;
+# `source_from` and `source_to` bound the reference span in the normalised data, to within a jamo's bytes.
+MATCH = (
+    "text",
+    "start",
+    "end",
+    "source",
+    "source_start",
+    "source_end",
+    "matched",
+    "length",
+    "source_from",
+    "source_to",
+)
+_COLUMNS = len(MATCH)
+_TEXT, _START, _END, _SOURCE, _, _, _MATCHED, _LENGTH, _FROM, _TO = range(_COLUMNS)
+
+
+@helper
+def _rest_of(a: Passage, b: Passage, copy: Ints, allowed: Allowed, needed: float, rule: Rule) -> tuple[Ints, int]:
+    """The copies that remain of one when allowed text is taken out, and the bytes that were taken."""
+    rest_a, places_a = without_allowed(a, copy[0], copy[1], allowed)
+    rest_b, places_b = without_allowed(b, copy[2], copy[3], allowed)
+    taken = max(
+        a.sizes[copy[1]] - a.sizes[copy[0]] - rest_a.sizes[-1], b.sizes[copy[3]] - b.sizes[copy[2]] - rest_b.sizes[-1]
+    )
+    if taken == 0:
+        return copy, taken
+    rest = find_copies(rest_a, rest_b, needed, rule)
+    for row in range(0, len(rest), SPAN):
+        length = rest[row + 1] - rest[row] + rest[row + 3] - rest[row + 2]
+        i0, i1 = rest[row], rest[row + 1] = places_a[rest[row]], places_a[rest[row + 1] - 1] + 1
+        j0, j1 = rest[row + 2], rest[row + 3] = places_b[rest[row + 2]], places_b[rest[row + 3] - 1] + 1
+        if i1 - i0 + j1 - j0 > length:  # allowed text lies inside, and the score is that of the spans as reported
+            blocks, finished = matching_blocks(
+                a.symbols[i0:i1], b.symbols[j0:j1], rule.work_limit * (i1 - i0 + j1 - j0)
+            )
+            rest[row + 4] = 0 if finished else UNVERIFIED
+            for block in range(len(blocks) if finished else 0):
+                rest[row + 4] += blocks[block, 2]
+    return rest, taken
+
+
+@kernel
+def verify(
+    records: Side, reference: Side, sizes: Ints, windows: Ints, allowed: Allowed, rule: Rule, table: Folding
+) -> tuple[Ints, int, int]:
+    """Rows of MATCH; the number of copies that held allowed text; and the bytes of it."""
+    matches, count, allowed_copies, allowed_bytes = np.empty(0, np.int64), 0, 0, 0
+    for window in range(0, len(windows), WINDOW):
+        text, start, end, source, source_start, source_end = windows[window : window + WINDOW]
+        a, b = read_passage(records, table, start, end), read_passage(reference, table, source_start, source_end)
+        needed = needed_size(rule, sizes[source])
+        copies = find_copies(a, b, needed, rule)
+        for copy in range(0, len(copies), SPAN):
+            spans = copies[copy : copy + SPAN]
+            if len(allowed.lengths):
+                spans, taken = _rest_of(a, b, spans, allowed, needed, rule)
+                allowed_copies, allowed_bytes = allowed_copies + (taken > 0), allowed_bytes + taken
+            for span in range(0, len(spans), SPAN):
+                i0, i1, j0, j1, matched = spans[span : span + SPAN]
+                row = (
+                    *(text, a.origins[i0], a.origins[i1 - 1] + 1, source, b.origins[j0], b.origins[j1 - 1] + 1),
+                    *(matched, i1 - i0 + j1 - j0, source_start + b.sizes[j0], source_end - b.sizes[-1] + b.sizes[j1]),
+                )
+                matches = with_room(matches, count + _COLUMNS)
+                for value in row:
+                    matches[count], count = value, count + 1
+    return matches[:count], allowed_copies, allowed_bytes
+
+
+@step
+def _outranks(matches: Ints, one: int, other: int) -> bool:
+    """Whether a match is the better one, and covers half the other or more."""
+    first, second = matches[one], matches[other]
+    overlap = min(first[_END], second[_END]) - max(first[_START], second[_START])
+    better = (first[_MATCHED], -first[_LENGTH], -first[_SOURCE], -one) > (
+        second[_MATCHED],
+        -second[_LENGTH],
+        -second[_SOURCE],
+        -other,
+    )
+    return bool(better and 2 * overlap >= second[_END] - second[_START])
+
+
+@kernel
+def rank_matches(matches: Ints) -> tuple[Ints, Ints]:
+    """For each match, how many other sources of its passage are better, and how many were matched in all.
+
+    The rank is -1 where a better match has the same source. `matches` is sorted by text and start.
+    """
+    ranks, sources = np.zeros(len(matches), np.int64), np.ones(len(matches), np.int64)
+    for counting in range(2):  # the first pass removes a source's repeats, so that the second counts it once
+        for one in range(len(matches)):
+            for other in range(one + 1, len(matches)):
+                if matches[other, _TEXT] != matches[one, _TEXT] or matches[other, _START] >= matches[one, _END]:
+                    break
+                for winner, loser in ((one, other), (other, one)):
+                    if not _outranks(matches, winner, loser):
+                        continue
+                    if matches[winner, _SOURCE] == matches[loser, _SOURCE]:
+                        ranks[loser] = -1
+                    elif counting and ranks[winner] >= 0 and ranks[loser] >= 0:
+                        ranks[loser] += 1
+                        sources[loser] += 1
+                        sources[winner] += 2 * matches[loser, _MATCHED] >= matches[winner, _MATCHED]
+    return ranks, sources
+
+
+@kernel
+def count_holders(matches: Ints, holders: Numbers) -> NDArray[np.int64]:
+    """How many reference texts hold each match's passage word for word: the most that hold over half of it."""
+    counts = np.ones(len(matches), np.int64)
+    for match in range(len(matches)):
+        first = matches[match, _FROM] // HOLDERS_BLOCK
+        blocks = holders[first : max((matches[match, _TO] - CONTEXT) // HOLDERS_BLOCK, first) + 1]
+        low, high = 1, 1
+        for held in blocks:
+            high = max(high, held)
+        while low < high:
+            middle, enough = (low + high + 1) // 2, 0
+            for held in blocks:
+                enough += held >= middle
+            low, high = (middle, high) if 2 * enough >= len(blocks) else (low, middle - 1)
+        counts[match] = low
+    return counts
