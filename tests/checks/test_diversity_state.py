@@ -9,7 +9,7 @@ import pytest
 import naive_bleu
 from prose import formulaic, varied
 from synthsieve.checks.base import Setup
-from synthsieve.checks.diversity import DiversityCheck, DiversityOptions
+from synthsieve.checks.diversity import DiversityCheck, DiversityOptions, sample
 from synthsieve.corpus import ReadOptions, open_corpus
 from synthsieve.devices import Devices
 from synthsieve.errors import UsageError
@@ -30,7 +30,7 @@ def figures(frame, **options):
     return check.conclude(check.merge(states(check, frame))).figures["batches"]
 
 
-def test_any_cut_and_any_order_of_merging_give_the_same_conclusion():
+def test_any_cut_and_any_order_of_merging_give_the_same_conclusion(monkeypatch):
     rng = random.Random(0)
     texts = varied(1500) + formulaic(700) + varied(40, words=300) + ["yes", "no"] * 380
     rng.shuffle(texts)
@@ -40,6 +40,7 @@ def test_any_cut_and_any_order_of_merging_give_the_same_conclusion():
     (whole,) = states(check, frame)
     expected = check.conclude(whole)
     assert max(batch["draws"] for batch in expected.figures["batches"]) == 2  # the quota shrinks on the way
+    monkeypatch.setattr(sample, "_SCORED_AT_ONCE", 33)
     for batch_bytes in (20_000, 200_000):
         pending = states(check, frame, batch_bytes)
         while len(pending) > 1:

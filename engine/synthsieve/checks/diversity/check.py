@@ -82,7 +82,7 @@ class DiversityCheck(Check):
     def _figures(self, state: State) -> pl.DataFrame:
         batches = state["batches"].with_columns(use_inputs=outputs_are_labels(pl.col("labels"), pl.col("texts")))
         of_labels = batches.filter("use_inputs")["group"]
-        rows = sample.thin(state["sample"], sample.quota(batches, self.options), self.options)
+        rows = sample.lowest_rows(state["sample"], sample.quota(batches, self.options))
         return (
             batches.join(sample.score_samples(rows, of_labels, self.options, self.threads), "group", "left")
             .join(distinct.count_distinct(state["sketch"], of_labels), "group", "left")

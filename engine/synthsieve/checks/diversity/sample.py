@@ -4,6 +4,8 @@ The lowest of a union are among the lowest of its parts, so samples merge to the
 still holds as the quota shrinks, because it never grows again.
 """
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 
@@ -12,11 +14,13 @@ from synthsieve.checks.diversity.generated import scored_text
 from synthsieve.checks.diversity.options import DiversityOptions
 from synthsieve.columns import to_column, to_texts
 from synthsieve.devices import Devices
+from synthsieve_kernels.bleu.score import Scores
 from synthsieve_kernels.bleu.spans import Spans, first_tokens, spans_of
 from synthsieve_kernels.bleu.tokens import Hashes
-from synthsieve_kernels.texts import Ints
+from synthsieve_kernels.texts import Ints, Texts
 
 _BATCHES_WITH_ALL_DRAWS = 16
+_SCORED_AT_ONCE = 20_000
 _SPARE_BYTES_PER_TOKEN = 8  # a text this short is kept whole: finding its last token would cost more than it saves
 
 
@@ -38,9 +42,13 @@ def lowest(groups: Hashes, keys: Hashes, most: int) -> Ints:
     return np.concatenate((order[:most], order[most:][in_order[most:] != in_order[:-most]]))
 
 
+def lowest_rows(rows: pl.DataFrame, most: int) -> pl.DataFrame:
+    return rows[lowest(rows["group"].to_numpy(), rows["key"].to_numpy(), most)]
+
+
 def thin(rows: pl.DataFrame, most: int, options: DiversityOptions) -> pl.DataFrame:
     """Keep `most` rows of each batch. Texts are copied, or each would keep alive the whole buffer that it came in."""
-    kept = rows[lowest(rows["group"].to_numpy(), rows["key"].to_numpy(), most)]
+    kept = lowest_rows(rows, most)
     return kept.with_columns(heads(spans_of(to_texts(kept[name])), options).alias(name) for name in ("text", "input"))
 
 
@@ -66,10 +74,7 @@ def score_samples(
             text=scored_text(pl.col("group").is_in(groups_of_labels.implode())),
         )
     )
-    draws = drawn["opens_draw"].to_numpy().cumsum(dtype=np.int64)
-    scores = score_batches(
-        drawn["text"], draws, Devices("cpu", threads), lambda texts: first_tokens(spans_of(texts), options.max_tokens)
-    )
+    scores = _score_draws(drawn["text"], drawn["opens_draw"].to_numpy().cumsum(dtype=np.int64), options, threads)
     score = pl.col("score")
     return (
         drawn.with_columns(score=scores)
@@ -81,3 +86,16 @@ def score_samples(
             repeat_share=(score > options.repeat_self_bleu).mean(),
         )
     )
+
+
+def _score_draws(texts: pl.Series, draws: Ints, options: DiversityOptions, threads: int) -> Scores:
+    """Some whole draws at a time, so that many batches need no more memory than a few."""
+
+    def cut(whole: Texts) -> Texts:
+        return first_tokens(spans_of(whole), options.max_tokens)
+
+    scores = np.empty(len(draws))
+    starts = np.unique(np.searchsorted(draws, draws[::_SCORED_AT_ONCE])).tolist()
+    for start, end in pairwise([*starts, len(draws)]):
+        scores[start:end] = score_batches(texts[start:end], draws[start:end], Devices("cpu", threads), cut)
+    return scores
