@@ -175,4 +175,6 @@ def make_private(folder: Path) -> None:
 
 
 def _not_written(error: OSError, place: Path, kind: str) -> str:
+    if isinstance(error, FileNotFoundError) and error.filename:
+        return f"{error.filename}: {error.strerror}; no {kind} was written"
     return f"{place}: {error.strerror or error}; no {kind} was written; make room or choose a folder you can write to"

@@ -24,6 +24,7 @@ def saved(rows=ROWS, **dialect):
         *(saved(lineterminator=end) for end in ("\n", "\n\n  \n")),
         saved().replace("\r\n", "\r"),
         saved().rstrip(),
+        saved() + "```",
         "sep=;\n" + saved(delimiter=";"),
         saved([[*row, ""] for row in ROWS] + [[""] * 4]),
         saved(quoting=csv.QUOTE_ALL).replace('","', '", "'),

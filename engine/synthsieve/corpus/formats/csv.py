@@ -98,6 +98,8 @@ def _fitted(rows: Iterator[Row], header: Row | None) -> Iterator[Row]:
     for row in rows:
         if len(row.cells) == width or row.line <= start or row.fault or row.is_blank:
             yield row
+        elif row.stored.strip() == "```":  # the end of a table that was copied from a chat
+            continue
         elif len(row.cells) < width:
             cut = not row.stored.endswith(("\n", "\r"))
             yield row._replace(fault="the file ends in the middle of a row; copy it again") if cut else row

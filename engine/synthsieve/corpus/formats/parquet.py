@@ -13,7 +13,8 @@ from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.table_content import holds_text
 from synthsieve_kernels.texts import Ints
 
-_MOST_ROWS = 1024  # in one read: the next rows may be far longer than the last
+# The next rows may be far longer than the last, so one read takes no more than this, going by the footer's means.
+_MOST_ROWS, _MOST_BYTES = 1024, 4 << 20
 _GROUP_BYTES = 32 << 20
 
 
@@ -47,13 +48,15 @@ def read(stream: BinaryIO, request: Request) -> Iterator[TableChunk]:
         stream, metadata=request.footer, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
     )
     footer = file.metadata
-    groups = request.row_groups or range(footer.num_row_groups)
-    left = sum(footer.row_group(number).num_rows for number in groups)
+    numbers = request.row_groups or range(footer.num_row_groups)
+    groups = [group for group in map(footer.row_group, numbers) if group.num_rows]
+    left = sum(group.num_rows for group in groups)
+    most_rows = min([_MOST_ROWS, *(group.num_rows * _MOST_BYTES // (group.total_byte_size + 1) for group in groups)])
     columns = None if request.to_copy else _needed_columns(file.schema_arrow, request.options)
     settings = _settings(footer) if request.to_copy else None
-    rows = 1 if left > _MOST_ROWS else 16
-    for batch in file.iter_batches(rows, groups, columns, use_threads=False) if left else ():
-        rows = max(1, min(_MOST_ROWS, 32 * rows, len(batch) * request.chunk_bytes // (4 * unpacked_size(batch) + 1)))
+    rows = 1 if left > _MOST_ROWS or most_rows < _MOST_ROWS else 16
+    for batch in file.iter_batches(rows, numbers, columns, use_threads=False) if left else ():
+        rows = max(1, min(most_rows, 32 * rows, len(batch) * request.chunk_bytes // (4 * unpacked_size(batch) + 1)))
         file.reader.set_batch_size(rows)
         left -= len(batch)
         yield from table_chunks(batch, request.chunk_bytes, settings)
