@@ -1,0 +1,118 @@
+"""Strings in, the real model's unit vectors out."""
+
+import copy
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from synthsieve.index.semantic.model import ModelSource, load_model
+from synthsieve_kernels.semantic.pooling import Floats
+
+_PADDING = 8
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1 << 10, 1 << 16
+_REMEMBERED = 40_000  # strings; about 80 MB
+_SPARE_TOKENS = 16  # for a model's default prompt
+
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+class Encoder:
+    """May be called from many threads, and uses only the caller's. The model is loaded at the first call.
+
+    Each string is padded by its own length alone, so on the CPU its vector does not depend on its company.
+    """
+
+    def __init__(self, source: ModelSource, device: str = "cpu") -> None:
+        self.device = device
+        self._source = source
+        self._lock = threading.Lock()
+        self._known: dict[str, Floats] = {}
+
+    def encode(self, strings: Sequence[str]) -> Floats:
+        """`strings` must not be empty."""
+        with self._lock:
+            network, tokenizer = self._loaded
+            vectors = {string: self._known[string] for string in strings if string in self._known}
+        if new := [string for string in dict.fromkeys(strings) if string not in vectors]:
+            with one_torch_thread():
+                vectors.update(zip(new, self._encode(network, tokenizer, new), strict=True))
+            with self._lock:
+                if len(self._known) + len(new) > _REMEMBERED:
+                    self._known.clear()
+                self._known.update((string, vectors[string]) for string in new[:_REMEMBERED])
+        return np.stack([vectors[string] for string in strings])
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        """The network, and a tokenizer of our own that cuts nothing."""
+        network = load_model(self._source, self.device).network
+        # A tokenizer changes its settings at the first call, which is not safe beside other threads.
+        with one_torch_thread():
+            _run(network, ["ready"], 1)
+        return network, plain_tokenizer(network)
+
+    def _encode(self, network: Any, tokenizer: Any, strings: list[str]) -> Floats:
+        """A string over the model's limit is halved until it fits, and gets the mean of its pieces by length."""
+        limit = max(min(network.max_seq_length or 512, 512) - _SPARE_TOKENS * bool(network.default_prompt_name), 16)
+        pieces, waiting = [], list(enumerate(strings))
+        while waiting:
+            encodings, too_long = tokenizer.encode_batch_fast([text for _, text in waiting]), []
+            for (owner, text), encoding in zip(waiting, encodings, strict=True):
+                if len(encoding) <= limit or len(text) < 2:
+                    pieces.append((owner, text, len(encoding)))
+                else:
+                    too_long += [(owner, half) for half in _halves(text)]
+            waiting = too_long
+        owners, texts, counts = zip(*pieces, strict=True)
+        lengths = np.array(counts)
+        padded, budget = (
+            -(-lengths // _PADDING) * _PADDING,
+            _CPU_BATCH_TOKENS if self.device == "cpu" else _GPU_BATCH_TOKENS,
+        )
+        groups = [np.flatnonzero(padded == length) for length in np.unique(padded)]
+        vectors = np.concatenate(
+            [_run(network, [texts[i] for i in group], budget // max(int(padded[group[0]]), 1)) for group in groups]
+        )
+        order, sums = np.concatenate(groups), np.zeros((len(strings), vectors.shape[1]), np.float32)
+        np.add.at(sums, np.array(owners)[order], _unit(vectors) * lengths[order, None].astype(np.float32))
+        return _unit(sums)
+
+
+def plain_tokenizer(network: Any) -> Any:
+    """A copy of the model's `tokenizers.Tokenizer` that neither cuts nor pads."""
+    tokenizer = copy.deepcopy(getattr(network.tokenizer, "backend_tokenizer", network.tokenizer))
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer
+
+
+def _run(network: Any, texts: list[str], batch_size: int) -> Floats:
+    pads = hasattr(network.tokenizer, "backend_tokenizer")  # static models have a bare tokenizer, and no padding
+    options = {"processing_kwargs": {"text": {"pad_to_multiple_of": _PADDING}}} if pads else {}
+    vectors = network.encode(texts, batch_size=batch_size, show_progress_bar=False, convert_to_tensor=True, **options)
+    return np.asarray(vectors.float().cpu())
+
+
+def _halves(text: str) -> tuple[str, str]:
+    space = text.find(" ", len(text) // 2, len(text) * 3 // 4)
+    middle = space if space > 0 else len(text) // 2
+    return text[:middle], text[middle:]
+
+
+def _unit(vectors: Floats) -> Floats:
+    units: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-20)
+    return units

@@ -1,0 +1,145 @@
+"""Finding, loading and recognising a sentence-transformers model. Only loading imports torch."""
+
+import hashlib
+import os
+import threading
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from synthsieve.errors import SieveError
+
+ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
+_LOADING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    """name: a hub name, or a folder's absolute path. revision: the hub's commit, if one is wanted or known."""
+
+    name: str
+    revision: str | None = None
+
+    @classmethod
+    def named(cls, name: str) -> "ModelSource":
+        if (path := Path(name).expanduser()).is_absolute() or name.startswith(".") or os.path.isdir(path):  # noqa: PTH112
+            return cls(str(path.resolve()))
+        return cls(name)
+
+    def folder(self) -> Path | None:
+        """Where its files are, if they are on this machine."""
+        if Path(self.name).is_absolute():
+            return Path(self.name) if os.path.isdir(self.name) else None  # noqa: PTH112
+        from huggingface_hub import try_to_load_from_cache
+
+        cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
+        for name in (self.name,) if "/" in self.name else (f"sentence-transformers/{self.name}", self.name):
+            for file in ("modules.json", "config.json"):
+                try:
+                    if isinstance(found := try_to_load_from_cache(name, file, cache, self.revision), str):
+                        return Path(found).parent
+                except (OSError, ValueError):  # not a name that the hub could have; loading says so
+                    return None
+        return None
+
+    def files_digest(self) -> str | None:
+        """Equal digests mean the same model; a model saved again has another. None if it cannot be read."""
+        if (folder := self.folder()) is None:
+            return None
+        digest = hashlib.sha256()
+        try:
+            for path in sorted([*folder.glob("*"), *folder.glob("[0-9]*/*")]):
+                if path.suffix in _MODEL_FILES:
+                    with path.open("rb") as file:
+                        hashlib.file_digest(file, lambda: digest)
+        except OSError:
+            return None
+        return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Model:
+    """A `SentenceTransformer`, in the fastest precision that its device has, and the digest of its weights."""
+
+    network: Any
+    weights: str
+
+
+def load_model(source: ModelSource, device: str = "cpu") -> Model:
+    """A process keeps its last two models, so that indexing and scanning share one."""
+    with _LOADING:
+        return (
+            _load(source.name, source.revision, None, device)
+            if (folder := source.folder()) is None
+            else (_load(source.name, folder.name, source.files_digest(), device))
+        )
+
+
+@lru_cache(maxsize=2)
+def _load(name: str, revision: str | None, files: str | None, device: str) -> Model:
+    """`files` is there for the cache's key."""
+    local = Path(name).is_absolute()
+    if local and files is None:
+        raise _cannot_load(name, "no such folder, or it cannot be read")
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # the runner supplies the threads
+    import torch
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
+
+    had_bar = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        # What is on this machine is used without asking the hub, unless its download was cut short.
+        for offline in (True,) if local else (True, False):
+            try:
+                network = SentenceTransformer(
+                    name, device="cpu", revision=None if local else revision, local_files_only=offline
+                )
+                network.tokenizer  # noqa: B018 - a model of images has none
+                break
+            except Exception as error:  # each library under it has errors of its own
+                reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        else:
+            raise _cannot_load(name, reason)
+    finally:
+        if had_bar:
+            logging.enable_progress_bar()  # type: ignore[no-untyped-call]
+    digest = hashlib.sha256(" ".join(str(getattr(module, "pooling_mode", "")) for module in network).encode())
+    for parameter in network.float().parameters():
+        digest.update(parameter.detach().contiguous().numpy().data)
+    # Without instructions of its own, bfloat16 is slower than float32.
+    fast_bfloat16 = torch.cpu._is_avx512_bf16_supported()
+    precision = torch.float16 if device != "cpu" else torch.bfloat16 if fast_bfloat16 else torch.float32
+    return Model(network.to(device, precision).eval(), digest.hexdigest())
+
+
+def _cannot_load(name: str, reason: str) -> SieveError:
+    return SieveError(
+        f"cannot load the model {name} ({reason}); pass a sentence-transformers name or folder with --model, "
+        "or leave paraphrase out with --checks"
+    )
+
+
+def describe_model(source: ModelSource, model: Model) -> dict[str, Any]:
+    """What an index records of its model."""
+    folder = None if Path(source.name).is_absolute() else source.folder()
+    revision = folder and folder.name
+    return {"name": source.name, "revision": revision, "files": source.files_digest(), "weights": model.weights}
+
+
+def matching_source(recorded: dict[str, Any], name: str | None, device: str = "cpu") -> ModelSource:
+    """The model for a scan, which must be the index's. If its files are the very same, it need not be loaded yet."""
+    source = ModelSource(recorded["name"], recorded["revision"])
+    if name is not None and (given := ModelSource.named(name)).name != source.name:
+        source = given
+    files = source.files_digest()
+    if (files is None or files != recorded["files"]) and load_model(source, device).weights != recorded["weights"]:
+        raise SieveError(
+            f"{source.name} is not the model that the index was built with ({recorded['name']}, revision "
+            f"{recorded['revision'] or recorded['weights'][:12]}); use that model, or build the index again"
+        )
+    return source

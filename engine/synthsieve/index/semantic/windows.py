@@ -1,0 +1,26 @@
+"""What indexing and scanning both do with windows."""
+
+import numpy as np
+
+from synthsieve.columns import to_column
+from synthsieve_kernels.semantic.pooling import WordTable, summarise
+from synthsieve_kernels.semantic.windows import Windows, window_bags
+from synthsieve_kernels.texts import Ints, Texts, slices
+
+_LIGHTEST_WINDOW = 1.5  # under two rare words, a window is near every other that has one of them
+
+
+def searchable_windows(windows: Windows, table: WordTable) -> tuple[Ints, Ints]:
+    """The windows that say enough to be searched, and a key for each that windows of the same words share."""
+    weights, keys = summarise(window_bags(windows), table.weights)
+    chosen = np.flatnonzero(weights >= _LIGHTEST_WINDOW)
+    return chosen, keys[chosen]
+
+
+def passage_strings(raw: Texts, windows: Windows, first: Ints, after: Ints) -> list[str]:
+    """The text of each run of sentences."""
+    return to_column(slices(raw.data, windows.starts[first], windows.ends[after - 1])).to_list()
+
+
+def window_strings(raw: Texts, windows: Windows, chosen: Ints) -> list[str]:
+    return passage_strings(raw, windows, windows.firsts[chosen], windows.firsts[chosen + 1])

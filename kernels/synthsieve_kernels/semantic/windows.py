@@ -1,0 +1,153 @@
+"""Words to sentences, and sentences to windows.
+
+Every word of a text of FEWEST_WORDS or more is in exactly one sentence, and every sentence in exactly one window.
+A sentence that runs on is cut at clause marks or, failing those, by length. A window is a run of whole sentences
+with WINDOW_WORDS or more, unless its paragraph or its text ends first.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synthsieve_kernels.jit import inlined, kernel, step
+from synthsieve_kernels.semantic.lexicon import Lexicon
+from synthsieve_kernels.semantic.words import (
+    CLAUSE,
+    LONGEST_WORD,
+    PARAGRAPH,
+    SENTENCE,
+    WIDE_GAP,
+    WORD_SIZE,
+    Words,
+    read_words,
+)
+from synthsieve_kernels.texts import Bytes, Ints, Texts
+
+FEWEST_WORDS = 5
+WINDOW_WORDS = 10
+LONGEST_SENTENCE = 40
+PIECE_WORDS = 14  # the shortest piece of a sentence that runs on
+
+_OPENS = np.isin(np.arange(256), list(b"\"'([{<$#*`"))
+
+
+class Windows(NamedTuple):
+    """Window w is sentences firsts[w]:firsts[w + 1].
+
+    Sentence s is data[starts[s]:ends[s]], which are code points start_points[s]:end_points[s] of text texts[s].
+    Its rows of the word table are rows[offsets[s]:offsets[s + 1]], less any that came earlier in its window.
+    """
+
+    firsts: Ints
+    texts: Ints
+    starts: Ints
+    ends: Ints
+    start_points: Ints
+    end_points: Ints
+    offsets: Ints
+    rows: NDArray[np.int32]
+
+
+class Bags(NamedTuple):
+    """Bag i is rows[offsets[i]:offsets[i + 1]] of the word table."""
+
+    offsets: Ints
+    rows: NDArray[np.int32]
+
+
+def window_bags(windows: Windows) -> Bags:
+    return Bags(windows.offsets[windows.firsts], windows.rows)
+
+
+def cut_windows(texts: Texts, lexicon: Lexicon) -> Windows:
+    words = read_words(texts, lexicon)
+    # The rows are thinned in place.
+    out = Windows(*(np.empty(len(words.rows) + 1, np.int64) for _ in range(7)), words.rows)  # type: ignore[call-arg]
+    windows, sentences = _cut(texts, words, np.full(lexicon.rows, -1, np.int32), out)
+    lengths = (windows + 1, *[sentences] * 5, sentences + 1, out.offsets[sentences])
+    return Windows(*(array[:length] for array, length in zip(out, lengths, strict=True)))
+
+
+@inlined
+def _sentence(words: Words, first: int, last: int) -> tuple[int, int]:
+    """The entry after the sentence that starts at entry `first`, and the sentence's size."""
+    size, cut, cut_size, at_clause = np.int64(words.sizes[first]), first, 0, False
+    for entry in range(first + 1, last):
+        kind = words.breaks[np.uint64(entry)]
+        if kind >= SENTENCE:
+            return entry, size
+        if size >= PIECE_WORDS * WORD_SIZE and words.sizes[np.uint64(entry)]:
+            if size >= LONGEST_SENTENCE * WORD_SIZE:
+                return cut, cut_size
+            if cut == first or (kind == CLAUSE and not at_clause):
+                cut, cut_size, at_clause = entry, size, kind == CLAUSE
+        size += words.sizes[np.uint64(entry)]
+    return last, size
+
+
+@step
+def _too_few(words: Words, first: int, last: int) -> bool:
+    size = 0
+    while first < last and size < FEWEST_WORDS * WORD_SIZE:
+        size, first = size + words.sizes[first], first + 1
+    return size < FEWEST_WORDS * WORD_SIZE
+
+
+@inlined
+def _opening(data: Bytes, at: int, earliest: int) -> int:
+    """Go back from a word over its quotes, brackets or currency sign."""
+    earliest = max(earliest, at - 4)
+    while at > earliest and _OPENS[data[at - 1]]:
+        at -= 1
+    return at
+
+
+@inlined
+def _closing(data: Bytes, word: int, latest: int) -> int:
+    """Go on from a sentence's last word over its punctuation, but not over a long rule or white space."""
+    at = min(latest, word + LONGEST_WORD + WIDE_GAP)
+    while data[at] & 0xC0 == 0x80 or data[at - 1] <= 32:
+        at -= 1
+    return at
+
+
+@step
+def _count_points(data: Bytes) -> int:
+    count = 0
+    for at in range(len(data)):
+        count += data[at] & 0xC0 != 0x80
+    return count
+
+
+@kernel
+def _cut(texts: Texts, words: Words, seen_in: NDArray[np.int32], out: Windows) -> tuple[int, int]:
+    """Fill `out`; give the numbers of windows and sentences."""
+    data, window, sentence, kept = texts.data, 0, 0, 0
+    out.firsts[0] = out.offsets[0] = 0
+    for text in range(len(texts.offsets) - 1):
+        first, last, filled = words.offsets[text], words.offsets[text + 1], 0
+        if _too_few(words, first, last):
+            continue
+        start = _opening(data, words.starts[first], texts.offsets[text])
+        end, points = texts.offsets[text], 0
+        while first < last:
+            after, size = _sentence(words, first, last)
+            for entry in range(first, after):
+                row = np.uint32(words.rows[np.uint64(entry)])
+                out.rows[np.uint64(kept)] = row
+                kept += seen_in[row] != window
+                seen_in[row] = window
+            final = words.starts[after - 1]
+            following = _opening(data, words.starts[after], final) if after < last else texts.offsets[text + 1]
+            out.start_points[sentence] = points = points + _count_points(data[end:start])
+            end = _closing(data, final, following)
+            out.end_points[sentence] = points = points + _count_points(data[start:end])
+            out.texts[sentence], out.starts[sentence], out.ends[sentence] = text, start, end
+            sentence, filled, first, start = sentence + 1, filled + size, after, following
+            out.offsets[sentence] = kept
+            enough = FEWEST_WORDS if after < last and words.breaks[after] == PARAGRAPH else WINDOW_WORDS
+            if after == last or (filled >= enough * WORD_SIZE and not _too_few(words, after, last)):
+                window, filled = window + 1, 0
+                out.firsts[window] = sentence
+    return window, sentence

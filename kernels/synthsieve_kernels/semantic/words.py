@@ -1,0 +1,166 @@
+"""Raw text to words: each with its row of the word table, its place, and the kind of break before it.
+
+Words are folded as they are read, so that places and line breaks are those of the raw text. A word may take two
+entries: an unknown one also stands for its longest known prefix, and in scripts without spaces each character is
+an entry, and so is the longest known word that starts there.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synthsieve_kernels.characters import SPACE, UNSPACED, WORD
+from synthsieve_kernels.jit import inlined, kernel, step
+from synthsieve_kernels.normalise import Folding, folding
+from synthsieve_kernels.semantic.lexicon import EMPTY_HASH, Lexicon, extend_hash, known_row, spare_row
+from synthsieve_kernels.semantic.marks import COMMA, FULL_STOP, INVISIBLE, NEWLINE, STOP, mark_classes
+from synthsieve_kernels.texts import Bytes, Ints, Texts, decode
+
+NO_BREAK, CLAUSE, SENTENCE, PARAGRAPH = range(4)
+WORD_SIZE = 2  # a character of a script without spaces has size 1, and a second entry 0
+LONGEST_WORD = 48  # bytes; a longer run counts as several words
+WIDE_GAP = 48  # this many bytes without a word are a paragraph break
+
+_SHORTEST_PREFIX = 4
+_LONGEST_UNSPACED = 6  # characters
+_LOWER = np.array([ord(chr(b).lower()) * (b < 128 and (chr(b).isalnum() or b == 95)) for b in range(256)], np.uint8)
+
+
+class Words(NamedTuple):
+    """Text t has entries offsets[t]:offsets[t + 1]. `starts` are places in the texts' data."""
+
+    offsets: Ints
+    rows: NDArray[np.int32]
+    starts: Ints
+    sizes: Bytes
+    breaks: Bytes
+
+
+class _Tables(NamedTuple):
+    slots: NDArray[np.uint64]
+    classes: Bytes
+    folding: Folding
+
+
+def read_words(texts: Texts, lexicon: Lexicon) -> Words:
+    room = int(texts.offsets[-1] - texts.offsets[0]) + 1  # pages that no word reaches are never touched
+    words = Words(
+        np.zeros_like(texts.offsets), np.empty(room, np.int32), np.empty(room, np.int64), *np.empty((2, room), np.uint8)
+    )
+    _read(texts, _Tables(lexicon.slots, mark_classes(), folding()), words)
+    return Words(words.offsets, *(column[: words.offsets[-1]] for column in words[1:]))
+
+
+@step
+def _hash_character(data: Bytes, at: int, table: Folding, key: np.uint64) -> np.uint64:
+    point, width = decode(data, at)
+    entry = np.int64(table.entries[point])
+    for k in range(entry & 63 if entry else width):
+        key = extend_hash(key, table.pool[(entry >> 6) + k] if entry else data[at + k])
+    return key
+
+
+@inlined
+def _hash_word(data: Bytes, at: int, end: int, tables: _Tables) -> tuple[np.uint64, int]:
+    """The hash of the word that starts at data[at], and where it ends."""
+    key, end = EMPTY_HASH, min(end, at + LONGEST_WORD)
+    while at < end:
+        byte = data[np.uint64(at)]
+        if _LOWER[byte]:
+            key, at = extend_hash(key, _LOWER[byte]), at + 1
+            continue
+        if byte < 0x80:
+            break
+        point, width = decode(data, at)
+        if tables.classes[point] != WORD and tables.classes[point] != INVISIBLE:
+            break
+        key, at = _hash_character(data, at, tables.folding, key), at + width
+    return key, at
+
+
+@step
+def _longest_prefix(data: Bytes, at: int, end: int, shortest: int, tables: _Tables) -> tuple[int, int]:
+    """The row and the end of the longest known prefix of data[at:end] with `shortest` characters or more."""
+    key, row, until, length = EMPTY_HASH, 0, at, 0
+    while at < end:
+        key = _hash_character(data, at, tables.folding, key)
+        at, length = at + decode(data, at)[1], length + 1
+        found = known_row(tables.slots, key) if length >= shortest else 0
+        if found:
+            row, until = found, at
+    return row, until
+
+
+@inlined
+def _is_abbreviation(data: Bytes, start: int, end: int) -> bool:
+    """An initial, the end of `e.g.`, or a title such as `Dr.` or `Mrs.`"""
+    first, length = data[start], end - start
+    title = 65 <= first <= 90 and (length == 2 or (length == 3 and first == 77 and data[start + 1] == 114))
+    return title or (length == 1 and first >= 65)
+
+
+@step
+def _cross_gap(data: Bytes, word: int, at: int, end: int, classes: Bytes) -> tuple[int, int]:
+    """Go from the end of data[word:at] to the next word. Give its start and the kind of break between the two."""
+    start, kind, stopped, lines = at, NO_BREAK, False, 0
+    while at < end:
+        point, width = decode(data, at)
+        mark = classes[point]
+        if mark in (WORD, UNSPACED):
+            break
+        if mark == FULL_STOP or (stopped and mark in (SPACE, NEWLINE)):
+            kind = SENTENCE
+        elif mark == COMMA:
+            kind, stopped = max(kind, CLAUSE), False
+        elif mark == STOP:
+            stopped = not (point == 46 and at == start and _is_abbreviation(data, word, start))
+        lines += mark == NEWLINE
+        at += width
+    if lines > 1 or at - start >= WIDE_GAP:
+        return at, PARAGRAPH
+    if lines:  # before a small letter it is likely just a wrapped line
+        return at, max(kind, CLAUSE if 97 <= data[at] <= 122 else SENTENCE)
+    return at, kind
+
+
+@inlined
+def _append(words: Words, count: int, row: int, start: int, size: int, kind: int) -> int:
+    at = np.uint64(count)
+    words.rows[at], words.starts[at], words.sizes[at], words.breaks[at] = row, start, size, kind
+    return count + 1
+
+
+@step
+def _read_text(data: Bytes, start: int, end: int, tables: _Tables, words: Words, count: int) -> int:
+    at, kind, segmented = _cross_gap(data, start, start, end, tables.classes)[0], PARAGRAPH, start
+    while at < end:
+        word, second = at, 0
+        point, width = decode(data, at)
+        if point >= 0x80 and tables.classes[point] == UNSPACED:
+            key, at, size = _hash_character(data, at, tables.folding, EMPTY_HASH), at + width, 1
+            row = known_row(tables.slots, key)
+            if word >= segmented:
+                second, segmented = _longest_prefix(
+                    data, word, min(end, word + 3 * _LONGEST_UNSPACED), np.int64(2), tables
+                )
+        else:
+            (key, at), size = _hash_word(data, at, end, tables), WORD_SIZE
+            row = known_row(tables.slots, key)
+            if not row and data[word] > 57:  # a number's first digits say nothing about it
+                second = _longest_prefix(data, word, at, np.int64(_SHORTEST_PREFIX), tables)[0]
+        count = _append(words, count, row or spare_row(key), word, size, kind)
+        if second:
+            count = _append(words, count, second, word, np.int64(0), np.int64(NO_BREAK))
+        if data[np.uint64(at)] == 32 and _LOWER[data[np.uint64(at + 1)]]:
+            at, kind = at + 1, NO_BREAK
+        else:
+            at, kind = _cross_gap(data, word, at, end, tables.classes)
+    return count
+
+
+@kernel
+def _read(texts: Texts, tables: _Tables, words: Words) -> None:
+    for text in range(len(texts.offsets) - 1):
+        start, end = texts.offsets[text], texts.offsets[text + 1]
+        words.offsets[text + 1] = _read_text(texts.data, start, end, tables, words, words.offsets[text])
