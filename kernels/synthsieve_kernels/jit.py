@@ -42,7 +42,10 @@ def helper(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """A part of a kernel that does neither, and so needs no reference counts. Only compiled code may call it."""
+    """A part of a kernel that does neither, and so needs no reference counts. Only compiled code may call it.
+
+    Were it to return an array, even within a tuple, to a `kernel` or `helper`, that array would be freed twice.
+    """
     return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_COMMON)(function))
 
 

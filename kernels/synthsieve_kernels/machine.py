@@ -72,11 +72,6 @@ def copy64(builder: Any, target: Any, to: Any, source: Any, at: Any) -> None:
 
 
 @_operation(types.void)
-def copy32(builder: Any, target: Any, to: Any, source: Any, at: Any) -> None:
-    _store(builder, target, to, _load(builder, source, at, ir.VectorType(_BYTE, 32)))
-
-
-@_operation(types.void)
 def fill32(builder: Any, target: Any, to: Any, value: Any) -> None:
     """fill32(target, to, value): fill 32 bytes with a 32-bit value."""
     _store(builder, target, to, _splat(builder, builder.trunc(value, _INT), 8))
@@ -94,6 +89,13 @@ def equal_mask(builder: Any, data: Any, at: Any, byte: Any) -> Any:
     """equal_mask(data, at, byte): bit i tells whether data[at + i] == byte, for 64 bytes."""
     block = _load(builder, data, at, ir.VectorType(_BYTE, 64))
     return builder.bitcast(builder.icmp_unsigned("==", block, _splat(builder, builder.trunc(byte, _BYTE), 64)), _LONG)
+
+
+@_operation(types.uint64)
+def agreement_mask(builder: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
+    """agreement_mask(a, i, b, j): bit k tells whether a[i + k] == b[j + k], for 64 bytes."""
+    block = ir.VectorType(_BYTE, 64)
+    return builder.bitcast(builder.icmp_unsigned("==", _load(builder, a, i, block), _load(builder, b, j, block)), _LONG)
 
 
 @_operation(types.int64)

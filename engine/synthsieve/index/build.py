@@ -95,7 +95,7 @@ def read_reference(source: Source, options: ReadOptions, threads: int) -> tuple[
         return table, tally_batch(batch, options), len(batch.records), batch.progress
 
     tables, tally, records = [], Tally(), 0
-    too_large = SieveError(f"{names[0]}: over the limit of 2 GiB of text for one index; split the reference")
+    too_large = SieveError(f"{names[0]}: over the limit of 1 GiB of text for one index; split the reference")
     with progress("Reading the reference", corpus.size) as advance:
         for table, batch_tally, count, done in map_batches(corpus, collect, threads):
             tables.append(table)

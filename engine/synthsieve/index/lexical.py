@@ -13,7 +13,7 @@ from synthsieve_kernels.copies.table import SeedTable, build_table
 def save_seeds(reference: Reference, folder: Path) -> dict[str, Any]:
     table, holders = build_table(reference.normalised, text_sizes(reference.normalised))
     save_arrays(folder, holders=holders, **table._asdict())
-    return {"seeds": int(table.starts[-1])}
+    return {"seeds": len(table.postings) - 1}
 
 
 def load_seeds(folder: Path) -> tuple[SeedTable, Numbers]:

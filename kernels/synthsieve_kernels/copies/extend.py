@@ -10,15 +10,31 @@ import numpy as np
 
 from synthsieve_kernels.copies.rule import Rule, Symbols, has_variety, needed_size, symbol_size
 from synthsieve_kernels.jit import inlined, kernel, step
-from synthsieve_kernels.machine import as_int, equal_mask, leading_zeros, load8, prefetch, trailing_zeros
+from synthsieve_kernels.machine import (
+    agreement_mask,
+    as_int,
+    count_ones,
+    equal_mask,
+    leading_zeros,
+    load8,
+    prefetch,
+    trailing_zeros,
+)
 from synthsieve_kernels.ratio.bound import common_subsequence
 from synthsieve_kernels.texts import Bytes, Ints, Texts, decode, text_at, with_room
 
-WINDOW = 6  # a window is a row of text, start, end, reference text, reference start, reference end
+# A window is a row of text, start, end, reference text, reference start, reference end, and whether it is a
+# second try: the one before without its margins, in which a repeat can lead difflib astray.
+WINDOW = 7
 
 _LEAST_SHARE = 0.6  # of the needed size, that a trace must seem to match
-_MARGIN = 24
+_SECOND_TRY_SHARE = 0.9
+_LONE_SHARE = 0.3  # of the needed size, from which a run is followed even with no echo beside it
+_DRIFT = 14
+_LEAST_ECHOES = 7
+_MARGIN = 36
 _LONGEST_JUMP = 1024
+_WIDEST = 3  # bytes of a skipped character for each of a matched one
 _BOUNDED = 1024  # longer windows skip the bound, which is quadratic and would not discard them
 _TRACES = 256
 
@@ -105,7 +121,8 @@ def _follow(a: _Ray, b: _Ray, matched: int, needed: float, rule: Rule) -> tuple[
     best, fall = (along_a, along_b, matched), 0
     while True:
         affordable = max(matched, needed) * 2 * (1 - rule.threshold) / rule.threshold
-        radius = min(max(as_int(affordable) + 24, 64), _LONGEST_JUMP)
+        affordable *= _WIDEST if matched >= _LONE_SHARE * needed else 1
+        radius = min(max(as_int(affordable), 64), _LONGEST_JUMP)
         skip_a, skip_b, length = _next_run(_advance(a, along_a), _advance(b, along_b), radius)
         if length == 0:
             return along_a, along_b, matched
@@ -116,6 +133,33 @@ def _follow(a: _Ray, b: _Ray, matched: int, needed: float, rule: Rule) -> tuple[
             best = along_a, along_b, matched
         elif fall > 2 * radius:
             return best
+
+
+@inlined
+def _echoes(a: _Ray, b: _Ray) -> int:
+    """At how many of its first 64 places a has four bytes that b has too, at most _DRIFT places away."""
+    one, two, echoes = np.uint64(1), np.uint64(2), np.uint64(0)
+    offset = 0 if a.sign > 0 else -64
+    for shift in range(-_DRIFT, _DRIFT + 1):
+        same = agreement_mask(a.data, a.at + offset, b.data, b.at + offset + shift)
+        same &= same >> one
+        echoes |= same & same >> two
+    outside = np.uint64(max(64 - a.room, 0))
+    return count_ones(echoes << outside + np.uint64(3) if a.sign > 0 else echoes >> outside) if a.room > 3 else 0
+
+
+@inlined
+def _trace(a: _Ray, b: _Ray, room_a: int, room_b: int, needed: float, rule: Rule) -> tuple[int, int, int, int, int]:
+    """How far a candidate reaches back (within `room_a`) and on in a, the same in b, and about how much matches."""
+    back_a, back_b = _Ray(a.data, a.at, room_a, -a.sign), _Ray(b.data, b.at, room_b, -b.sign)
+    ahead, behind = _run(a, b), _run(back_a, back_b)
+    if ahead + behind < _LONE_SHARE * needed:
+        echoes = _echoes(_advance(a, ahead), _advance(b, ahead))
+        if echoes + _echoes(_advance(back_a, behind), _advance(back_b, behind)) < _LEAST_ECHOES:
+            return behind, ahead, behind, ahead, 0
+    right_a, right_b, matched = _follow(a, b, behind, needed, rule)
+    left_a, left_b, matched = _follow(back_a, back_b, matched - behind, needed, rule)
+    return left_a, right_a, left_b, right_b, matched
 
 
 @step
@@ -168,7 +212,7 @@ def find_windows(texts: Texts, reference: Texts, sizes: Ints, candidates: Ints, 
     text = 0
     for turn in range(len(candidates)):
         ahead = candidates[min(turn + 8, len(candidates) - 1)] & 0xFFFFFFFF
-        for line in range(-64, 128, 64):
+        for line in range(-96, 160, 64):
             prefetch(reference.data, ahead + line)
         at, source_at = candidates[turn] >> 32, candidates[turn] & 0xFFFFFFFF
         if texts.offsets[text + 1] <= at:
@@ -184,17 +228,10 @@ def find_windows(texts: Texts, reference: Texts, sizes: Ints, candidates: Ints, 
         source = text_at(reference.offsets, source_at)
         source_begin, source_end = reference.offsets[source], reference.offsets[source + 1]
         needed = needed_size(rule, sizes[source])
-
-        forwards, backwards = as_int(1), as_int(-1)
-        a, b = (
-            _Ray(texts.data, at, end - at, forwards),
-            _Ray(reference.data, source_at, source_end - source_at, forwards),
-        )
-        back_a = _Ray(texts.data, at, at - begin, backwards)
-        back_b = _Ray(reference.data, source_at, source_at - source_begin, backwards)
+        a = _Ray(texts.data, at, end - at, as_int(1))
+        b = _Ray(reference.data, source_at, source_end - source_at, as_int(1))
         traced[trace, 0], traced[trace, 1] = diagonal, at + _run(a, b)
-        right_a, right_b, matched = _follow(a, b, _run(back_a, back_b), needed, rule)
-        left_a, left_b, matched = _follow(back_a, back_b, matched - _run(back_a, back_b), needed, rule)
+        left_a, right_a, left_b, right_b, matched = _trace(a, b, at - begin, source_at - source_begin, needed, rule)
         if matched < _LEAST_SHARE * needed:
             continue
 
@@ -205,9 +242,11 @@ def find_windows(texts: Texts, reference: Texts, sizes: Ints, candidates: Ints, 
         if stop - start > _BOUNDED or _may_hold_copy(
             texts.data[start:stop], reference.data[source_start:source_stop], needed
         ):
-            windows, open_windows = with_room(windows, WINDOW * (count + 1)), with_room(open_windows, open_count + 1)
-            for column, value in enumerate((text, start, stop, source, source_start, source_stop)):
+            windows, open_windows = with_room(windows, WINDOW * (count + 2)), with_room(open_windows, open_count + 1)
+            open_windows[open_count], open_count = count, open_count + 1
+            wide = (text, start, stop, source, source_start, source_stop, as_int(0))
+            tight = (text, at - left_a, at + right_a, source, source_at - left_b, source_at + right_b, as_int(1))
+            for column, value in enumerate(wide + tight):
                 windows[WINDOW * count + column] = value
-            open_windows[open_count] = count
-            count, open_count = count + 1, open_count + 1
+            count += 1 + (matched >= _SECOND_TRY_SHARE * needed)
     return windows[: WINDOW * count]

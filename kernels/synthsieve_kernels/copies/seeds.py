@@ -21,8 +21,8 @@ Words = NDArray[np.uint64]
 Numbers = NDArray[np.uint32]
 
 GRAM = 8
-LADDER = (8, 12, 16, 24, 32, 40, 48, 56, 64)
-WINDOW_FACTOR = 0x9E3779B1
+LADDER = (8, 10, 12, 16, 24, 32, 40, 48, 56, 64)
+WINDOW_FACTORS = (0x9E37, 0x79B1, 0xC2B3, 0x27D5)  # a 4-byte gram hashes to its 16-bit dot product with these
 KEY_FACTOR = 0x9FB21C651E98DF25
 CHUNK = 1 << 13  # bytes seeded at a time, so that every pass works in the cache
 
@@ -35,7 +35,8 @@ class Seeds(NamedTuple):
     room: Numbers
     keys: Words
     climbing: Numbers
-    hashes: Numbers
+    chosen: Numbers
+    hashes: NDArray[np.uint16]
     flags: Bytes
 
 
@@ -43,8 +44,8 @@ class Seeds(NamedTuple):
 def new_seeds() -> Seeds:
     size = CHUNK + 64
     numbers = np.empty((5, size), np.uint32)
-    keys, flags = np.empty(size, np.uint64), np.empty(size, np.uint8)
-    return Seeds(numbers[0], numbers[1], numbers[2], keys, numbers[3], numbers[4], flags)
+    keys, hashes, flags = np.empty(size, np.uint64), np.empty(size, np.uint16), np.empty(size, np.uint8)
+    return Seeds(numbers[0], numbers[1], numbers[2], keys, numbers[3], numbers[4], hashes, flags)
 
 
 @inlined
@@ -70,10 +71,26 @@ def is_common(common: Words, key: np.uint64) -> bool:
 
 
 @step
-def _flag_anchors(data: Bytes, hashes: Numbers, flags: Bytes) -> None:
+def list_flagged(flags: Bytes, start: int, stop: int, out: Numbers, count: np.uint64, base: int) -> np.uint64:
+    """Append `base + i` to out[:count] for each flags[i] in start:stop that is 1, and give the new count.
+
+    Loops that wait for memory only set flags and leave the listing to this. A store whose address awaits a load
+    would hold up every later load on hosts that forbid speculative store bypass, as most clouds do.
+    """
+    for block in range(start, stop, 64):
+        found = equal_mask(flags, block, 1) & ~np.uint64(0) >> np.uint64(max(0, block + 64 - stop))
+        while found:
+            out[count] = base + block + trailing_zeros(found)
+            found &= found - np.uint64(1)
+            count += np.uint64(1)
+    return count
+
+
+@step
+def _flag_anchors(data: Bytes, hashes: NDArray[np.uint16], flags: Bytes) -> None:
+    a, b, c, d = WINDOW_FACTORS
     for i in range(len(flags) + 4):
-        gram = np.uint32(data[i] | data[i + 1] << 8 | data[i + 2] << 16 | data[i + 3] << 24)
-        hashes[i] = gram * np.uint32(WINDOW_FACTOR)
+        hashes[i] = a * data[i] + b * data[i + 1] + c * data[i + 2] + d * data[i + 3]
     for i in range(len(flags)):
         first, last = hashes[i], hashes[i + 4]
         flags[i] = (min(first, last) < min(hashes[i + 1], hashes[i + 2], hashes[i + 3])) & (first != last)
@@ -86,13 +103,8 @@ def find_anchors(texts: Texts, start: int, stop: int, seeds: Seeds) -> int:
     count, text = np.uint64(0), text_at(texts.offsets, start)
     while texts.offsets[text] < stop:
         begin, end = texts.offsets[text], texts.offsets[text + 1]
-        limit, first = min(stop, end - GRAM + 1), count
-        for block in range(max(begin, start), limit, 64):
-            found = equal_mask(seeds.flags, block - start, 1) & ~np.uint64(0) >> np.uint64(max(0, block + 64 - limit))
-            while found:
-                seeds.at[count] = block + trailing_zeros(found)
-                found &= found - np.uint64(1)
-                count += np.uint64(1)
+        first, limit = count, min(stop, end - GRAM + 1)
+        count = list_flagged(seeds.flags, max(begin, start) - start, limit - start, seeds.at, count, start)
         for seed in range(first, count):
             seeds.into[seed], seeds.room[seed] = seeds.at[seed] - begin, end - seeds.at[seed]
         text += 1
@@ -105,11 +117,12 @@ def find_keys(data: Bytes, common: Words, seeds: Seeds, count: int) -> None:
     for seed in range(count):
         seeds.keys[seed], seeds.climbing[seed] = lengthen(np.uint64(0), data, seeds.at[seed] + GRAM), seed
     for length in LADDER[1:]:
-        left = np.uint64(0)
         for turn in range(count):
-            seed = seeds.climbing[left] = seeds.climbing[turn]
-            left += np.uint64(is_common(common, seeds.keys[seed]) & (seeds.room[seed] >= length))
-        count = as_int(left)
+            seed = seeds.climbing[turn]
+            seeds.flags[turn] = is_common(common, seeds.keys[seed]) & (seeds.room[seed] >= length)
+        count = as_int(list_flagged(seeds.flags, as_int(0), count, seeds.chosen, np.uint64(0), as_int(0)))
+        for turn in range(count):
+            seeds.climbing[turn] = seeds.climbing[seeds.chosen[turn]]
         for turn in range(count):
             seed = seeds.climbing[turn]
             seeds.keys[seed] = lengthen(seeds.keys[seed], data, seeds.at[seed] + length)

@@ -1,7 +1,8 @@
 """The reference's seeds, laid out for lookup.
 
-The top bits of a key are its *code*: a bucket number, then an 8-bit tag. Bucket b is the entries
-`starts[b]:starts[b + 1]`, sorted by tag, so one wide comparison finds a code's postings side by side.
+The top half of a key gives its *code*: a bucket number, then a tag from 1 to 255. A bucket is one cache line: the
+number of its first posting in 4 bytes, then a tag for each of its postings in rising order, then zeros. So one
+read and one wide comparison find a code's postings, side by side.
 """
 
 from typing import NamedTuple
@@ -21,16 +22,20 @@ from synthsieve_kernels.copies.seeds import (
     new_seeds,
 )
 from synthsieve_kernels.jit import inlined, kernel
-from synthsieve_kernels.machine import as_int, count_ones
+from synthsieve_kernels.machine import as_int, store8
 from synthsieve_kernels.texts import Bytes, Ints, Texts, text_at
 
+LINE = 64
+HEADER = 4
 MOST_POSTINGS = 8
 SUFFICIENT = 1 << 31  # set in a posting that makes a candidate with no second vote
-MOST_BYTES = SUFFICIENT - 1024
+MOST_BYTES = 1 << 30
 CONTEXT = LADDER[-1]
 HOLDERS_BLOCK = 32
 
-_RARE = 5  # a gram in more distinct contexts than this is common
+_SEEDS_PER_BUCKET = 28  # with room for 60, hardly any bucket overflows
+_MOST_BUCKETS = 1 << 24
+_RARE = 6  # a gram in more distinct contexts than this is common
 _COPIES = 4  # anchors kept of those that share a context, each in another text
 _SHORT = 96  # a copy of a text this short may hold only one seed
 _RESTING_RUNGS = (16, 32)  # a third of the common grams stay there, so that a template keeps seeds of its own
@@ -39,18 +44,17 @@ _POSITION = SUFFICIENT - 1
 
 
 class SeedTable(NamedTuple):
-    """common: Bloom filter of the keys that must grow. postings: positions in the reference, beside their `tags`."""
+    """common: Bloom filter of the keys that must grow. postings: positions in the reference."""
 
     common: Words
-    starts: Numbers
-    tags: Bytes
+    buckets: Bytes
     postings: Numbers
 
 
 @inlined
-def code_shift(buckets: int) -> np.uint64:
-    """How far to shift a key for its code. The number of buckets is a power of two."""
-    return np.uint64(56 - count_ones(buckets - 1))
+def code_of(key: np.uint64, buckets: int) -> int:
+    code = as_int((key >> np.uint64(32)) * np.uint64(buckets) >> np.uint64(24))
+    return code + (code & 255 == 0)
 
 
 def build_table(texts: Texts, sizes: Ints) -> tuple[SeedTable, Numbers]:
@@ -64,18 +68,12 @@ def build_table(texts: Texts, sizes: Ints) -> tuple[SeedTable, Numbers]:
     del contexts
     common = _common_grams(texts, anchors[marks[anchors] & _REPEAT == 0])
 
-    buckets = 1 << min(max((len(anchors) // 16).bit_length(), 8), 24)
+    buckets = min(np.count_nonzero(marks[anchors] & _SURPLUS == 0) // _SEEDS_PER_BUCKET + 1024, _MOST_BUCKETS)
     anchors, entries = _all_seeds(texts, common)
     entries = entries[: _pack_entries(anchors, entries, marks, buckets)]
     entries.sort()
-    table = SeedTable(
-        common,
-        np.zeros(buckets + 1, np.uint32),
-        np.zeros(len(entries) + 64, np.uint8),
-        np.zeros(len(entries) + 64, np.uint32),
-    )
-    used = _lay_out(entries, marks, table) + 64
-    return table._replace(tags=table.tags[:used], postings=table.postings[:used]), holders
+    table = SeedTable(common, np.zeros(buckets * LINE, np.uint8), np.zeros(len(entries) + 1, np.uint32))
+    return table._replace(postings=table.postings[: _lay_out(entries, marks, table) + 1]), holders
 
 
 def _common_grams(texts: Texts, climbing: Numbers) -> Words:
@@ -176,28 +174,29 @@ def _mark_repeats(offsets: Ints, sizes: Ints, contexts: Words, marks: Bytes, hol
 @kernel
 def _pack_entries(anchors: Numbers, keys: Words, marks: Bytes, buckets: int) -> int:
     """Turn keys into entries that sort by code, then first occurrences before repeats, then position."""
-    count, shift = 0, code_shift(buckets)
+    count = 0
     for i in range(len(anchors)):
         mark = marks[anchors[i]]
-        keys[count] = as_int(keys[i] >> shift) << 32 | (mark & _REPEAT) << 31 | anchors[i]
+        keys[count] = code_of(keys[i], buckets) << 32 | (mark & _REPEAT) << 31 | anchors[i]
         count += mark & _SURPLUS == 0
     return count
 
 
 @kernel
 def _lay_out(entries: Words, marks: Bytes, table: SeedTable) -> int:
-    count = first = 0
+    count = first = filled = 0
+    line = -1
     for i in range(len(entries)):
         code, at = as_int(entries[i] >> np.uint64(32)), as_int(entries[i]) & _POSITION
         if code != as_int(entries[first] >> np.uint64(32)):
             first = i
-        if i - first < MOST_POSTINGS:
+        if (code >> 8) * LINE != line:
+            line, filled = (code >> 8) * LINE, HEADER
+            store8(table.buckets, line, count)
+        if i - first < MOST_POSTINGS and filled < LINE:
             third = entries[min(first + 2, len(entries) - 1)]
             very_rare = as_int(third >> np.uint64(31)) != code << 1
-            table.tags[count] = code
+            table.buckets[line + filled] = code
             table.postings[count] = at | SUFFICIENT * (very_rare and marks[at] >= _IN_SHORT_TEXT)
-            count += 1
-            table.starts[(code >> 8) + 1] = count
-    for bucket in range(1, len(table.starts)):
-        table.starts[bucket] = max(table.starts[bucket], table.starts[bucket - 1])
+            count, filled = count + 1, filled + 1
     return count

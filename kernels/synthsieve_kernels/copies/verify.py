@@ -64,11 +64,15 @@ def verify(
 ) -> tuple[Ints, int, int]:
     """Rows of MATCH; the number of copies that held allowed text; and the bytes of it."""
     matches, count, allowed_copies, allowed_bytes = np.empty(0, np.int64), 0, 0, 0
+    found = 0
     for window in range(0, len(windows), WINDOW):
-        text, start, end, source, source_start, source_end = windows[window : window + WINDOW]
+        text, start, end, source, source_start, source_end, second_try = windows[window : window + WINDOW]
+        if second_try and found:
+            continue
         a, b = read_passage(records, table, start, end), read_passage(reference, table, source_start, source_end)
         needed = needed_size(rule, sizes[source])
         copies = find_copies(a, b, needed, rule)
+        found = len(copies)
         for copy in range(0, len(copies), SPAN):
             spans = copies[copy : copy + SPAN]
             if len(allowed.lengths):

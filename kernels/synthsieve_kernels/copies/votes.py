@@ -4,89 +4,85 @@ A *hit* pairs a seed with a posting of its code. Its diagonal is the posting's p
 in its text; edits move a copy's diagonal only a little, so diagonals are compared by band. A hit is a *candidate*
 if an earlier hit of its text, APART to REACH bytes back, lies in the same band, or if its posting is sufficient.
 
-Lookup is three dependent reads from memory. Each is a pass of its own that prefetches ahead, so they overlap.
+Lookup is two dependent reads from memory. Each has a pass of its own that prefetches ahead, so that they overlap.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from synthsieve_kernels.copies.seeds import CHUNK, Numbers, Seeds, find_anchors, find_keys, new_seeds
-from synthsieve_kernels.copies.table import MOST_POSTINGS, SUFFICIENT, SeedTable, code_shift
+from synthsieve_kernels.copies.seeds import CHUNK, Numbers, Seeds, find_anchors, find_keys, list_flagged, new_seeds
+from synthsieve_kernels.copies.table import HEADER, LINE, MOST_POSTINGS, SUFFICIENT, SeedTable, code_of
 from synthsieve_kernels.jit import kernel, step
-from synthsieve_kernels.machine import as_int, copy32, count_ones, equal_mask, fill32, prefetch, trailing_zeros
-from synthsieve_kernels.texts import Ints, Texts, with_room
+from synthsieve_kernels.machine import as_int, count_ones, equal_mask, fill32, load8, prefetch, trailing_zeros
+from synthsieve_kernels.texts import Bytes, Ints, Texts, with_room
 
-APART = 9
-REACH = 128
+APART = 6
+REACH = 256
 BAND_BITS = 7
 
 _SLOTS = 1 << 12
-_AHEAD = 24
+_AHEAD = 96
 
 
 class _Hits(NamedTuple):
-    """Room for one chunk's lookups (`first`, `count`, `found`) and hits (the rest).
+    """Room for one chunk's hits. Hit h of seed s has posting number `base[s] + h`.
 
     `last[slot]` is the latest hit whose band falls in that slot, below its position; `link` leads to the one before.
     """
 
-    first: Numbers
-    count: Numbers
-    found: Numbers
+    codes: Numbers
+    base: Numbers
     seed: Numbers
     posting: Numbers
     band: Numbers
     link: Numbers
     near: Numbers
     last: Ints
+    flags: Bytes
 
 
 @step
 def _look_up(table: SeedTable, seeds: Seeds, count: int, hits: _Hits) -> int:
-    """Write the hits in order of seed, and give their number."""
-    shift, last = code_shift(len(table.starts) - 1), max(count - 1, 0)
+    """List the hits in order of seed, and give their number."""
     for seed in range(count):
-        prefetch(table.starts, seeds.keys[np.uint64(min(seed + _AHEAD, last))] >> shift >> np.uint64(8))
-        bucket = seeds.keys[seed] >> shift >> np.uint64(8)
-        hits.first[seed], hits.count[seed] = table.starts[bucket], table.starts[bucket + np.uint64(1)]
-    found = np.uint64(0)
+        hits.codes[seed] = code_of(seeds.keys[seed], len(table.buckets) // LINE)
     for seed in range(count):
-        ahead = hits.first[np.uint64(min(seed + _AHEAD, last))]
-        prefetch(table.tags, ahead)
-        prefetch(table.tags, ahead + 63)
-        first, end, tag = as_int(hits.first[seed]), as_int(hits.count[seed]), np.uint8(seeds.keys[seed] >> shift)
-        while end - first > 63 and table.tags[first + 47] < tag:
-            first += 48
-        equal = equal_mask(table.tags, first, tag) & (np.uint64(1) << np.uint64(min(end - first, 63))) - np.uint64(1)
-        hits.first[found], hits.count[found], hits.found[found] = first + trailing_zeros(equal), count_ones(equal), seed
-        found += np.uint64(equal != 0)
-    total, last = 0, max(as_int(found) - 1, 0)
-    for turn in range(as_int(found)):
-        ahead = hits.first[np.uint64(min(turn + _AHEAD, last))]
-        prefetch(table.postings, ahead)
-        prefetch(table.postings, ahead + MOST_POSTINGS - 1)
-        copy32(hits.posting, total, table.postings, hits.first[turn])
-        fill32(hits.seed, total, hits.found[turn])
-        total += hits.count[turn]
+        prefetch(table.buckets, (hits.codes[seed + _AHEAD] >> 8) * LINE)
+        line = (hits.codes[seed] >> 8) * LINE
+        equal = equal_mask(table.buckets, line, hits.codes[seed]) >> np.uint64(HEADER)
+        hits.base[seed], hits.flags[seed] = (
+            as_int(load8(table.buckets, line)) + trailing_zeros(equal),
+            count_ones(equal),
+        )
+    total = 0
+    for seed in range(count):
+        fill32(hits.seed, total, seed)
+        hits.base[seed] -= total
+        total += hits.flags[seed]
+    for hit in range(total):
+        hits.posting[hit] = hits.base[hits.seed[hit]] + hit
+    for hit in range(total):
+        prefetch(table.postings, hits.posting[hit + _AHEAD])
+        hits.posting[hit] = table.postings[hits.posting[hit]]
     return total
 
 
 @step
 def _link(seeds: Seeds, hits: _Hits, total: int, start: int) -> int:
     """Chain the hits by slot. List in `near` those that may be candidates, and give their number."""
-    near = np.uint64(0)
     for hit in range(total):
-        seed, posting = hits.seed[hit], as_int(hits.posting[hit])
-        at, band = as_int(seeds.at[seed]), np.uint32((posting & SUFFICIENT - 1) - seeds.into[seed] >> BAND_BITS)
-        slot = np.uint64(band & _SLOTS - 1)
+        seed = hits.seed[hit]
+        hits.band[hit] = (as_int(hits.posting[hit]) & SUFFICIENT - 1) - seeds.into[seed] >> BAND_BITS
+        hits.link[hit] = seeds.at[seed]
+    for hit in range(total):
+        slot, at = np.uint64(hits.band[hit] & _SLOTS - 1), hits.link[hit] + start  # earlier chunks fall out of reach
         before = hits.last[slot]
-        hits.last[slot] = at + start << 24 | hit  # `start` keeps an earlier chunk's hits out of reach
-        within_reach = at + start - (before >> 24) <= REACH
-        hits.band[hit], hits.link[hit] = band, before & 0xFFFFFF if within_reach else hit
-        hits.near[near] = hit
-        near += np.uint64(within_reach | (posting >= SUFFICIENT))
-    return as_int(near)
+        hits.last[slot] = at << 24 | hit
+        within_reach = at - (before >> 24) <= REACH
+        hits.link[hit] = before & 0xFFFFFF if within_reach else hit
+        hits.flags[hit] = within_reach | (hits.posting[hit] >= SUFFICIENT)
+    return as_int(list_flagged(hits.flags, as_int(0), total, hits.near, np.uint64(0), as_int(0)))
 
 
 @step
@@ -105,10 +101,10 @@ def _has_second_vote(seeds: Seeds, hits: _Hits, hit: np.uint32) -> bool:
 @kernel
 def find_candidates(texts: Texts, table: SeedTable) -> Ints:
     """Each candidate as `position in texts << 32 | position in the reference`, in the order of the hits."""
-    seeds, lookups = new_seeds(), np.empty((3, CHUNK), np.uint32)
-    rows = np.empty((5, (CHUNK + 1) * MOST_POSTINGS), np.uint32)
-    last = np.zeros(_SLOTS, np.int64)
-    hits = _Hits(lookups[0], lookups[1], lookups[2], rows[0], rows[1], rows[2], rows[3], rows[4], last)
+    seeds, lookups = new_seeds(), np.zeros((2, CHUNK + _AHEAD), np.uint32)
+    rows = np.empty((5, CHUNK * MOST_POSTINGS + _AHEAD), np.uint32)
+    last, flags = np.zeros(_SLOTS, np.int64), np.empty(rows.shape[1], np.uint8)
+    hits = _Hits(lookups[0], lookups[1], rows[0], rows[1], rows[2], rows[3], rows[4], last, flags)
     candidates, count = np.empty(1024, np.int64), 0
     begin, end = texts.offsets[0], texts.offsets[-1]
     for start in range(begin, end, CHUNK - REACH):  # chunks overlap, so that each has every vote it needs

@@ -62,7 +62,7 @@ class CopyJudge:
             *_widened(records, text, start, end, margin),
             *_widened(self._reference, source, source_start, source_end, margin),
         )
-        windows = np.column_stack(bounds)
+        windows = np.column_stack((*bounds, np.zeros_like(text)))
         windows = windows[(windows[:, 1] < windows[:, 2]) & (windows[:, 4] < windows[:, 5])]
         return self._judge(records, windows, None).findings
 
