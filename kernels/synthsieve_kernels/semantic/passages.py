@@ -4,7 +4,7 @@ Two words pair off if each is the other's nearest. The pair earns their mean wei
 word or close synonyms, less the further apart they are. A paraphrase merges, splits and reorders sentences, so of
 all runs of sentences that touch the two windows, the two with the highest gain are chosen:
 
-    gain = what the pairs within them earn - BREAK_EVEN * the mean weight of their words
+    gain = what their pairs earn - BREAK_EVEN * the mean weight of their words - SENTENCE_COST * their sentences
 
 A word counts once on each side, in the sentence nearest to the window.
 """
@@ -20,6 +20,7 @@ from synthsieve_kernels.semantic.windows import LONGEST_SENTENCE, WINDOW_WORDS, 
 from synthsieve_kernels.texts import Ints
 
 BREAK_EVEN = 0.35
+SENTENCE_COST = 0.2  # or a chance pair would bring in a short, unrelated sentence
 UNRELATED, SYNONYMOUS = 0.17, 0.42  # the cosines at which a pair of words earns nothing, and all
 LIGHTEST_WORD = 0.3
 LONGEST_PASSAGE = 640  # bytes, unless it is one sentence: about what the default models read at once
@@ -184,8 +185,9 @@ def _grow(
                 low, high = b.runs[2 * j], b.runs[2 * j + 1]
                 earned = earnings[after, high] - earnings[first, high] - earnings[after, low] + earnings[first, low]
                 weight = (a.weights[after] - a.weights[first] + b.weights[high] - b.weights[low]) / 2
-                if earned - BREAK_EVEN * weight > best:
-                    best, out.earned[pair], out.weight[pair] = earned - BREAK_EVEN * weight, earned, weight
+                gain = earned - BREAK_EVEN * weight - SENTENCE_COST * (after - first + high - low)
+                if gain > best:
+                    best, out.earned[pair], out.weight[pair] = gain, earned, weight
                     out.first[pair], out.after[pair] = a_low + first, a_low + after
                     out.reference_first[pair], out.reference_after[pair] = b_low + low, b_low + high
 

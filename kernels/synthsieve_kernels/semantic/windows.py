@@ -63,16 +63,16 @@ def window_bags(windows: Windows) -> Bags:
 def cut_windows(texts: Texts, lexicon: Lexicon) -> Windows:
     words = read_words(texts, lexicon)
     # The rows are thinned in place.
-    out = Windows(*(np.empty(len(words.rows) + 1, np.int64) for _ in range(7)), words.rows)  # type: ignore[call-arg]
+    out = Windows._make([*(np.empty(len(words.rows) + 1, np.int64) for _ in range(7)), words.rows])
     windows, sentences = _cut(texts, words, np.full(lexicon.rows, -1, np.int32), out)
     lengths = (windows + 1, *[sentences] * 5, sentences + 1, out.offsets[sentences])
-    return Windows(*(array[:length] for array, length in zip(out, lengths, strict=True)))
+    return Windows._make(np.asarray(array)[:length] for array, length in zip(out, lengths, strict=True))
 
 
 @inlined
 def _sentence(words: Words, first: int, last: int) -> tuple[int, int]:
     """The entry after the sentence that starts at entry `first`, and the sentence's size."""
-    size, cut, cut_size, at_clause = np.int64(words.sizes[first]), first, 0, False
+    size, cut, cut_size, at_clause = 0 + words.sizes[first], first, 0, False
     for entry in range(first + 1, last):
         kind = words.breaks[np.uint64(entry)]
         if kind >= SENTENCE:
@@ -105,10 +105,10 @@ def _opening(data: Bytes, at: int, earliest: int) -> int:
 
 @inlined
 def _closing(data: Bytes, word: int, latest: int) -> int:
-    """Go on from a sentence's last word over its punctuation, but not over a long rule or white space."""
-    at = min(latest, word + LONGEST_WORD + WIDE_GAP)
-    while data[at] & 0xC0 == 0x80 or data[at - 1] <= 32:
-        at -= 1
+    """Go on from a sentence's last word over its punctuation, to white space."""
+    at, latest = word, min(latest, word + LONGEST_WORD + WIDE_GAP)
+    while (at < latest and data[at] > 32) or data[at] & 0xC0 == 0x80:
+        at += 1
     return at
 
 

@@ -5,7 +5,7 @@ entries: an unknown one also stands for its longest known prefix, and in scripts
 an entry, and so is the longest known word that starts there.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,9 @@ WORD_SIZE = 2  # a character of a script without spaces has size 1, and a second
 LONGEST_WORD = 48  # bytes; a longer run counts as several words
 WIDE_GAP = 48  # this many bytes without a word are a paragraph break
 
-_SHORTEST_PREFIX = 4
-_LONGEST_UNSPACED = 6  # characters
+# As plain ints these would be literal types, and each would compile its callee again.
+_ZERO, _TWO, _SHORTEST_PREFIX = cast(list[int], list(np.array([0, 2, 4])))
+_LONGEST_UNSPACED = 18  # bytes
 _LOWER = np.array([ord(chr(b).lower()) * (b < 128 and (chr(b).isalnum() or b == 95)) for b in range(256)], np.uint8)
 
 
@@ -45,14 +46,14 @@ class _Tables(NamedTuple):
 
 def read_words(texts: Texts, lexicon: Lexicon) -> Words:
     room = int(texts.offsets[-1] - texts.offsets[0]) + 1  # pages that no word reaches are never touched
-    words = Words(
-        np.zeros_like(texts.offsets), np.empty(room, np.int32), np.empty(room, np.int64), *np.empty((2, room), np.uint8)
-    )
+    rows, starts, (sizes, breaks) = np.empty(room, np.int32), np.empty(room, np.int64), np.empty((2, room), np.uint8)
+    words = Words(np.zeros_like(texts.offsets), rows, starts, sizes, breaks)
     _read(texts, _Tables(lexicon.slots, mark_classes(), folding()), words)
-    return Words(words.offsets, *(column[: words.offsets[-1]] for column in words[1:]))
+    count = words.offsets[-1]
+    return Words(words.offsets, rows[:count], starts[:count], sizes[:count], breaks[:count])
 
 
-@step
+@inlined
 def _hash_character(data: Bytes, at: int, table: Folding, key: np.uint64) -> np.uint64:
     point, width = decode(data, at)
     entry = np.int64(table.entries[point])
@@ -79,7 +80,7 @@ def _hash_word(data: Bytes, at: int, end: int, tables: _Tables) -> tuple[np.uint
     return key, at
 
 
-@step
+@inlined
 def _longest_prefix(data: Bytes, at: int, end: int, shortest: int, tables: _Tables) -> tuple[int, int]:
     """The row and the end of the longest known prefix of data[at:end] with `shortest` characters or more."""
     key, row, until, length = EMPTY_HASH, 0, at, 0
@@ -100,7 +101,7 @@ def _is_abbreviation(data: Bytes, start: int, end: int) -> bool:
     return title or (length == 1 and first >= 65)
 
 
-@step
+@inlined
 def _cross_gap(data: Bytes, word: int, at: int, end: int, classes: Bytes) -> tuple[int, int]:
     """Go from the end of data[word:at] to the next word. Give its start and the kind of break between the two."""
     start, kind, stopped, lines = at, NO_BREAK, False, 0
@@ -141,17 +142,15 @@ def _read_text(data: Bytes, start: int, end: int, tables: _Tables, words: Words,
             key, at, size = _hash_character(data, at, tables.folding, EMPTY_HASH), at + width, 1
             row = known_row(tables.slots, key)
             if word >= segmented:
-                second, segmented = _longest_prefix(
-                    data, word, min(end, word + 3 * _LONGEST_UNSPACED), np.int64(2), tables
-                )
+                second, segmented = _longest_prefix(data, word, min(end, word + _LONGEST_UNSPACED), _TWO, tables)
         else:
             (key, at), size = _hash_word(data, at, end, tables), WORD_SIZE
             row = known_row(tables.slots, key)
             if not row and data[word] > 57:  # a number's first digits say nothing about it
-                second = _longest_prefix(data, word, at, np.int64(_SHORTEST_PREFIX), tables)[0]
+                second = _longest_prefix(data, word, at, _SHORTEST_PREFIX, tables)[0]
         count = _append(words, count, row or spare_row(key), word, size, kind)
         if second:
-            count = _append(words, count, second, word, np.int64(0), np.int64(NO_BREAK))
+            count = _append(words, count, second, word, _ZERO, _ZERO)
         if data[np.uint64(at)] == 32 and _LOWER[data[np.uint64(at + 1)]]:
             at, kind = at + 1, NO_BREAK
         else:

@@ -11,14 +11,15 @@ from synthsieve.checks.paraphrase.options import ParaphraseOptions
 from synthsieve.checks.paraphrase.shortlist import (
     REACH,
     RUNS,
+    SUBSTANTIAL,
     Flags,
-    all_closed,
     count_closed,
     find_seeds,
     grow_seeds,
     ints,
 )
 from synthsieve.checks.paraphrase.spans import covered_sentences, overlap, span_pairs, spans_of
+from synthsieve.checks.paraphrase.thorough import ThoroughSearch
 from synthsieve.corpus.batch import Batch
 from synthsieve.devices import Devices
 from synthsieve.index.reference import Reference
@@ -27,17 +28,15 @@ from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.model import matching_source
 from synthsieve.index.semantic.neighbours import FaissSearcher, Searcher
 from synthsieve.index.semantic.store import SemanticIndex
-from synthsieve.index.semantic.thorough import PIECE, Halves, embed_windows, nearest_windows
-from synthsieve.index.semantic.windows import passage_strings, window_strings
+from synthsieve.index.semantic.thorough import embed_windows
+from synthsieve.index.semantic.windows import passage_text
 from synthsieve.index.store import load_array
 from synthsieve_kernels.semantic.passages import choose_disjoint
-from synthsieve_kernels.semantic.windows import FEWEST_WORDS, Windows, cut_windows
+from synthsieve_kernels.semantic.windows import Windows, cut_windows
 from synthsieve_kernels.texts import Ints
 
 _COUNTS = ("windows", "seeds", "shortlisted", "rescored")
 _MOSTLY_ALLOWED = 0.6
-_NEARLY = 0.15  # with `thorough`, windows this far under the threshold may still grow into passages over it
-_CERTAIN = 100.0  # evidence that any shortlist takes
 
 
 class ParaphraseCheck(Check):
@@ -60,32 +59,32 @@ class ParaphraseCheck(Check):
         self._encoder = Encoder(matching_source(self._part["model"], options.model))
         self._searcher: Searcher = FaissSearcher(folder, self._part["faiss"], index.table, index.vectors)
         self.stages = {"windows": "cpu", "search": "cpu", "model": self._encoder.device}
-        self._model_vectors: Halves | None = None
-        if options.thorough and self._part["thorough"]:
-            self._model_vectors = load_array(folder, "model_vectors")
-        elif options.thorough:
-            self._model_vectors = embed_windows(
-                self._reference.raw, index.windows, self._encoder, setup.devices.threads
+        self._thorough = None
+        if options.thorough:
+            vectors = (
+                load_array(folder, "model_vectors")
+                if self._part["thorough"]
+                else embed_windows(self._reference.raw, index.windows, self._encoder, setup.devices.threads)
             )
+            self._thorough = ThoroughSearch(self._encoder, vectors, index.windows, self._threshold)
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         windows, least = cut_windows(batch.raw, self._index.lexicon), self._options.min_evidence
         reported = _verbatim_passages(earlier)
         closed = covered_sentences(windows, reported)
         seeds = find_seeds(windows, closed, self._index, self._searcher, least)
-        near = self._nearest_by_model(batch, windows, closed)
-        seeds = pl.concat(
-            (seeds, near.select("ours", "theirs", standing=_CERTAIN, agreement=0.0)), how="vertical_relaxed"
-        )
+        if self._thorough:
+            seeds = seeds.vstack(near := self._thorough.find_seeds(batch.raw, windows, closed))
         closed |= self._allowed_sentences(batch, windows, ints(seeds["ours"]))
         passages = grow_seeds(seeds, windows, closed, self._index)
-        passages = pl.concat((passages, self._as_passages(near, windows)), how="vertical_relaxed")
+        if self._thorough:
+            passages = passages.vstack(self._thorough.as_passages(near, windows))
 
         copies = self._judge.judge_spans(batch, span_pairs(passages, windows, self._index.windows))
         copies = copies.filter(overlap(copies, reported) == 0)
         closed |= covered_sentences(windows, copies)
-        shortlist = passages.filter(pl.col("evidence") >= least).sort(-pl.col("evidence"), *RUNS)
-        paraphrases, rescored = self._rescore(batch, windows, closed, shortlist)
+        shortlist = self._with_text(passages.filter(pl.col("evidence") >= least), batch, windows).filter(SUBSTANTIAL)
+        paraphrases, rescored = self._rescore(shortlist.sort(-pl.col("evidence"), *RUNS), closed)
 
         counts = dict(zip(_COUNTS, (len(windows.firsts) - 1, len(seeds), len(shortlist), rescored), strict=True))
         findings = pl.concat((copies, self._findings(paraphrases, windows)), how="diagonal_relaxed")
@@ -95,27 +94,6 @@ class ParaphraseCheck(Check):
         counts = state["counts"].row(0, named=True) if state else dict.fromkeys(_COUNTS, 0)
         model = {"model": self._part["model"]["name"], "revision": self._part["model"]["revision"]}
         return Conclusion({**model, "threshold": self._threshold, "thorough": self._options.thorough, **counts})
-
-    def _nearest_by_model(self, batch: Batch, windows: Windows, closed: Flags) -> pl.DataFrame:
-        """With `thorough`: windows (`ours`, `theirs`, `cosine`) that the real model finds nearly close enough."""
-        found = [pl.DataFrame(schema={"ours": pl.Int64, "theirs": pl.Int64, "cosine": pl.Float32})]
-        if self._model_vectors is not None:
-            first, after = windows.firsts[:-1], windows.firsts[1:]
-            varied = windows.offsets[after] - windows.offsets[first] >= FEWEST_WORDS - 1  # filler is no evidence
-            chosen = np.flatnonzero(varied & ~all_closed(closed, first, after))
-            for start in range(0, len(chosen), PIECE):
-                vectors = self._encoder.encode(
-                    window_strings(batch.raw, windows, ours := chosen[start : start + PIECE])
-                )
-                theirs, cosines = nearest_windows(vectors, self._model_vectors, self._encoder.device)
-                found.append(pl.DataFrame({"ours": ours, "theirs": theirs, "cosine": cosines}))
-        return pl.concat(found).filter(pl.col("cosine") >= self._threshold - _NEARLY)
-
-    def _as_passages(self, near: pl.DataFrame, windows: Windows) -> pl.DataFrame:
-        """The windows themselves, which are tried after the passages that grow from them."""
-        ours, theirs, firsts = ints(near["ours"]), ints(near["theirs"]), self._index.windows.firsts
-        runs = (windows.firsts[ours], windows.firsts[ours + 1], firsts[theirs], firsts[theirs + 1])
-        return pl.DataFrame({**dict(zip(RUNS, runs, strict=True)), "evidence": near["cosine"] + _CERTAIN / 2})
 
     def _allowed_sentences(self, batch: Batch, windows: Windows, seeds: Ints) -> Flags:
         """Those within reach of the seed windows that `--allow` covers."""
@@ -127,27 +105,26 @@ class ParaphraseCheck(Check):
         allowed[near] = self._judge.allowed_share(batch, spans_of(windows, near, near + 1)).to_numpy() > _MOSTLY_ALLOWED
         return allowed
 
-    def _rescore(
-        self, batch: Batch, windows: Windows, closed: Flags, waiting: pl.DataFrame
-    ) -> tuple[pl.DataFrame, int]:
+    def _with_text(self, passages: pl.DataFrame, batch: Batch, windows: Windows) -> pl.DataFrame:
+        first, after, reference_first, reference_after = (ints(passages[name]) for name in RUNS)
+        theirs = passage_text(self._reference.raw, self._index.windows, reference_first, reference_after)
+        return passages.with_columns(text=passage_text(batch.raw, windows, first, after), reference_text=theirs)
+
+    def _rescore(self, waiting: pl.DataFrame, closed: Flags) -> tuple[pl.DataFrame, int]:
         """The passages that reach the threshold, with `score`, and how many were tried.
 
         Of passages that overlap, the first goes to the model, and the next only if that one fails.
         """
-        passed, tried = [waiting.clear().with_columns(score=pl.lit(0.0))], 0
+        passed, tried, closed = [waiting.clear().with_columns(score=pl.lit(0.0))], 0, closed.copy()
         while True:
             waiting = waiting.filter(count_closed(closed, ints(waiting["first"]), ints(waiting["after"])) == 0)
             if waiting.is_empty():
                 return pl.concat(passed), tried
             now = choose_disjoint(ints(waiting["first"]), ints(waiting["after"]), len(closed))
             turn, waiting = waiting.filter(now), waiting.filter(~now)
-            first, after, reference_first, reference_after = (ints(turn[name]) for name in RUNS)
-            ours = passage_strings(batch.raw, windows, first, after)
-            theirs = passage_strings(self._reference.raw, self._index.windows, reference_first, reference_after)
-            vectors = self._encoder.encode(ours + theirs).astype(np.float64)
+            vectors = self._encoder.encode([*turn["text"], *turn["reference_text"]]).astype(np.float64)
             cosines = (vectors[: len(turn)] * vectors[len(turn) :]).sum(axis=1).round(4).clip(max=1)
             passed.append(turn.with_columns(score=cosines).filter(cosines >= self._threshold))
-            closed = closed.copy()
             closed[ints(passed[-1].select(pl.int_ranges("first", "after").explode()).to_series())] = True
             tried += len(turn)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from synthsieve.errors import SieveError
 from synthsieve.index.reference import Reference
-from synthsieve.index.semantic.encoder import Encoder, plain_tokenizer
+from synthsieve.index.semantic.encoder import Encoder, bare_tokenizer
 from synthsieve.index.semantic.language import is_english
 from synthsieve.index.semantic.model import (
     ENGLISH_MODEL,
@@ -26,12 +26,14 @@ from synthsieve_kernels.semantic.pooling import Floats, pool
 from synthsieve_kernels.semantic.windows import cut_windows, window_bags
 
 # Calibrated cosines, by the start of the weights' digest, so that a local copy of a default model has its own too.
+# The first is for a reference of up to _FEW_WINDOWS, in which fewer passages are near by chance.
 _THRESHOLDS = {
-    "049947d53bb6dbf0": 0.78,  # ENGLISH_MODEL
-    "78c0ea668e86fc3a": 0.82,  # MULTILINGUAL_MODEL
+    "049947d53bb6dbf0": (0.74, 0.78),  # ENGLISH_MODEL
+    "78c0ea668e86fc3a": (0.78, 0.80),  # MULTILINGUAL_MODEL
 }
+_FEW_WINDOWS = 10_000
 # Any other model's threshold lies this far from its cosine for unrelated text to 1.
-_TOWARDS_ONE = 0.8
+_TOWARDS_ONE = 0.78
 _UNRELATED = (
     "The ferry to the islands leaves twice a day in summer.",
     "Stir the flour into the melted butter over a low heat.",
@@ -55,17 +57,18 @@ def build_semantic(
     index.save(folder)
     if thorough:
         save_arrays(folder, model_vectors=embed_windows(reference.raw, index.windows, encoder, threads))
+    count, calibrated = len(index.windows.firsts) - 1, _THRESHOLDS.get(model.weights[:16])
     return {
         "model": describe_model(source, model),
-        "threshold": _THRESHOLDS.get(model.weights[:16]) or _estimate_threshold(encoder),
-        "windows": len(index.windows.firsts) - 1,
+        "threshold": calibrated[count > _FEW_WINDOWS] if calibrated else _estimate_threshold(encoder),
+        "windows": count,
         "faiss": save_neighbours(folder, index.vectors, threads),
         "thorough": thorough,
     }
 
 
 def _derive(reference: Reference, tokens: list[str], embeddings: Floats) -> SemanticIndex:
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
     vocabulary = read_vocabulary(tokens)
     windows = cut_windows(reference.raw, vocabulary.lexicon)
@@ -84,11 +87,11 @@ def _input_embeddings(source: ModelSource, network: Any) -> tuple[list[str], Flo
     import torch
 
     tables = [part.weight for part in network.modules() if isinstance(part, torch.nn.Embedding | torch.nn.EmbeddingBag)]
-    if not tables or not hasattr(getattr(network.tokenizer, "backend_tokenizer", network.tokenizer), "decode_batch"):
+    if not tables or not hasattr(bare_tokenizer(network), "decode_batch"):
         raise SieveError(
             f"the model {source.name} has no token embeddings or no fast tokenizer; choose another --model"
         )
-    tokenizer, table = plain_tokenizer(network), max(tables, key=len)
+    tokenizer, table = bare_tokenizer(network), max(tables, key=len)
     tokens = tokenizer.decode_batch([[token] for token in range(min(tokenizer.get_vocab_size(), len(table)))])
     return tokens, table.detach().cpu().float().numpy()
 

@@ -1,6 +1,5 @@
 """Strings in, the real model's unit vectors out."""
 
-import copy
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -45,11 +44,11 @@ class Encoder:
     def encode(self, strings: Sequence[str]) -> Floats:
         """`strings` must not be empty."""
         with self._lock:
-            network, tokenizer = self._loaded
+            network = self._network
             vectors = {string: self._known[string] for string in strings if string in self._known}
         if new := [string for string in dict.fromkeys(strings) if string not in vectors]:
             with one_torch_thread():
-                vectors.update(zip(new, self._encode(network, tokenizer, new), strict=True))
+                vectors.update(zip(new, self._encode(network, new), strict=True))
             with self._lock:
                 if len(self._known) + len(new) > _REMEMBERED:
                     self._known.clear()
@@ -57,23 +56,23 @@ class Encoder:
         return np.stack([vectors[string] for string in strings])
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
-        """The network, and a tokenizer of our own that cuts nothing."""
+    def _network(self) -> Any:
         network = load_model(self._source, self.device).network
         # A tokenizer changes its settings at the first call, which is not safe beside other threads.
         with one_torch_thread():
             _run(network, ["ready"], 1)
-        return network, plain_tokenizer(network)
+        return network
 
-    def _encode(self, network: Any, tokenizer: Any, strings: list[str]) -> Floats:
+    def _encode(self, network: Any, strings: list[str]) -> Floats:
         """A string over the model's limit is halved until it fits, and gets the mean of its pieces by length."""
         limit = max(min(network.max_seq_length or 512, 512) - _SPARE_TOKENS * bool(network.default_prompt_name), 16)
         pieces, waiting = [], list(enumerate(strings))
         while waiting:
-            encodings, too_long = tokenizer.encode_batch_fast([text for _, text in waiting]), []
+            encodings, too_long = bare_tokenizer(network).encode_batch_fast([text for _, text in waiting]), []
             for (owner, text), encoding in zip(waiting, encodings, strict=True):
-                if len(encoding) <= limit or len(text) < 2:
-                    pieces.append((owner, text, len(encoding)))
+                length = sum(encoding.attention_mask)  # the limit itself, if the tokenizer has cut it
+                if length < limit or len(text) < 2:
+                    pieces.append((owner, text, length))
                 else:
                     too_long += [(owner, half) for half in _halves(text)]
             waiting = too_long
@@ -92,16 +91,13 @@ class Encoder:
         return _unit(sums)
 
 
-def plain_tokenizer(network: Any) -> Any:
-    """A copy of the model's `tokenizers.Tokenizer` that neither cuts nor pads."""
-    tokenizer = copy.deepcopy(getattr(network.tokenizer, "backend_tokenizer", network.tokenizer))
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return tokenizer
+def bare_tokenizer(network: Any) -> Any:
+    """The model's `tokenizers.Tokenizer`."""
+    return getattr(network.tokenizer, "backend_tokenizer", network.tokenizer)
 
 
 def _run(network: Any, texts: list[str], batch_size: int) -> Floats:
-    pads = hasattr(network.tokenizer, "backend_tokenizer")  # static models have a bare tokenizer, and no padding
+    pads = network.tokenizer is not bare_tokenizer(network)  # static models don't
     options = {"processing_kwargs": {"text": {"pad_to_multiple_of": _PADDING}}} if pads else {}
     vectors = network.encode(texts, batch_size=batch_size, show_progress_bar=False, convert_to_tensor=True, **options)
     return np.asarray(vectors.float().cpu())

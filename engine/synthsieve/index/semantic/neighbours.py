@@ -45,6 +45,7 @@ class FaissSearcher:
         import faiss
 
         self._kind, self._table, self._vectors = kind, table, vectors
+        self._index: Any
         try:
             if kind == "mapped":
                 self._centroids = faiss.read_index(str(folder / "centroids.faiss"))
@@ -89,7 +90,7 @@ def save_neighbours(folder: Path, vectors: NDArray[np.int8], threads: int) -> st
     kind = "flat" if len(vectors) <= MOST_FLAT else "quantised" if len(vectors) <= MOST_IN_MEMORY else "mapped"
     with one_faiss_thread():
         if kind == "flat":
-            index = faiss.IndexFlatIP(vectors.shape[1])
+            index: Any = faiss.IndexFlatIP(vectors.shape[1])
             index.add(_units(vectors))
         else:
             centroids, index = _inverted_lists(vectors, kind, threads)
@@ -110,10 +111,10 @@ def _inverted_lists(vectors: NDArray[np.int8], kind: str, threads: int) -> tuple
     count, dimensions = vectors.shape
     lists = int(2 * count**0.5)
     sample = _units(vectors[:: max(1, count // (32 * lists))])
-    means = faiss.Kmeans(dimensions, lists, niter=6, spherical=True, min_points_per_centroid=1)
+    means: Any = faiss.Kmeans(dimensions, lists, niter=6, spherical=True, min_points_per_centroid=1)
     means.train(sample)
     if kind == "mapped":
-        index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(dimensions), dimensions, lists)
+        index: Any = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(dimensions), dimensions, lists)
         index.quantizer.add(_signs(means.centroids))
         index.is_trained = True
     else:

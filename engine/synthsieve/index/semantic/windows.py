@@ -1,6 +1,7 @@
 """What indexing and scanning both do with windows."""
 
 import numpy as np
+import polars as pl
 
 from synthsieve.columns import to_column
 from synthsieve_kernels.semantic.pooling import WordTable, summarise
@@ -17,10 +18,10 @@ def searchable_windows(windows: Windows, table: WordTable) -> tuple[Ints, Ints]:
     return chosen, keys[chosen]
 
 
-def passage_strings(raw: Texts, windows: Windows, first: Ints, after: Ints) -> list[str]:
+def passage_text(raw: Texts, windows: Windows, first: Ints, after: Ints) -> pl.Series:
     """The text of each run of sentences."""
-    return to_column(slices(raw.data, windows.starts[first], windows.ends[after - 1])).to_list()
+    return to_column(slices(raw.data, windows.starts[first], windows.ends[after - 1]))
 
 
 def window_strings(raw: Texts, windows: Windows, chosen: Ints) -> list[str]:
-    return passage_strings(raw, windows, windows.firsts[chosen], windows.firsts[chosen + 1])
+    return passage_text(raw, windows, windows.firsts[chosen], windows.firsts[chosen + 1]).to_list()

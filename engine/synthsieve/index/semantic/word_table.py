@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from synthsieve.columns import to_column, to_texts
+from synthsieve_kernels.characters import UNSPACED, token_classes
 from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.semantic.lexicon import SPARE_ROWS, Lexicon, build_lexicon
 from synthsieve_kernels.semantic.pooling import UNIT, Floats, WordTable
@@ -20,13 +21,14 @@ DIMENSIONS = 256
 
 _HALF_WEIGHT = 0.001  # a word this frequent has weight 0.5
 _PRIOR_WORDS = 50_000  # a reference this long says as much about frequencies as the tokenizer's order does
+_UNSPACED_WEIGHT = 0.7  # such text is counted twice: as characters and as words
 _FEWEST_TO_WHITEN = 1_000  # the words of a rarer script get random vectors
 _MOST_TO_FIT = 20_000
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The whole words among a model's tokens: `word`, `token` and `script`, commonest first."""
+    """The whole words among a model's tokens: `word`, `token`, `unspaced` and `script`, commonest first."""
 
     words: pl.DataFrame
     lexicon: Lexicon
@@ -34,14 +36,15 @@ class Vocabulary:
 
 def read_vocabulary(tokens: list[str]) -> Vocabulary:
     word, folded = pl.col("word"), to_column(normalise(to_texts(pl.Series(tokens, dtype=pl.String))))
-    block = pl.Series([ord(token[:1] or " ") >> 7 for token in folded])  # near enough a script
+    initials = np.frombuffer("".join(folded.str.pad_end(1).str.head(1)).encode("utf-32-le"), np.uint32)
+    block = (initials >> 7).astype(np.int32)  # near enough a script
     script = pl.when(word.str.contains(r"^\p{Han}")).then(-1).when(word.str.contains(r"^[\p{Latin}0-9]")).then(0)
     words = (
-        pl.DataFrame({"word": folded, "block": block})
+        pl.DataFrame({"word": folded, "block": block, "unspaced": token_classes()[initials] == UNSPACED})
         .with_row_index("token")
         .filter(word.str.contains(r"^\w+$"))
         .unique("word", keep="first", maintain_order=True)
-        .select("word", "token", script=script.otherwise("block"))
+        .select("word", "token", "unspaced", script=script.otherwise("block"))
     )
     return Vocabulary(words, build_lexicon(to_texts(words["word"])))
 
@@ -51,6 +54,7 @@ def derive_table(vocabulary: Vocabulary, embeddings: Floats, counts: Ints) -> Wo
     words, prior = vocabulary.words, np.concatenate((np.zeros(SPARE_ROWS), _zipf(vocabulary.words)))
     # A word counts for little if it is common either in the language or in the reference.
     weights = _HALF_WEIGHT / (_HALF_WEIGHT + np.maximum(prior, counts / (counts.sum() + _PRIOR_WORDS)))
+    weights[SPARE_ROWS:][words["unspaced"].to_numpy()] *= _UNSPACED_WEIGHT
     weights = weights.astype(np.float32)
     uses = ((counts + _PRIOR_WORDS * prior) * weights).astype(np.float32)
     vectors = np.random.default_rng(0).integers(0, 2, (len(counts), DIMENSIONS), np.int8)
@@ -80,11 +84,11 @@ def _whitened(vectors: Floats, uses: Floats, numbers: NDArray[np.bool_]) -> NDAr
     """Changes `vectors`. Numbers are centred apart, or any list of them would be near any other."""
     for group in (numbers, ~numbers):
         if group.any():
-            vectors[group] -= (uses * group) @ vectors / uses[group].sum()
+            np.subtract(vectors, (uses * group) @ vectors / uses[group].sum(), out=vectors, where=group[:, None])
     commonest = np.argsort(-uses, kind="stable")[:_MOST_TO_FIT]
     sample = vectors[commonest] * np.sqrt(uses[commonest, None])
     variances, axes = np.linalg.eigh(sample.T @ sample)
     kept = min(DIMENSIONS, int((variances > 1e-6 * variances[-1]).sum()))
     projection = np.zeros((len(axes), DIMENSIONS), np.float32)
     projection[:, :kept] = axes[:, ::-1][:, :kept] / np.sqrt(variances[::-1][:kept])
-    return as_int8(vectors @ projection)
+    return np.concatenate([as_int8(vectors[at : at + 4096] @ projection) for at in range(0, len(vectors), 4096)])
