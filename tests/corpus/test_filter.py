@@ -13,6 +13,7 @@ import pytest
 from xopen import xopen
 
 from synthsieve.corpus import paths, split
+from synthsieve.corpus.formats import parquet
 from synthsieve.errors import SieveError
 from synthsieve.run.filtering import FOLDERS, filter_run
 
@@ -170,12 +171,13 @@ def test_a_folder_that_is_not_ours_or_cannot_be_made(dealt, write, tmp_path):
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.arrow", "a.jsonl", "a.jsonl.gz"])
 @pytest.mark.filterwarnings("error")
-def test_a_disk_that_fills_leaves_nothing(dealt, tmp_path, out, name):
+def test_a_disk_that_fills_leaves_nothing(dealt, tmp_path, out, name, monkeypatch):
+    monkeypatch.setattr(parquet, "_GROUP_BYTES", 1)
     if "jsonl" in name:
         with xopen(tmp_path / name, "w", threads=0) as file:
             file.writelines(f'{{"a": "{row**9}"}}\n' for row in range(500))
     else:
-        (pq.write_table if name == "a.parquet" else write_stream)(TABLE, tmp_path / name)
+        (pq.write_table if name == "a.parquet" else write_stream)(pa.concat_tables([TABLE] * 20), tmp_path / name)
     run, limits = dealt(tmp_path / name), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (500, limits[1]))
     try:

@@ -80,19 +80,26 @@ class Corpus:
                     if size >= batch_bytes * 7 // 8:
                         done = unit.size * (row - unit.rows.start) // len(unit.rows) if unit.rows else passed + position
                         done = max(reported, min(done, unit.size))
-                        batch = assemble(pieces, lost, done - reported, self.options)
-                        pieces, lost, size, reported = [], [], 0, done
-                        yield batch
+                        yield _drained(pieces, lost, done - reported, self.options)
+                        size, reported = 0, done
             except Damaged as damage:
                 place = f" line {damage.line}" if damage.line else f" row {row}" if row else ""
                 lost.append(Unreadable(number, None, f"{file.name}{place}: {damage}"))
             passed += file.size
-        yield assemble(pieces, lost, unit.size - reported, self.options)
+        yield _drained(pieces, lost, unit.size - reported, self.options)
 
 
 def open_corpus(source: Source, options: ReadOptions | None = None) -> Corpus:
     options = options or ReadOptions()
     return Corpus(*find_files(source, options), options)
+
+
+def _drained(pieces: list[Piece], lost: list[Unreadable], progress: int, options: ReadOptions) -> Batch:
+    """Empties the lists, so that a waiting reader holds on to no batch."""
+    batch = assemble(pieces, lost, progress, options)
+    pieces.clear()
+    lost.clear()
+    return batch
 
 
 def _parts(number: int, file: DataFile) -> list[Unit]:

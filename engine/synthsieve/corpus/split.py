@@ -1,8 +1,8 @@
 """Deal the records of one file out to files of the same format, compression and encoding."""
 
 import shutil
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +41,7 @@ def split_file(file: DataFile, options: ReadOptions, fates: Bytes, targets: Sequ
                 output = open_files.enter_context(targets[fate].open("xb"))
                 stream = open_files.enter_context(through(compression, output, "wb"))
                 writers[fate] = new_writer(file, stream, first, options)
-                open_files.callback(writers[fate].finish)
+                open_files.enter_context(_finishing(writers[fate]))
             return writers[fate]
 
         try:
@@ -60,6 +60,17 @@ def split_file(file: DataFile, options: ReadOptions, fates: Bytes, targets: Sequ
     if sum(counts) < len(fates):
         raise SieveError(f"{file.name} has fewer records than the scan saw; scan it again")
     return counts
+
+
+@contextmanager
+def _finishing(writer: Writer) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        with suppress(Exception):  # a writer that failed fails again, and would hide the cause
+            writer.finish()
+        raise
+    writer.finish()
 
 
 def _copy_file(file: DataFile, target: Path) -> None:

@@ -28,8 +28,10 @@ def read_chunks(file: DataFile, request: Request) -> Iterator[tuple[Chunk, int]]
         if file.format == "special":
             raise Damaged("not a regular file; leave it out with --exclude")
         with file.open() as stored, through(compression_of(stored), stored) as stream:
-            if file.format is None or (file.format in _OFFICE and not request.options.reference):
-                raise Damaged("not a format that is read as data; convert it or leave it out with --exclude")
+            if file.format is None:
+                raise Damaged("the format is not known; name it with --format or leave the file out with --exclude")
+            if file.format in _OFFICE and not request.options.reference:
+                raise Damaged("this format is read only as a reference; convert it or leave it out with --exclude")
             if not file.size and file.name.lower().rpartition(".")[2] in PACKED:
                 raise EOFError
             for chunk in _module(file.format).read(stream, request):

@@ -34,10 +34,10 @@ class _Pending:
         self._error: Exception | None = None
 
     def read_more(self, at_least: int = 0) -> None:
-        """At least double it, so that a long record is not searched often. An error waits for the next call."""
+        """Grow by a quarter or more, so that a long record is not searched often. An error waits for the next call."""
         if self._error:
             raise self._error
-        wanted = max(2 * len(self.data), self._step, at_least)
+        wanted = max(len(self.data) * 5 // 4, self._step, at_least)
         try:
             while len(self.data) < wanted and not self.ended:
                 self.data += (block := next(self._blocks, b""))

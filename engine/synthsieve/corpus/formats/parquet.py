@@ -101,8 +101,8 @@ class Writer:
             self._write_group()
 
     def finish(self) -> None:
-        self._write_group()
-        self._file.close()
+        with self._file:
+            self._write_group()
 
     def _write_group(self) -> None:
         if self._group:
