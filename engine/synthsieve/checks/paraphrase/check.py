@@ -11,7 +11,6 @@ from synthsieve.checks.paraphrase.options import ParaphraseOptions
 from synthsieve.checks.paraphrase.shortlist import (
     REACH,
     RUNS,
-    SUBSTANTIAL,
     Flags,
     count_closed,
     find_seeds,
@@ -19,6 +18,7 @@ from synthsieve.checks.paraphrase.shortlist import (
     ints,
 )
 from synthsieve.checks.paraphrase.spans import covered_sentences, overlap, span_pairs, spans_of
+from synthsieve.checks.paraphrase.substance import substantial
 from synthsieve.checks.paraphrase.thorough import ThoroughSearch
 from synthsieve.corpus.batch import Batch
 from synthsieve.devices import Devices
@@ -83,7 +83,8 @@ class ParaphraseCheck(Check):
         copies = self._judge.judge_spans(batch, span_pairs(passages, windows, self._index.windows))
         copies = copies.filter(overlap(copies, reported) == 0)
         closed |= covered_sentences(windows, copies)
-        shortlist = self._with_text(passages.filter(pl.col("evidence") >= least), batch, windows).filter(SUBSTANTIAL)
+        shortlist = self._with_text(passages.filter(pl.col("evidence") >= least), batch, windows)
+        shortlist = shortlist.filter(substantial(pl.col("text"), pl.col("reference_text"), pl.col("earned")))
         paraphrases, rescored = self._rescore(shortlist.sort(-pl.col("evidence"), *RUNS), closed)
 
         counts = dict(zip(_COUNTS, (len(windows.firsts) - 1, len(seeds), len(shortlist), rescored), strict=True))

@@ -10,7 +10,7 @@ class ParaphraseOptions:
     model: str | None = None
     threshold: float | None = None
     thorough: bool = False
-    min_evidence: float = 0.65
+    min_evidence: float = 0.7
 
     def __post_init__(self) -> None:
         if self.model is not None and not self.model.strip():

@@ -30,21 +30,6 @@ _CROWDING = (0.15, 0.5)  # the least and the most
 _STANDING_OUT = 0.04  # how far above the crowding a neighbour must be for its words to be compared
 _GROWTH = 0.35  # how much evidence a pair of windows may lack and still be grown
 _LEAST_EARNED = 2.5  # fewer rare words in common are filler or a stock phrase
-_LEAST_EARNED_BY_CODE = 10  # short pieces of code are alike because there are few ways to write them
-_SHORTEST = 28  # bytes; headings and labels are shorter
-_CODE_MARK = r"[=\[\]{}<>_\\^]|[A-Za-z]\("
-
-
-def _is_code(text: pl.Expr) -> pl.Expr:
-    marks = text.str.count_matches(_CODE_MARK)
-    return (marks >= 2) & (marks >= 0.015 * text.str.len_chars())
-
-
-_OURS, _THEIRS = pl.col("text"), pl.col("reference_text")
-# Whether a likeness between two passages would mean that one came from the other.
-SUBSTANTIAL = (pl.min_horizontal(_OURS.str.len_bytes(), _THEIRS.str.len_bytes()) >= _SHORTEST) & (
-    ~(_is_code(_OURS) & _is_code(_THEIRS)) | (pl.col("earned") >= _LEAST_EARNED_BY_CODE)
-)
 
 
 def find_seeds(ours: Windows, closed: Flags, index: SemanticIndex, searcher: Searcher, least: float) -> pl.DataFrame:
