@@ -5,6 +5,7 @@ import json
 import polars as pl
 import pytest
 
+from synthsieve import scan
 from synthsieve.corpus import open_corpus
 from synthsieve.errors import SieveError
 from synthsieve.folders import new_folder, read_output, write_manifest
@@ -70,6 +71,14 @@ def test_filter_from_and_to_a_bucket(s3, read, dealt):
     s3.pipe("bucket/out/mine", b"kept")
     filter_run(dealt("s3://bucket/in-other"), "s3://bucket/out/", overwrite=True)
     assert s3.find("bucket/out") == ["bucket/out/accepted/4.txt", "bucket/out/filter.json", "bucket/out/mine"]
+
+
+def test_a_run_in_a_bucket_is_scanned_to_and_filtered_from(s3, read, tmp_path):
+    secret = "The ledger for the harbour trust shows forty-one payments to a firm that was dissolved in the spring."
+    s3.pipe({"bucket/corpus.csv": f"text\nfine\n{secret}\n".encode(), "bucket/private/a.txt": secret.encode()})
+    scan("s3://bucket/corpus.csv", "s3://bucket/scanned", reference="s3://bucket/private", checks="verbatim")
+    assert filter_run("s3://bucket/scanned", tmp_path / "out") == (1, 0, 1)
+    assert read(tmp_path / "out/rejected").texts == [secret]
 
 
 def write_output(url):
