@@ -15,6 +15,7 @@ from synthsieve.index.semantic.model import (
     ModelSource,
     describe_model,
     load_model,
+    one_torch_thread,
 )
 from synthsieve.index.semantic.neighbours import pieces, save_neighbours
 from synthsieve.index.semantic.store import SemanticIndex
@@ -22,8 +23,9 @@ from synthsieve.index.semantic.thorough import embed_windows
 from synthsieve.index.semantic.windows import searchable_windows
 from synthsieve.index.semantic.word_table import DIMENSIONS, as_int8, derive_table, read_vocabulary
 from synthsieve.index.store import save_arrays
-from synthsieve_kernels.semantic.pooling import Floats, pool
-from synthsieve_kernels.semantic.windows import cut_windows, window_bags
+from synthsieve_kernels.semantic.pooling import Floats, pool, summarise
+from synthsieve_kernels.semantic.windows import Windows, cut_windows, window_bags
+from synthsieve_kernels.texts import Ints
 
 # Calibrated cosines, by the start of the weights' digest, so that a local copy of a default model has its own too.
 # The first is for a reference of up to _FEW_WINDOWS, in which fewer passages are near by chance.
@@ -73,13 +75,21 @@ def _derive(reference: Reference, tokens: list[str], embeddings: Floats) -> Sema
     vocabulary = read_vocabulary(tokens)
     windows = cut_windows(reference.raw, vocabulary.lexicon)
     with threadpool_limits(1, "blas"):  # rounding, and so findings, would follow the number of threads
-        table = derive_table(vocabulary, embeddings, np.bincount(windows.rows, minlength=vocabulary.lexicon.rows))
+        table = derive_table(vocabulary, embeddings, _count_rows(windows, vocabulary.lexicon.rows))
     chosen, keys = searchable_windows(windows, table)
     chosen = chosen[np.sort(np.unique(keys, return_index=True)[1])]
     bags, vectors = window_bags(windows), np.empty((len(chosen), DIMENSIONS), np.int8)
     for piece in pieces(len(chosen)):
         vectors[piece] = as_int8(pool(bags, chosen[piece], table))
     return SemanticIndex(vocabulary.lexicon, table, windows, chosen, vectors)
+
+
+def _count_rows(windows: Windows, rows: int) -> Ints:
+    """How many distinct windows use each row: a passage is no less particular for standing many times."""
+    bags = window_bags(windows)
+    distinct = np.zeros(len(bags.offsets) - 1, np.bool_)
+    distinct[np.unique(summarise(bags, np.zeros(rows, np.float32))[1], return_index=True)[1]] = True
+    return np.bincount(bags.rows[np.repeat(distinct, np.diff(bags.offsets))], minlength=rows)
 
 
 def _input_embeddings(source: ModelSource, network: Any) -> tuple[list[str], Floats]:
@@ -93,7 +103,8 @@ def _input_embeddings(source: ModelSource, network: Any) -> tuple[list[str], Flo
         )
     tokenizer, table = bare_tokenizer(network), max(tables, key=len)
     tokens = tokenizer.decode_batch([[token] for token in range(min(tokenizer.get_vocab_size(), len(table)))])
-    return tokens, table.detach().cpu().float().numpy()
+    with one_torch_thread():
+        return tokens, table.detach().cpu().float().numpy()
 
 
 def _estimate_threshold(encoder: Encoder) -> float:

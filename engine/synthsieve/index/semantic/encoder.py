@@ -1,32 +1,19 @@
 """Strings in, the real model's unit vectors out."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from synthsieve.index.semantic.model import ModelSource, load_model
+from synthsieve.index.semantic.model import ModelSource, load_model, one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 
 _PADDING = 8
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1 << 10, 1 << 16
 _REMEMBERED = 40_000  # strings; about 80 MB
 _SPARE_TOKENS = 16  # for a model's default prompt
-
-
-@contextmanager
-def one_torch_thread() -> Iterator[None]:
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 class Encoder:

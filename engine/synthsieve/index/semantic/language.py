@@ -22,9 +22,9 @@ def is_english(normalised: Texts) -> bool:
     ends = np.minimum(np.append(starts[1:], offsets[-1]), starts + _PIECE)
     pieces = [normalised.data[a:b].tobytes().decode(errors="ignore") for a, b in zip(starts, ends, strict=True)]
     text = pl.col("text")
-    size, words = text.str.len_chars(), text.str.count_matches(r"[\p{L}\p{M}]+")
+    size, words = text.str.len_chars(), text.str.extract_all(r"[\p{L}\p{M}]+")
     other_script = text.str.count_matches(r"[\p{L}&&\P{Latin}]") > 0.1 * size
-    prose = (words >= 8) & (text.str.count_matches(r"[^\p{L}\p{M} .,'’]") < 0.05 * size)
-    foreign = other_script | (prose & (text.str.count_matches(_ENGLISH) < 0.1 * words))
+    prose = (words.list.n_unique() >= 8) & (text.str.count_matches(r"[^\p{L}\p{M} .,'’]") < 0.05 * size)
+    foreign = other_script | (prose & (text.str.count_matches(_ENGLISH) < 0.1 * words.list.len()))
     share = pl.DataFrame({"text": pieces}).select(size.filter(foreign).sum() / size.sum()).item()
     return not share > _MOST_FOREIGN

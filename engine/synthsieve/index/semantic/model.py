@@ -3,6 +3,8 @@
 import hashlib
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -50,15 +52,23 @@ class ModelSource:
         """Equal digests mean the same model; a model saved again has another. None if it cannot be read."""
         if (folder := self.folder()) is None:
             return None
-        digest = hashlib.sha256()
         try:
-            for path in sorted([*folder.glob("*"), *folder.glob("[0-9]*/*")]):
-                if path.suffix in _MODEL_FILES:
-                    with path.open("rb") as file:
-                        hashlib.file_digest(file, lambda: digest)
+            paths = sorted(
+                path for path in (*folder.glob("*"), *folder.glob("[0-9]*/*")) if path.suffix in _MODEL_FILES
+            )
+            return _digest(tuple((path, path.stat().st_ctime_ns) for path in paths))
         except OSError:
             return None
-        return digest.hexdigest()
+
+
+@lru_cache(maxsize=8)
+def _digest(files: tuple[tuple[Path, int], ...]) -> str:
+    """Each path comes with the time of its last change, for the cache's key."""
+    digest = hashlib.sha256()
+    for path, _ in files:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -69,14 +79,23 @@ class Model:
     weights: str
 
 
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def load_model(source: ModelSource, device: str = "cpu") -> Model:
     """A process keeps its last two models, so that indexing and scanning share one."""
-    with _LOADING:
-        return (
-            _load(source.name, source.revision, None, device)
-            if (folder := source.folder()) is None
-            else (_load(source.name, folder.name, source.files_digest(), device))
-        )
+    folder = source.folder()
+    with _LOADING, one_torch_thread():
+        return _load(source.name, folder.name if folder else source.revision, source.files_digest(), device)
 
 
 @lru_cache(maxsize=2)

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
-from synthsieve.index.semantic.encoder import Encoder, one_torch_thread
+from synthsieve.index.semantic.encoder import Encoder
+from synthsieve.index.semantic.model import one_torch_thread
 from synthsieve.index.semantic.windows import window_strings
 from synthsieve.progress import progress
 from synthsieve_kernels.semantic.pooling import Floats

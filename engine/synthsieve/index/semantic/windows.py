@@ -19,8 +19,9 @@ def searchable_windows(windows: Windows, table: WordTable) -> tuple[Ints, Ints]:
 
 
 def passage_text(raw: Texts, windows: Windows, first: Ints, after: Ints) -> pl.Series:
-    """The text of each run of sentences."""
-    return to_column(slices(raw.data, windows.starts[first], windows.ends[after - 1]))
+    """What the model reads of each run of sentences. Cased models make little of text that is all in capitals."""
+    text = to_column(slices(raw.data, windows.starts[first], windows.ends[after - 1]))
+    return text.zip_with(text.str.contains(r"[\p{Ll}\p{Lo}]"), text.str.to_lowercase())
 
 
 def window_strings(raw: Texts, windows: Windows, chosen: Ints) -> list[str]:

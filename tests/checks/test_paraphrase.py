@@ -1,0 +1,173 @@
+"""The paraphrase check, with the real models and real FAISS. The passages are model-written."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import synthsieve
+from prose import varied
+from synthsieve.errors import SieveError
+from synthsieve.index.semantic.model import ENGLISH_MODEL, MULTILINGUAL_MODEL
+
+R = (
+    "The board has decided to close the Leeds factory in the second quarter of next year. About four hundred workers "
+    "will be moved to Sheffield or let go. The unions have not been told, and the finance director wants no "
+    "announcement before the pension fund has been restructured and the site has found a buyer."
+)
+REWORDED = (
+    "Next spring the Leeds plant is to be shut, the directors have decided, and some 400 workers will either transfer "
+    "to Sheffield or lose their jobs. Nobody has informed the unions. According to the director of finance, nothing "
+    "should be announced until a buyer is found for the site and the restructuring of the pension fund is complete."
+)
+SHORT = "The merger with Halden Bank will be announced on Friday."
+SHORT_REWORDED = "On Friday we will announce our Halden Bank merger."
+LICENCE = "Permission is hereby granted to any person to copy, modify and distribute this software without any fee."
+FILLER = "Café owners often ask how to keep bread fresh. Store it in a paper bag, and never in the fridge! "
+PAIRS = Path(__file__).parents[2] / "bench" / "data"
+
+
+def scan(corpus, reference=None, **options):
+    return synthsieve.scan(corpus, reference=reference, **{"checks": "paraphrase", "device": "cpu", **options})
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    texts = [
+        "Résumé of the meeting, for directors only, 3 May"[:47] + "\n\n" + R,
+        SHORT,
+        LICENCE,
+        "ha " * 300,
+        "7;41;950",
+    ]
+    reference = pl.DataFrame({"id": ["memo", "short", "licence", "laugh", "numbers"], "text": texts})
+    return synthsieve.build_index(reference, tmp_path_factory.mktemp("index"), checks="verbatim,paraphrase")
+
+
+def test_a_paraphrase_after_600_words_has_its_spans_and_the_models_cosine(index):
+    from sentence_transformers import SentenceTransformer
+
+    before = "Tea is best brewed in a warm pot — naïve or not, everyone agrees 😀. " * 45
+    result = scan([before + REWORDED + " " + before], index=index)
+    (finding,) = result.findings.to_dicts()
+    assert (result.verdict, finding["kind"], finding["reference_id"]) == ("review", "paraphrase", "memo")
+    assert (finding["start"], finding["end"]) == (len(before), len(before) + len(REWORDED))
+    assert (finding["reference_start"], finding["reference_end"]) == (49, 49 + len(R))
+    ours, theirs = SentenceTransformer(ENGLISH_MODEL, device="cpu", local_files_only=True).encode([REWORDED, R])
+    assert finding["score"] == pytest.approx(ours @ theirs, abs=0.005)
+
+
+@pytest.mark.parametrize("others", [0, 2, 11, 2500])
+def test_references_of_any_size(others):
+    result = scan(["", "ok", FILLER, REWORDED], [R, *varied(others, words=12)], model=ENGLISH_MODEL)
+    assert result.findings.select("row", "reference_start").rows() == [(3, 0)]
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_a_reference_without_a_window(thorough):
+    assert scan([REWORDED], ["Male", "ok"], thorough=thorough).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FILLER + SHORT_REWORDED + " " + FILLER,
+        REWORDED.upper().replace(" ", "\xa0"),
+        " ".join([*varied(1, words=100), REWORDED, *varied(1, 1, words=100)]).replace(".", "").replace(",", "").lower(),
+        "".join(word + ("\n" if turn % 6 == 5 else " ") for turn, word in enumerate(REWORDED.split())),
+    ],
+    ids=["short", "capitals", "no marks", "wrapped"],
+)
+def test_shapes_of_text(text, index):
+    assert scan([text], index=index).verdict == "review"
+
+
+@pytest.mark.parametrize(
+    "copies", [[R] * 500, [R.replace(" the ", f" the {n} ") for n in range(19)]], ids=["same", "alike"]
+)
+def test_a_passage_that_the_reference_holds_many_times(copies):
+    findings = scan([REWORDED, FILLER], [*copies, *varied(3000)], model=ENGLISH_MODEL).findings
+    assert set(findings["row"]) == {0}
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_filler_is_nothing(thorough, index):
+    texts = ["", "ok", None, "-" * 300, "ha " * 30_000, "3;88;120", "The board met in the second week of May."]
+    assert scan(texts, index=index, thorough=thorough).verdict == "pass"
+
+
+def test_short_code_is_nothing_and_long_code_is_found():
+    idiom = "def factorial(n):\n    return n * factorial(n - 1) if n else 1"
+    pricing = (
+        "def quote(customer, freight, tariff):\n    margin = SECRET_MARKUP[customer.region] * customer.loyalty\n"
+        "    rebate = lookup_rebate(customer.volume, season)\n    return (freight + tariff) * margin - rebate"
+    )
+    rewritten = (
+        "function quote(customer, freight, tariff) {\n  const rebate = lookup_rebate(customer.volume, season);\n"
+        "  const margin = customer.loyalty * SECRET_MARKUP[customer.region];\n"
+        "  return margin * (tariff + freight) - rebate;"
+        "\n}"
+    )
+    corpus = ["def factorial(n):\n    if n == 0:\n        return 1\n    return factorial(n-1) * n", rewritten]
+    assert scan(corpus, [idiom, pricing]).findings["row"].to_list() == [1]
+
+
+def test_a_copy_is_rejected_and_reported_once(index):
+    corpus = [R.replace("four", "five") + " " + FILLER + SHORT_REWORDED]
+    alone, both = (
+        scan(corpus, index=index, checks=checks).findings for checks in ("paraphrase", "verbatim,paraphrase")
+    )
+    assert alone.select("check", "kind", "action").rows() == [
+        ("paraphrase", "copy", "reject"),
+        ("paraphrase", "paraphrase", "review"),
+    ]
+    assert both.select("check", "reference_id").rows() == [("verbatim", "memo"), ("paraphrase", "short")]
+    assert alone["score"][0] == pytest.approx(both["score"][0], abs=0.03)
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_allowed_text_is_no_paraphrase_but_a_secret_beside_it_is(thorough):
+    result = scan([LICENCE, f"{LICENCE} {REWORDED}"], [f"{LICENCE} {R}"], allow=[LICENCE], thorough=thorough)
+    assert set(result.findings["row"]) == {1} and result.findings["start"].min() == len(LICENCE) + 1
+
+
+def test_capitals_with_a_cased_model():
+    assert scan([REWORDED.upper()], [R], model=MULTILINGUAL_MODEL).verdict == "review"
+
+
+def test_every_role_is_scanned(index):
+    corpus = pl.DataFrame({"output": [FILLER], "metadata": [{"raw": REWORDED}]})
+    assert scan(corpus, index=index).findings["field"].to_list() == ["metadata.raw"]
+
+
+def test_threshold(index):
+    assert scan([REWORDED], index=index, policy={"paraphrase": {"threshold": 0.99}}).verdict == "pass"
+    with pytest.raises(SieveError, match="threshold"):
+        scan([REWORDED], index=index, policy={"paraphrase": {"threshold": 80}})
+
+
+def test_findings_do_not_depend_on_threads(index, tmp_path):
+    for part in range(4):
+        texts = [*varied(3000, part), *(f"{REWORDED} {FILLER * n}{SHORT_REWORDED}" for n in range(part + 1))]
+        (tmp_path / f"{part}.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    one, two = (scan(tmp_path, index=index, threads=threads).findings for threads in (1, 2))
+    assert len(one) >= 10 and one.equals(two)
+
+
+def test_chinese_and_thorough_across_languages():
+    pairs = pl.read_ndjson(PAIRS / "paraphrases-zh.jsonl")[:20]
+    translated = (
+        "If the tenant pays no rent for two months in a row, the landlord may end the lease and keep the deposit."
+    )
+    corpus = [
+        *(f"今天天气很好，我们去公园散步吧。{text}晚饭想吃什么都可以。" for text in pairs["paraphrase"]),
+        translated,
+    ]
+    reference = pairs.select(text="original").with_row_index("id")
+    result = scan(corpus, reference)
+    assert result.summary["checks"]["paraphrase"]["model"] == MULTILINGUAL_MODEL
+    assert len(result.findings) >= 16
+    for row, source, start, end in result.findings.select("row", "reference_id", "start", "end").rows():
+        assert (int(source), corpus[row][start:end]) == (row, pairs["paraphrase"][row])
+    assert scan([translated], reference, thorough=True).findings["reference_id"].to_list() == ["9"]
