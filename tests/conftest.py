@@ -1,4 +1,10 @@
+import os
+from pathlib import Path
+
 from hypothesis import HealthCheck, settings
+
+if not Path("/dev/nvidiactl").exists():
+    os.environ["TRITON_INTERPRET"] = "1"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

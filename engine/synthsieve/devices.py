@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from synthsieve.errors import SieveError, UsageError
@@ -37,19 +39,28 @@ class Devices:
 
         `worthwhile` says whether that form is the faster one for this job, start-up included. Only `auto` asks.
         """
-        if self.request == "cpu" or (self.request == "auto" and not (worthwhile and _has_driver())):
+        if self.request == "cpu" or (self.request == "auto" and not (worthwhile and _has_driver() and _can_compile())):
             return []
         visible = visible_gpus()
         chosen = [gpu for gpu in visible if self.request in ("auto", "cuda", gpu)]
         if not chosen and self.request != "auto":
             seen = ", ".join(visible) or "no GPU"
             raise SieveError(f"--device {self.request}: torch sees {seen}; check the driver, or use --device auto")
+        if not _can_compile():
+            raise SieveError(
+                f"--device {self.request} needs Triton and a C compiler; install them, or use --device cpu"
+            )
         return chosen
 
 
 def _has_driver() -> bool:
     """Saves importing torch on machines that plainly have no GPU."""
     return Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()
+
+
+def _can_compile() -> bool:
+    """Triton builds its launchers with the machine's C compiler."""
+    return find_spec("triton") is not None and any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang")))
 
 
 def visible_gpus() -> list[str]:

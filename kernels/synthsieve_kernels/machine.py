@@ -99,9 +99,12 @@ def agreement_mask(builder: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
 
 
 @_operation(types.int64)
-def as_int(builder: Any, number: Any) -> Any:
+def _as_int(builder: Any, number: Any) -> Any:
     """Any number as a plain int64. Numba compiles a function again for each literal or other type it is given."""
     return number
+
+
+as_int: Callable[[Any], int] = _as_int
 
 
 @_operation(types.int64)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synthsieve_kernels.jit import helper, inlined, kernel
+from synthsieve_kernels.machine import as_int
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
@@ -60,14 +61,14 @@ def slices(data: Bytes, starts: Ints, ends: Ints) -> Texts:
 @inlined
 def decode(data: Bytes, at: int) -> tuple[int, int]:
     """The code point that starts at data[at], and its number of bytes."""
-    lead = np.int64(data[at])
+    lead = as_int(data[at])
     if lead < 0x80:
-        return lead, 1  # type: ignore[return-value]
+        return lead, 1
     width = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
     point = lead & (0x7F >> width)
     for k in range(1, width):
         point = point << 6 | data[at + k] & 0x3F
-    return point, width  # type: ignore[return-value]
+    return point, width
 
 
 @inlined

@@ -31,6 +31,7 @@ class Setup:
     index: "Index | None"
     devices: Devices
     copies: "CopyJudge | None" = None
+    checks: tuple[str, ...] = ()  # all that the run has
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,16 @@ import click
 from synthsieve import __version__
 from synthsieve.cli.demo import demo
 from synthsieve.cli.diversity import diversity
+from synthsieve.cli.filter import filter_command
 from synthsieve.cli.index import index
 from synthsieve.cli.scan import scan
 from synthsieve.cli.shared import Commands
 
 
 @click.group(
-    cls=Commands, commands=[demo, index, scan, diversity], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=Commands,
+    commands=[demo, index, scan, filter_command, diversity],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)
 def cli() -> None:

@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 # output: what a model wrote; input: what it was asked; metadata: ids, provenance, speaker names; other: the rest.
 ROLE = pl.Enum(["output", "input", "metadata", "other"])
 RECORDS = pl.Schema({"file": pl.UInt32, "row": pl.Int64, "id": pl.String})
-STRINGS = pl.Schema({"record": pl.UInt32, "field": pl.String, "role": ROLE, "text": pl.String})
+STRINGS = pl.Schema({"record": pl.UInt32(), "field": pl.String(), "role": ROLE, "text": pl.String()})
 
 
 class Unreadable(NamedTuple):

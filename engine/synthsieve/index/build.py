@@ -4,6 +4,7 @@ import hashlib
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -82,7 +83,7 @@ def write_index(
     return open_index(output)
 
 
-def read_reference(source: Source, options: ReadOptions, threads: int) -> tuple[Reference, dict[str, object]]:
+def read_reference(source: Source, options: ReadOptions, threads: int) -> tuple[Reference, dict[str, Any]]:
     """Every string of the input, and facts about it. A reference that is not read whole is an error."""
     corpus = open_corpus(source, options)
     names = pl.Series([file.name for file in corpus.files], dtype=pl.String)

@@ -1,10 +1,11 @@
 """Results in a few lines for a terminal."""
 
 import shlex
+import textwrap
 from typing import Any
 
 _MEANINGS = {
-    "pass": "everything was read, and nothing was found",
+    "pass": "nothing was found",
     "review": "nothing was rejected, but something needs a person's decision",
     "reject": "something must not enter training",
     "incomplete": "not all of the input was checked",
@@ -25,43 +26,65 @@ def _size(size: int) -> str:
     return f"{size / 1e6:,.1f} MB" if size >= 1e5 else f"{size:,} bytes"
 
 
+def _counts(counts: dict[str, int], *names: str) -> str:
+    return ", ".join(f"{counts[name]:,} {name}" for name in names)
+
+
 def describe_scan(summary: dict[str, Any], folder: str) -> str:
-    records = summary["records"]
-    counts = ", ".join(f"{records[name]:,} {name}" for name in ("accepted", "review", "rejected", "unreadable"))
+    verdict, records = summary["verdict"], summary["records"]
     lines = [
-        f"Verdict: {summary['verdict'].upper()} ({_MEANINGS[summary['verdict']]})",
-        f"Records: {records['read']:,} read: {counts}",
-        f"Text:    {_size(summary['text_bytes'])} in {summary['seconds']['total']:.1f} s; fields: {_listed(summary['fields'])}",
+        f"Verdict: {verdict.upper()} ({_MEANINGS[verdict]})",
+        f"Records: {records['read']:,} read: {_counts(records, 'accepted', 'review', 'rejected', 'unreadable')}",
+        f"Text:    {_size(summary['text_bytes'])} in {summary['seconds']['total']:.1f} s",
+        f"Fields:  {_listed(summary['fields'])}",
     ]
+    if summary["skipped"]:
+        lines.append(f"Skipped: {_listed(summary['skipped'], 3)}")
     for name, entry in summary["checks"].items():
-        found = entry["findings"]
-        lines.append(
-            f"  {name:<11} {entry['verdict']:<7} findings: {found['reject']:,} reject, {found['review']:,} review"
-        )
+        lines.append(f"  {name:<11} {entry['verdict']:<7} findings: {_counts(entry['findings'], 'reject', 'review')}")
     lines += [f"  {name:<11} not run" for name in summary["checks_not_run"]]
     lines.append(f"Results: {printable(folder)} (summary.json, findings.parquet)")
+    if verdict != "incomplete":
+        lines.append(f"Next:    synthsieve filter {printable(shlex.quote(folder))} -o DIR")
+    return "\n".join(lines)
+
+
+def describe_finding(finding: dict[str, Any], record: str | None, reference: str | None) -> str:
+    """With the two texts, where the finding names any."""
+    score = "" if finding["score"] is None else f", score {finding['score']:.2f}"
+    parts = {
+        finding["id"]: record and record[finding["start"] : finding["end"]],
+        finding["reference_id"]: reference and reference[finding["reference_start"] : finding["reference_end"]],
+        "why": finding["detail"],
+    }
+    lines = [f"{finding['action'].upper()}: {finding['kind']} ({finding['check']} check{score})"]
+    for label, text in parts.items():
+        if text:
+            lines += textwrap.wrap(
+                printable(text), 100, initial_indent=f"  {printable(label):<15}", subsequent_indent=" " * 17
+            )
     return "\n".join(lines)
 
 
 def describe_index(manifest: dict[str, Any], folder: str) -> str:
     return "\n".join(
         [
-            f"Indexed {manifest['texts']:,} texts ({_size(manifest['text_bytes'])}) of {manifest['records']:,} records",
+            f"Indexed: {_counts(manifest, 'records', 'texts')}, {_size(manifest['text_bytes'])}",
             f"Fields:  {_listed(manifest['fields'])}",
             f"Checks:  {', '.join(manifest['parts'])}",
-            f"Size:    {_size(sum(manifest['files'].values()))}; it holds the reference's text, so only you may read it",
+            f"Size:    {_size(sum(manifest['files'].values()))}, private to you: it holds the reference's text",
             f"Next:    synthsieve scan CORPUS --index {printable(shlex.quote(folder))} -o RUN",
         ]
     )
 
 
 def describe_diversity(summary: dict[str, Any], folder: str) -> str:
-    records = summary["records"]
-    mean = summary["reason"] or f"{summary['self_bleu']:.4f}, the mean of {records['scored']:,} records"
+    mean = summary["reason"] or f"{summary['self_bleu']:.4f}, the mean over the records"
     return "\n".join(
         [
             f"Self-BLEU: {mean}",
-            f"Records:   {records['read']:,} read, {records['unreadable']:,} unreadable; batches: {summary['batches']:,}",
+            f"Records:   {_counts(summary['records'], 'read', 'scored', 'unreadable')}",
+            f"Batches:   {summary['batches']:,}",
             f"Results:   {printable(folder)} (scores.parquet, summary.json)",
         ]
     )

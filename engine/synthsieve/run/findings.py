@@ -26,8 +26,8 @@ FINDINGS = pl.Schema(
     }
 )
 # Until the run is merged a file goes by its number, and a finding also names its rows in the batch.
-NUMBERED = pl.Schema({**FINDINGS, "file": pl.UInt32})
-IN_BATCH = pl.Schema({**NUMBERED, "record": pl.UInt32, "string": pl.Int64})
+NUMBERED = pl.Schema({**FINDINGS, "file": pl.UInt32()})
+IN_BATCH = pl.Schema({**NUMBERED, "record": pl.UInt32(), "string": pl.UInt32()})
 NONE_IN_BATCH = IN_BATCH.to_frame()
 
 # A record's level is the highest of its findings'. These list each level's action, verdict and disposition.

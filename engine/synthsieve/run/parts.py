@@ -84,6 +84,7 @@ class Part(Streams):
         for check, state in states.items():
             for name, table in state.items():
                 self.append(f"state.{check}.{name}", table)
+        self._states = States(self._checks)
         self.close()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         content = {"tally": asdict(self._tally), "states": {check: list(state) for check, state in states.items()}}

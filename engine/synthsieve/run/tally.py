@@ -15,11 +15,13 @@ _MOST_MESSAGES = 100
 class Tally:
     """Plain JSON values. Adding tallies in any order gives the same result.
 
+    metadata: the strings that are only ids or provenance, which alone are not a corpus.
     options_met: the `--field` names that some string lay under. broken: how many files could not be read to the end.
     messages: [file, row, message] of the first unreadable records. files, files_with_text: numbers of files.
     """
 
     strings: int = 0
+    metadata: int = 0
     text_bytes: int = 0
     ids: int = 0
     unreadable: int = 0
@@ -32,7 +34,7 @@ class Tally:
     seconds: dict[str, float] = field(default_factory=dict)
 
     def add(self, other: "Tally") -> None:
-        for name in ("strings", "text_bytes", "ids", "unreadable", "broken"):
+        for name in ("strings", "metadata", "text_bytes", "ids", "unreadable", "broken"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         for name in ("fields", "options_met", "files", "files_with_text"):
             setattr(self, name, sorted({*getattr(self, name), *getattr(other, name)}))
@@ -47,6 +49,7 @@ def tally_batch(batch: Batch, options: ReadOptions) -> Tally:
     paths = batch.strings["field"].unique().to_list()
     tally = Tally(
         strings=len(batch.strings),
+        metadata=0 if options.fields or options.reference else int((batch.strings["role"] == "metadata").sum()),
         text_bytes=int(batch.raw.offsets[-1] - batch.raw.offsets[0]),
         ids=batch.records["id"].count(),
         unreadable=len(batch.unreadable),
@@ -76,8 +79,8 @@ def problems(tally: Tally, corpus: Corpus, max_unreadable: int = 0) -> list[str]
             f"{corpus.files[file].name}: no record has text under --field; name this file's field too, or leave it out"
             for file in passed_over[:_MOST_MESSAGES]
         ]
-    elif not tally.strings and not found:
-        found.append(f"{name}: holds no text; check that this is the right input")
+    elif tally.strings == tally.metadata and not found:
+        found.append(f"{name}: holds no text, ids and metadata aside; check that this is the right input")
     if corpus.options.id_field and tally.strings and not tally.ids:
         found.append(f"{name}: no record has --id-field {corpus.options.id_field}; check the name, or leave it out")
     return found

@@ -15,6 +15,7 @@ from synthsieve_kernels.normalise import SPACE
 from synthsieve_kernels.ratio.blocks import matching_blocks
 from synthsieve_kernels.texts import Ints, with_room
 
+Span = tuple[int, int, int, int, int]
 SPAN = 5  # a row of start and end in a, start and end in b, and the symbols matched
 UNVERIFIED = -1  # in place of the symbols matched, where the work limit was reached
 
@@ -64,7 +65,7 @@ def score_of(i0: int, i1: int, j0: int, j1: int, matched: int) -> float:
 
 
 @step
-def _copy_size(a: Passage, b: Passage, span: tuple[int, int, int, int, int], rule: Rule) -> float:
+def _copy_size(a: Passage, b: Passage, span: Span, rule: Rule) -> float:
     """The matched size of a pair of spans, or 0 if its score is too low."""
     i0, i1, j0, j1, matched = span
     score = score_of(i0, i1, j0, j1, matched)
@@ -72,7 +73,7 @@ def _copy_size(a: Passage, b: Passage, span: tuple[int, int, int, int, int], rul
 
 
 @inlined
-def _span(table: Ints, first: int, last: int) -> tuple[int, int, int, int, int]:
+def _span(table: Ints, first: int, last: int) -> Span:
     matched = table[last, _END + _MATCHED] - table[first, _MATCHED]
     return table[first, _I], table[last, _END + _I], table[first, _J], table[last, _END + _J], matched
 
@@ -130,8 +131,33 @@ def _choose(a: Passage, b: Passage, table: Ints, needed: float, rule: Rule, lows
     return (first, last) if _copy_size(a, b, _span(table, first, last), rule) >= needed else widest
 
 
+@inlined
+def _fragment(a: Passage, b: Passage, i: int, j: int, sign: int) -> int:
+    """The symbols, from a[i] and b[j] inwards, of a shared scrap of a word of the record's, with its space."""
+    outside = i - sign
+    if not 0 <= outside < len(a.symbols) or a.symbols[outside] == SPACE:
+        return 0
+    for length in range(1, _CHANCE + 2):
+        if a.symbols[i] != b.symbols[j]:
+            break
+        if a.symbols[i] == SPACE:
+            return length
+        i, j = i + sign, j + sign
+    return 0
+
+
+@step
+def _tidied(a: Passage, b: Passage, span: Span, needed: float, rule: Rule) -> Span:
+    """A copy without the scraps of its neighbours' words that match by chance, if it is still a copy then."""
+    i0, i1, j0, j1, matched = span
+    head, tail = _fragment(a, b, i0, j0, as_int(1)), _fragment(a, b, i1 - 1, j1 - 1, as_int(-1))
+    tidy = (i0 + head, i1 - tail, j0 + head, j1 - tail, matched - head - tail)
+    whole = _can_cut(a, tidy[0]) and _can_cut(a, tidy[1]) and _can_cut(b, tidy[2]) and _can_cut(b, tidy[3])
+    return tidy if whole and _copy_size(a, b, tidy, rule) >= needed else span
+
+
 @helper
-def _push(rows: Ints, count: int, span: tuple[int, int, int, int, int]) -> tuple[Ints, int]:
+def _push(rows: Ints, count: int, span: Span) -> tuple[Ints, int]:
     rows = with_room(rows, SPAN * (count + 1))
     for column, value in enumerate(span):
         rows[SPAN * count + column] = value
@@ -166,6 +192,7 @@ def find_copies(a: Passage, b: Passage, needed: float, rule: Rule) -> Ints:
             first, last = _choose(a, b, table[:rows], needed, rule, np.empty(rows, np.int64))
             span = _span(table, first, last)
             if _copy_size(a, b, span, rule) >= needed and not (chosen and span[:4] == (i0, i1, j0, j1)):
+                span = _tidied(a, b, span, needed, rule)
                 for piece in ((i0, span[0], j0, span[2], none), (span[1], i1, span[3], j1, none), span):
                     pending, depth = _push(pending, depth, piece)
     return copies[: SPAN * count]

@@ -62,13 +62,15 @@ def build_table(texts: Texts, sizes: Ints) -> tuple[SeedTable, Numbers]:
     anchors, _ = _all_seeds(texts, _bloom([]))
     marks = np.zeros(len(texts.data), np.uint8)
     holders = np.ones(len(texts.data) // HOLDERS_BLOCK + 1, np.uint32)
-    contexts = _gram_keys(texts, anchors, CONTEXT) >> 31 << 31 | anchors
+    contexts = _gram_keys(texts, anchors, CONTEXT)
+    contexts &= ~np.uint64(_POSITION)
+    contexts |= anchors
     contexts.sort()
     _mark_repeats(texts.offsets, sizes, contexts, marks, holders)
     del contexts
     common = _common_grams(texts, anchors[marks[anchors] & _REPEAT == 0])
 
-    buckets = min(np.count_nonzero(marks[anchors] & _SURPLUS == 0) // _SEEDS_PER_BUCKET + 1024, _MOST_BUCKETS)
+    buckets = min(int(np.count_nonzero(marks[anchors] & _SURPLUS == 0)) // _SEEDS_PER_BUCKET + 1024, _MOST_BUCKETS)
     anchors, entries = _all_seeds(texts, common)
     entries = entries[: _pack_entries(anchors, entries, marks, buckets)]
     entries.sort()

@@ -1,5 +1,6 @@
 """Seeds vote for candidates, candidates grow into windows, and the exact ratio judges the windows."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,14 @@ from synthsieve.devices import Devices
 from synthsieve.index.lexical import load_seeds, save_seeds
 from synthsieve.index.reference import Reference
 from synthsieve_kernels.copies.extend import WINDOW, find_windows
+from synthsieve_kernels.copies.table import SeedTable
 from synthsieve_kernels.copies.votes import find_candidates
+from synthsieve_kernels.texts import Ints, Texts
 
 _COUNTS = ("candidates", "windows", "allowed_matches", "allowed_bytes")
+
+# Stored bytes per thread from which the GPU repays its start-up, and from which it does if another check starts it.
+_GPU_BYTES, _GPU_BYTES_ONCE_STARTED = 128 << 20, 32 << 20
 
 
 class VerbatimCheck(Check):
@@ -29,11 +35,14 @@ class VerbatimCheck(Check):
     def __init__(self, options: VerbatimOptions, setup: Setup) -> None:
         assert setup.index and setup.copies
         self._index, self._judge, self._rule = setup.index, setup.copies, options.rule
-        self._table, self._holders = load_seeds(setup.index.part(self.name)[0])
-        self.stages = {"seeds": "cpu", "verification": "cpu"}
+        table, self._holders = load_seeds(setup.index.part(self.name)[0])
+        least = _GPU_BYTES_ONCE_STARTED if "paraphrase" in setup.checks else _GPU_BYTES
+        gpus = setup.devices.gpus(worthwhile=setup.devices.input_bytes > least * setup.devices.threads)
+        self._find_candidates = _on_gpus(gpus, table) if gpus else lambda texts: find_candidates(texts, table)
+        self.stages = {"seeds": ", ".join(gpus) or "cpu", "verification": "cpu"}
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
-        candidates = find_candidates(batch.normalised, self._table)
+        candidates = self._find_candidates(batch.normalised)
         windows = find_windows(
             batch.normalised, self._index.reference.normalised, self._index.sizes, candidates, self._rule
         ).reshape(-1, WINDOW)
@@ -43,3 +52,11 @@ class VerbatimCheck(Check):
 
     def conclude(self, state: State) -> Conclusion:
         return Conclusion(state["counts"].row(0, named=True) if state else dict.fromkeys(_COUNTS, 0))
+
+
+def _on_gpus(gpus: list[str], table: SeedTable) -> Callable[[Texts], Ints]:
+    from synthsieve_kernels.gpu.candidates import CandidateFinder
+    from synthsieve_kernels.gpu.worker import Rota
+
+    finders = Rota(gpus, lambda worker: CandidateFinder(table, worker))
+    return lambda texts: finders.next()(texts)

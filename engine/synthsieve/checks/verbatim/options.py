@@ -13,15 +13,15 @@ class VerbatimOptions:
     min_cover: float = 0.7
     min_reference: int = 32
     max_sources: int = 3
-    work_limit: int = 20_000
+    work_limit: int = 5000
     allow: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         # Below these the seeds would miss copies that the rule names, and a pass would mean little.
         if not 0.7 <= self.threshold < 1:
             raise ValueError("threshold must be at least 0.7 and under 1")
-        if not 0 < self.min_cover <= 1:
-            raise ValueError("min_cover must be above 0 and at most 1")
+        if not 0.5 <= self.min_cover <= 1:
+            raise ValueError("min_cover must be from 0.5 to 1")
         if min(self.min_match, self.min_reference) < 32:
             raise ValueError("min_match and min_reference must be 32 or more")
         if self.max_sources < 1 or not 1 <= self.work_limit <= 10**9:

@@ -1,0 +1,65 @@
+"""The parts of `summary.json`."""
+
+import json
+import time
+from dataclasses import asdict
+from typing import Any
+
+from synthsieve import __version__
+from synthsieve.checks import CHECKS
+from synthsieve.corpus import Corpus
+from synthsieve.devices import Devices
+from synthsieve.policy import Policy
+from synthsieve.run.findings import VERDICTS
+from synthsieve.run.merge import Merged
+from synthsieve.run.tally import problems
+
+FORMAT_VERSION = 1
+SUMMARY_FILE = "summary.json"
+
+
+def verdict_and_counts(merged: Merged, corpus: Corpus, max_unreadable: int) -> dict[str, Any]:
+    tally = merged.tally
+    gaps = problems(tally, corpus, max_unreadable)
+    worst = max((entry["verdict"] for entry in merged.checks.values()), key=VERDICTS.index)
+    return {
+        "format_version": FORMAT_VERSION,
+        "synthsieve_version": __version__,
+        "verdict": "incomplete" if gaps else worst,
+        "problems": gaps,
+        "records": {
+            "read": sum(merged.records.values()) + tally.unreadable,
+            **merged.records,
+            "unreadable": tally.unreadable,
+        },
+        "checks": merged.checks,
+        "checks_not_run": [name for name in CHECKS if name not in merged.checks],
+        "fields": tally.fields,
+        "strings": tally.strings,
+        "text_bytes": tally.text_bytes,
+        "unreadable": [message for _, _, message in tally.messages],
+        "skipped": corpus.skipped,
+    }
+
+
+def settings(policy: Policy, corpus: Corpus, devices: Devices, max_unreadable: int) -> Any:
+    settings = {
+        "checks": {name: asdict(policy.options(name)) for name in policy.checks},
+        "read": asdict(corpus.options),
+        "max_unreadable": max_unreadable,
+        "threads": devices.threads,
+        "device": devices.request,
+    }
+    return json.loads(json.dumps(settings, default=str))
+
+
+def timings(merged: Merged, started: float, prepared: float, observed: float) -> dict[str, Any]:
+    now = time.perf_counter()
+    wall = {
+        "total": now - started,
+        "prepare": prepared - started,
+        "observe": observed - prepared,
+        "merge": now - observed,
+    }
+    stages = {stage: round(seconds, 3) for stage, seconds in merged.tally.seconds.items()}
+    return {**{stage: round(seconds, 3) for stage, seconds in wall.items()}, "stages": stages}

@@ -1,0 +1,42 @@
+import pytest
+import torch
+
+import synthsieve
+from synthsieve import SieveError, UsageError, devices
+from synthsieve.devices import Devices
+
+ON_CARD = torch.cuda.is_available()
+
+
+@pytest.fixture
+def any_gpu(monkeypatch):
+    """With no card, torch's CPU device stands in for two."""
+    if not ON_CARD:
+        monkeypatch.setattr(devices, "visible_gpus", lambda: ["cpu:0", "cpu:1"])
+
+
+def test_the_request_chooses_among_the_visible_gpus(monkeypatch):
+    monkeypatch.setattr(devices, "visible_gpus", lambda: ["cuda:0", "cuda:1"])
+    monkeypatch.setattr(devices, "_has_driver", lambda: True)
+    assert Devices("auto").gpus() == Devices("cuda").gpus(worthwhile=False) == ["cuda:0", "cuda:1"]
+    assert Devices("auto").gpus(worthwhile=False) == Devices("cpu").gpus() == []
+    assert Devices("cuda:1").gpus() == ["cuda:1"]
+    with pytest.raises(SieveError, match="torch sees cuda:0, cuda:1"):
+        Devices("cuda:2").gpus()
+    with pytest.raises(UsageError, match="unknown device"):
+        Devices("gpu")
+
+
+@pytest.mark.skipif(ON_CARD, reason="needs a machine with no GPU")
+def test_cuda_without_a_gpu_is_an_error():
+    with pytest.raises(SieveError, match="torch sees no GPU"):
+        synthsieve.scan(["text"], checks="diversity", device="cuda")
+
+
+def test_verbatim_findings_are_identical_on_a_gpu(any_gpu, index, secrets):
+    records = [f"Before. {secret[n:]} After." for n, secret in enumerate(secrets[:12])] + ["clean text"]
+    cpu, gpu = (synthsieve.scan(records, index=index, checks="verbatim", device=device) for device in ("cpu", "cuda"))
+    assert gpu.findings.equals(cpu.findings)
+    assert gpu.summary["checks"] == cpu.summary["checks"]
+    assert len(gpu.findings) == 12
+    assert cpu.summary["devices"]["verbatim.seeds"] == "cpu" != gpu.summary["devices"]["verbatim.seeds"]
