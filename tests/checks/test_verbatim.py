@@ -119,7 +119,7 @@ def test_the_size_limits_are_exact():
     source = "".join(random.Random(0).choices("abcdefghijklmnopqrstuvwxyz", k=400))
     records = [source[50:150], source[50:149], line[:35], line[:34], line[:31]]
     assert rows(scan(records, [source, line])) == [0, 2]
-    assert rows(scan([line[:31], line[2:34]], [line[:31], line[2:34]])) == [1]
+    assert [rows(scan([text], [text])) for text in (line[:31], line[:32])] == [[], [0]]
 
 
 def test_a_record_among_many_from_one_template():

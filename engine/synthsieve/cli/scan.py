@@ -13,7 +13,6 @@ from synthsieve.report.terminal import describe_scan
 @click.option("--reference", multiple=True, metavar="PATH", help="Sensitive text to index for this scan alone.")
 @click.option("--allow", multiple=True, metavar="PATH", help="Public text, which is no evidence of a leak.")
 @checking
-@click.option("--thorough", is_flag=True, help="Embed every window with the real model: far slower.")
 @click.option("--batch-field", metavar="NAME", help="Judge diversity for each value of this field.")
 @reading
 @tolerance

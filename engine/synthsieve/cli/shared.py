@@ -75,6 +75,7 @@ checking = _together(
     click.option("--policy", metavar="FILE", help="A TOML file with a section of options per check."),
     click.option("--id-field", metavar="NAME", help="Where a record's id is.  [default: id]"),
     click.option("--model", metavar="NAME", help="A sentence-transformers model or its folder, for paraphrases."),
+    click.option("--thorough", is_flag=True, help="Embed every window with the real model: far slower."),
 )
 hardware = _together(
     click.option(

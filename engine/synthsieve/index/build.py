@@ -35,6 +35,7 @@ def build_index(
     fields: Sequence[str] = (),
     id_field: str | None = None,
     model: str | Path | None = None,
+    thorough: bool = False,
     encoding: str = "utf-8",
     exclude: Sequence[str] = (),
     format: str | None = None,
@@ -45,7 +46,7 @@ def build_index(
     """Index the sensitive reference for the checks that need it. The folder holds its text, and is private."""
     options = ReadOptions(fields, id_field, (), encoding, exclude, True, format)  # type: ignore[arg-type]
     devices = Devices(device, allowed_threads() if threads is None else threads)
-    rules = load_policy(policy, checks, {"paraphrase": {"model": model}})
+    rules = load_policy(policy, checks, {"paraphrase": {"model": model, "thorough": thorough or None}})
     if is_url(output):
         raise UsageError(f"{output}: an index is memory-mapped, so it needs a local or mounted folder")
     return write_index(reference, Path(output), options, rules, devices, overwrite)
