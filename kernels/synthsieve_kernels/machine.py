@@ -92,6 +92,14 @@ def equal_mask(builder: Any, data: Any, at: Any, byte: Any) -> Any:
 
 
 @_operation(types.uint64)
+def range_mask(builder: Any, data: Any, at: Any, low: Any, count: Any) -> Any:
+    """range_mask(data, at, low, count): bit i tells whether low <= data[at + i] < low + count, for 64 bytes."""
+    low, count = (_splat(builder, builder.trunc(value, _BYTE), 64) for value in (low, count))
+    above = builder.sub(_load(builder, data, at, ir.VectorType(_BYTE, 64)), low)
+    return builder.bitcast(builder.icmp_unsigned("<", above, count), _LONG)
+
+
+@_operation(types.uint64)
 def agreement_mask(builder: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
     """agreement_mask(a, i, b, j): bit k tells whether a[i + k] == b[j + k], for 64 bytes."""
     block = ir.VectorType(_BYTE, 64)

@@ -32,6 +32,7 @@ class Setup:
     devices: Devices
     copies: "CopyJudge | None" = None
     checks: tuple[str, ...] = ()  # all that the run has
+    terms: pl.DataFrame | None = None  # from `read_terms`
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,25 @@ class Observation:
         `reduce` gives `file` and `row` as the batch had them.
     groups: a UInt64 key per record, if the conclusion may judge whole groups of records.
     spill: rows too many to keep in a state. Those of equal `key` (UInt64) reach one call of `reduce` together.
+    tallied: findings that count for their records, and that later checks see, but that are not written: the
+        conclusion reports them together.
+    masks: what results are to call the fields whose paths hold sensitive text.
+    cells: how many values were compared as cells of a table, which may be all that a corpus has.
     """
 
     findings: pl.DataFrame | None = None
     state: State = field(default_factory=dict)
     groups: pl.Series | None = None
     spill: pl.DataFrame | None = None
+    tallied: pl.DataFrame | None = None
+    masks: Mapping[str, str] = field(default_factory=dict)
+    cells: int = 0
 
 
 @dataclass(frozen=True)
 class Conclusion:
     """figures: JSON for `checks.<name>` in the summary.
-    findings: those about more than one record, with no `file` or `row`.
+    findings: those about more than one record, with no `file` or `row`, or with those of an example.
     group_actions: what becomes of every record in these groups.
     """
 
@@ -71,6 +79,7 @@ class Check(ABC):
     needs_index: ClassVar[bool] = False
 
     columns: tuple[str, ...] = ()  # typed columns wanted in each batch
+    scalars: int = 0  # as in `ReadOptions`, if `batch.scalars` is wanted
     stages: Mapping[str, str] = {}  # where each of its stages runs, for the summary: "cpu" or "cuda"
 
     @classmethod

@@ -2,13 +2,14 @@ from typing import Any
 
 import click
 
-from synthsieve.cli.shared import checking, hardware, output, reading
+from synthsieve.cli.shared import checking, hardware, output, reading, structure
 from synthsieve.report.terminal import describe_index
 
 
 @click.command()
 @click.argument("reference", nargs=-1, required=True)
 @output("the index")
+@structure
 @checking
 @reading
 @hardware

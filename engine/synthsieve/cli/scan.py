@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from synthsieve.cli.shared import checking, finish, hardware, output, reading, tolerance
+from synthsieve.cli.shared import checking, finish, hardware, output, reading, structure, tolerance
 from synthsieve.report.terminal import describe_scan
 
 
@@ -12,6 +12,7 @@ from synthsieve.report.terminal import describe_scan
 @click.option("--index", metavar="DIR", help="An index from `synthsieve index`.")
 @click.option("--reference", multiple=True, metavar="PATH", help="Sensitive text to index for this scan alone.")
 @click.option("--allow", multiple=True, metavar="PATH", help="Public text, which is no evidence of a leak.")
+@structure
 @checking
 @click.option("--batch-field", metavar="NAME", help="Judge diversity for each value of this field.")
 @reading

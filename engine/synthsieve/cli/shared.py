@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -76,6 +77,18 @@ checking = _together(
     click.option("--id-field", metavar="NAME", help="Where a record's id is.  [default: id]"),
     click.option("--model", metavar="NAME", help="A sentence-transformers model or its folder, for paraphrases."),
     click.option("--thorough", is_flag=True, help="Embed every window with the real model: far slower."),
+)
+structure = _together(
+    click.option(
+        "--terms", multiple=True, type=Path, metavar="FILE", help="Names or codes to reject, one on each line."
+    ),
+    click.option(
+        "--reference-field",
+        "reference_fields",
+        multiple=True,
+        metavar="NAME=ROLE",
+        help="Treat a reference field as prose, identifier or category; may be repeated.",
+    ),
 )
 hardware = _together(
     click.option(

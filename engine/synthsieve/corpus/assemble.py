@@ -15,7 +15,7 @@ from synthsieve.corpus.fields import covers, folded
 from synthsieve.corpus.files import DOCUMENTS, DataFile
 from synthsieve.corpus.options import MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_LARGE, TOO_MANY, ReadOptions
 from synthsieve.corpus.roles import METADATA, ROLE_NAMES, roles
-from synthsieve.corpus.strings import Content, Strings
+from synthsieve.corpus.strings import Content, Strings, joined
 from synthsieve.corpus.table_content import table_content
 
 
@@ -67,14 +67,17 @@ def _joined(batches: list[Batch], options: ReadOptions) -> Batch:
     if len(batches) == 1:
         return batches[0]
     firsts = np.cumsum([0, *(len(batch.records) for batch in batches)]).tolist()
+
+    def renumbered(frames: list[pl.DataFrame]) -> pl.DataFrame:
+        shifted = (frame.with_columns(pl.col("record") + at) for frame, at in zip(frames, firsts, strict=False))
+        return pl.concat(shifted, rechunk=True)
+
     return Batch(
         pl.concat([batch.records for batch in batches], rechunk=True),
-        pl.concat(
-            [batch.strings.with_columns(pl.col("record") + at) for batch, at in zip(batches, firsts, strict=False)],
-            rechunk=True,
-        ),
+        renumbered([batch.strings for batch in batches]),
         pl.DataFrame({name: _stacked([batch.columns[name] for batch in batches]) for name in options.columns}),
         [unreadable for batch in batches for unreadable in batch.unreadable],
+        scalars=renumbered([batch.scalars for batch in batches]),
     )
 
 
@@ -97,7 +100,7 @@ def _as_text(column: pl.Series) -> pl.Series:
 def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
     counts = [piece.chunk.rows for piece in pieces]
     firsts = np.cumsum([0, *counts])
-    strings, columns, faults = _content([piece.chunk for piece in pieces], options)
+    strings, columns, faults, scalars = _content([piece.chunk for piece in pieces], options)
     lengths = strings.text.str.len_bytes().fill_null(0).to_numpy()
     faults.update(_over_limits(strings, lengths))
     for piece, first in zip(pieces, firsts.tolist(), strict=False):
@@ -116,6 +119,8 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
     )
     typed = _columns(columns, total, options)
     wanted = lengths > 0
+    if options.scalars and not wanted.all():  # an empty string still has a key
+        scalars = joined([scalars, strings.take(np.flatnonzero(~wanted))])
     unreadable = []
     if faults:
         readable = np.ones(total, bool)
@@ -123,10 +128,15 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
         wanted &= readable[strings.record]
         records, typed = records.filter(readable), typed.filter(readable) if typed.width else typed
         strings = strings._replace(record=(np.cumsum(readable) - 1)[strings.record])
+        scalars = scalars.take(np.flatnonzero(readable[scalars.record]))
+        scalars = scalars._replace(record=(np.cumsum(readable) - 1)[scalars.record])
         for record, owner in zip(sorted(faults), np.searchsorted(firsts, sorted(faults), "right") - 1, strict=True):
             unreadable.append(pieces[owner].unreadable(record - int(firsts[owner]), faults[record], options))
     scanned = _scanned(strings if wanted.all() else strings.take(np.flatnonzero(wanted)), options)
-    return Batch(records, scanned, typed, unreadable)
+    batch = Batch(records, scanned, typed, unreadable)
+    if len(scalars.record):
+        batch.scalars = _scanned(scalars.take(np.flatnonzero(scalars.text.is_not_null())), options)
+    return batch
 
 
 def _content(chunks: list[Chunk], options: ReadOptions) -> Content:

@@ -35,6 +35,8 @@ class Batch:
         records, but the strings of one record keep their order.
     columns: the typed columns that the checks asked for, row for row with `records`; null where absent.
     progress: how many of the input's stored bytes this batch stands for, roughly.
+    scalars: STRINGS, if a check asked for them: numbers, dates and truth values as text, and an empty text for a
+        member that has nothing to show but its key.
     """
 
     records: pl.DataFrame
@@ -42,6 +44,7 @@ class Batch:
     columns: pl.DataFrame = field(default_factory=pl.DataFrame)
     unreadable: list[Unreadable] = field(default_factory=list)
     progress: int = 0
+    scalars: pl.DataFrame = field(default_factory=STRINGS.to_frame)
     _derived: dict[Callable[["Batch"], Any], Any] = field(default_factory=dict, init=False, repr=False)
 
     def derived(self, compute: Callable[["Batch"], Value]) -> Value:

@@ -8,6 +8,7 @@ import re
 from functools import lru_cache
 
 TITLE = "<title>"  # what stands above the header of a table
+ITEM = r"\[\d+\]"
 LONG_PHRASE = 32  # bytes from which a key with a space or a non-ASCII letter is text
 LONG_WORD = 65  # bytes from which any key is text
 
@@ -23,6 +24,11 @@ def child(path: str, name: str) -> str:
 
 def folded(name: str) -> str:
     return name.strip().casefold()
+
+
+def generic(path: str) -> str:
+    """The same for every item of a list: `messages[].content`."""
+    return re.sub(ITEM, "[]", path)
 
 
 def covers(field_option: str, field_path: str) -> bool:

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from synthsieve.corpus import json_walk
 from synthsieve.corpus.fields import LONG_PHRASE, LONG_WORD, folded
-from synthsieve.corpus.json_walk import CONTAINER, SCALAR, STRING, Entries, Limits
+from synthsieve.corpus.json_walk import CONTAINER, KEY, SCALAR, STRING, Entries, Limits
 from synthsieve.corpus.options import MAX_DEPTH, MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_DEEP, TOO_MANY, ReadOptions
 from synthsieve.corpus.streams import not_encoded
-from synthsieve.corpus.strings import Content, Numbers, Strings, as_utf8, coded
+from synthsieve.corpus.strings import Content, Numbers, Strings, as_utf8, coded, joined
 from synthsieve_kernels.texts import Bytes, Ints
 
 _LIMITS = Limits(MAX_DEPTH, MAX_RECORD_STRINGS, MAX_RECORD_BYTES, LONG_PHRASE, LONG_WORD)
@@ -23,33 +23,33 @@ def json_content(data: Bytes, starts: Ints, ends: Ints, options: ReadOptions) ->
     misencoded = _misencoded(data, starts, ends)
     ends = ends.copy()
     ends[misencoded] = starts[misencoded]
-    entries, count, codes = _walk(data, starts, ends)
+    entries, count, codes = _walk(data, starts, ends, _LIMITS._replace(long_number=options.scalars))
     faults = {record: _CAUSES[codes[record]] for record in np.flatnonzero(codes).tolist()}
     faults.update(dict.fromkeys(misencoded, not_encoded(options.encoding)))
 
     path, paths = coded(_array(entries.path, entries.path_offsets[: count + 1]))
     text = pl.Series(_array(entries.text, entries.text_offsets[: count + 1]))
     values = Strings(entries.record[:count], path, [path or "text" for path in paths], text)
-    columns = {}
+    columns, kinds = {}, entries.kind[:count]
     for name in dict.fromkeys((*options.id_fields, *options.columns)):
         alike = [number for number, path in enumerate(paths) if folded(path) == folded(name)]
-        if alike:
-            chosen = np.flatnonzero(np.isin(path, alike))
+        if alike and len(chosen := np.flatnonzero(np.isin(path, alike) & (kinds != KEY))):
             column = text.gather(chosen) if name not in options.columns else _typed(data, entries, text, chosen)
             last = np.full(len(starts), len(chosen))  # of a repeated key the last counts, as in other parsers
             last[values.record[chosen]] = np.arange(len(chosen))
             columns[name] = column.extend_constant(None, 1).gather(last)
-    return Content(values.take(np.flatnonzero(entries.kind[:count] == STRING)), columns, faults)
+    scalars = values.take(np.flatnonzero(kinds != STRING)) if options.scalars else joined([])
+    return Content(values.take(np.flatnonzero(kinds == STRING)), columns, faults, scalars)
 
 
-def _walk(data: Bytes, starts: Ints, ends: Ints) -> tuple[Entries, int, Bytes]:
+def _walk(data: Bytes, starts: Ints, ends: Ints, limits: Limits) -> tuple[Entries, int, Bytes]:
     faults = np.empty(len(starts), np.uint8)
     room = len(data) // 32 + 1024
     while True:
         record, start, end, text_offsets, path_offsets = (np.empty(room + 1, np.int64) for _ in range(5))
         kind, text, path = (np.empty(size, np.uint8) for size in (room, len(data), 32 * room))
         entries = Entries(record, kind, start, end, text, text_offsets, path, path_offsets)
-        if (count := json_walk.walk(data, starts, ends, _LIMITS, entries, faults)) >= 0:
+        if (count := json_walk.walk(data, starts, ends, limits, entries, faults)) >= 0:
             return entries, count, faults
         room *= 4
 

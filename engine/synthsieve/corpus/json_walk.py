@@ -12,7 +12,7 @@ from synthsieve.corpus.json_tokens import QUOTE, as_int, copy_string, peek, scal
 from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.texts import Bytes, Ints
 
-STRING, SCALAR, CONTAINER = range(3)
+STRING, SCALAR, CONTAINER, KEY = range(4)
 SOUND, BROKEN, DEEP, CROWDED, FULL = range(5)
 
 _CLOSER, _POSITION, _PATH_END, _ENTRY = range(4)  # the columns of the stack
@@ -25,12 +25,13 @@ class Limits(NamedTuple):
     path_bytes: int  # of all the entries of one record
     long_phrase: int
     long_word: int
+    long_number: int = 0  # if not 0: the digits from which a number in an array is given, and every member is
 
 
 class Entries(NamedTuple):
     """Every string, and every other value that is in no array. Texts and paths are laid end to end.
 
-    A container has no text: it is data[start[i]:end[i]].
+    A container has no text: it is data[start[i]:end[i]]. A KEY is a member that is given for its path alone.
     """
 
     record: Ints
@@ -76,7 +77,8 @@ def _walk_record(
             return FULL, count
 
         at = skip_space(data, at, end)
-        byte, written = peek(data, at, end), out.text_offsets[count]
+        byte, written, start = peek(data, at, end), out.text_offsets[count], at
+        member = depth > 0 and stack[depth - 1, _CLOSER] == ord("}")
         opened = byte == ord("{") or byte == ord("[")
         if byte == QUOTE:
             at, written = copy_string(data, at + 1, end, out.text, written)
@@ -88,13 +90,17 @@ def _walk_record(
             out.start[count] = at
             at, depth = at + 1, depth + 1
         else:
-            start, at = at, scalar_end(data, at, end)
+            at = scalar_end(data, at, end)
             written = _copy(data, start, at, out.text, written)
         if at < 0:
             return BROKEN, count
         if byte == QUOTE or (arrays == 0 and byte != ord("n")):
             out.kind[count] = STRING if byte == QUOTE else CONTAINER if opened else SCALAR
             count = _emit(out, count, written, path, length)
+        elif limits.long_number and (member or _is_long_number(data, start, at, limits)):
+            bare = opened or byte == ord("n")
+            out.kind[count] = KEY if bare else SCALAR
+            count = _emit(out, count, out.text_offsets[count] if bare else written, path, length)
         arrays += byte == ord("[")
 
         at = skip_space(data, at, end)
@@ -153,6 +159,14 @@ def _is_text(text: Bytes, start: int, end: int, limits: Limits) -> bool:
         for at in range(start, end):
             found |= text[at] == ord(" ") or text[at] >= 0x80
     return found
+
+
+@inlined
+def _is_long_number(data: Bytes, start: int, end: int, limits: Limits) -> bool:
+    at = start
+    while at < end and ord("0") <= data[at] <= ord("9"):
+        at += 1
+    return at - start >= limits.long_number
 
 
 @inlined

@@ -24,6 +24,7 @@ class ReadOptions:
     columns: top-level or dotted names, to be given typed in `Batch.columns`.
     exclude: patterns of files and folders to leave out.
     reference: leave the id out of the strings, and take office documents too.
+    scalars: if not 0, fill `Batch.scalars`. Of the numbers in a list it gets the whole ones of so many digits or more.
     format: of standard input, and of files whose names don't tell.
     """
 
@@ -34,6 +35,7 @@ class ReadOptions:
     exclude: tuple[str, ...] = ()
     reference: bool = False
     format: str | None = None
+    scalars: int = 0
 
     def __post_init__(self) -> None:
         for name in ("fields", "columns", "exclude"):

@@ -28,11 +28,13 @@ class Content(NamedTuple):
 
     columns: those asked for that are present, under the names asked for.
     faults: why a record cannot be read, by its number in the run.
+    scalars: values that are not strings, as text, if the options ask for them.
     """
 
     strings: Strings
     columns: dict[str, pl.Series]
     faults: dict[int, str]
+    scalars: Strings
 
 
 def joined(pieces: Sequence[Strings]) -> Strings:

@@ -13,6 +13,7 @@ from synthsieve.corpus.strings import Content, Numbers, Strings, as_utf8, coded,
 
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
+_SCALARS = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_temporal, pa.types.is_boolean)
 
 
 class _Path(NamedTuple):
@@ -37,17 +38,31 @@ class _Place(NamedTuple):
         return _Place(self.record, self.path, [path.member(position, name) for path in self.paths])
 
 
-def holds_text(field: pa.Field) -> bool:
-    pending = [field]
+def is_scanned(field: pa.Field, options: ReadOptions, in_list: bool = False) -> bool:
+    """Whether a field holds text, or scalars that the options ask for."""
+    pending = [(field, in_list)]
     while pending:
-        field = pending.pop()
+        field, in_list = pending.pop()
         kind = field.type
         while isinstance(kind, pa.DictionaryType | pa.BaseExtensionType):
             kind = kind.value_type if isinstance(kind, pa.DictionaryType) else kind.storage_type
         if kind in _TEXT or _is_bytes(kind) or is_text(field.name):
             return True
-        pending += [kind.field(i) for i in range(kind.num_fields)]
+        if options.scalars and _is_scalar(kind) and not (in_list and _most_digits(kind) < options.scalars):
+            return True
+        pending += [(kind.field(i), not pa.types.is_struct(kind)) for i in range(kind.num_fields)]
     return False
+
+
+def _is_scalar(kind: pa.DataType) -> bool:
+    return not pa.types.is_interval(kind) and any(is_kind(kind) for is_kind in _SCALARS)
+
+
+def _most_digits(kind: pa.DataType) -> int:
+    """Of a whole number that the type holds exactly."""
+    if pa.types.is_floating(kind):
+        return int(np.finfo(f"f{kind.byte_width}").precision)
+    return len(str(1 << kind.bit_width)) if pa.types.is_integer(kind) or pa.types.is_decimal(kind) else 0
 
 
 def _is_bytes(kind: pa.DataType) -> bool:
@@ -55,18 +70,19 @@ def _is_bytes(kind: pa.DataType) -> bool:
 
 
 def table_content(table: pa.Table, options: ReadOptions) -> Content:
-    walk = _Walk()
+    walk = _Walk(options)
     top = _Place(np.arange(len(table)), np.zeros(len(table), np.int64), [_Path((), "")])
     named = {folded(name) for name in (*options.fields, *options.id_fields)}
     for position, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
-        if not holds_text(field):
+        if not is_scanned(field, options):
             continue
         if options.reference or folded(field.name) in named:
             walk.visit(_whole(column), top.member(position, field.name))
         else:
             walk.visit_member(_whole(column), top, position, field.name)
     found = {name: _column(table, name) for name in (*options.id_fields, *options.columns)}
-    return Content(walk.strings(), {name: column for name, column in found.items() if column is not None}, walk.faults)
+    columns = {name: column for name, column in found.items() if column is not None}
+    return Content(walk.strings(), columns, walk.faults, joined(walk.scalars))
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:
@@ -81,7 +97,9 @@ def _decoded(array: pa.DictionaryArray) -> pa.Array:
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self.scalars: list[Strings] = []
         self.faults: dict[int, str] = {}
         self._pieces: list[Strings] = []
         self._paths: list[_Path] = []
@@ -112,12 +130,14 @@ class _Walk:
             self._visit_union(array, place)
         elif pa.types.is_struct(kind):
             for position, (field, member) in enumerate(zip(kind, array.flatten(), strict=True)):
-                if holds_text(field):
+                if is_scanned(field, self._options):
                     self.visit_member(member, place, position, field.name)
         elif pa.types.is_map(kind):
             self._visit_map(array, place)
-        elif kind.num_fields and holds_text(kind.field(0)):
+        elif kind.num_fields and is_scanned(kind.field(0), self._options, in_list=True):
             self._visit_list(array, place)
+        elif self._options.scalars and _is_scalar(kind):
+            self._add_scalars(_spelt_out(array), place)
 
     def visit_member(self, array: pa.Array, place: _Place, position: int, name: str) -> None:
         if is_text(name):
@@ -127,11 +147,19 @@ class _Walk:
         self.visit(array, place.member(position, name))
 
     def _visit_list(self, array: pa.Array, place: _Place) -> None:
+        items, chosen = array.flatten(), None
+        if _is_scalar(items.type):
+            sizes = items.cast(pa.float64(), safe=False) if _most_digits(items.type) else pa.nulls(len(items), "f8")
+            chosen = np.flatnonzero(np.abs(sizes.to_numpy(zero_copy_only=False)) >= 10.0 ** (self._options.scalars - 1))
+            if not len(chosen):
+                return
         owners, positions = _items(array, place)
+        if chosen is not None:
+            items, owners, positions = items.take(chosen), owners.take(chosen), positions[chosen]
         path, distinct = _distinct(owners.path, positions)
         parents = ((place.paths[parent], position) for parent, position in distinct)
         paths = [_Path((*parent.order, position), f"{parent.name}[{position}]") for parent, position in parents]
-        self.visit(array.flatten(), _Place(owners.record, path, paths))
+        self.visit(items, _Place(owners.record, path, paths))
 
     def _visit_map(self, array: pa.Array, place: _Place) -> None:
         entries = array.view(pa.list_(array.type.field(0)))
@@ -149,6 +177,8 @@ class _Walk:
         self._add(texts.filter(long), _Place(owners.record, path, key_paths).take(np.flatnonzero(long)))
         paths = [parent.member(at, names[code - 1] if code else f"<value {at}>") for parent, at, code in members]
         self.visit(values, _Place(owners.record, path, paths))
+        if self._options.scalars:
+            self._add_scalars(pl.repeat("", len(keys), eager=True), _Place(owners.record, path, paths))
 
     def _visit_union(self, array: pa.Array, place: _Place) -> None:
         array = pa.concat_arrays([array])  # a slice's type codes ignore its offset
@@ -173,6 +203,16 @@ class _Walk:
     def _add(self, text: pl.Series, place: _Place) -> None:
         self._pieces.append(Strings(place.record, place.path, [path.name for path in place.paths], text))
         self._paths += place.paths
+
+    def _add_scalars(self, text: pl.Series, place: _Place) -> None:
+        self.scalars.append(Strings(place.record, place.path, [path.name for path in place.paths], text))
+
+
+def _spelt_out(scalars: pa.Array) -> pl.Series:
+    """A time with a zone is given in UTC, and a whole float without an exponent."""
+    if pa.types.is_timestamp(scalars.type):
+        scalars = scalars.view(pa.timestamp(scalars.type.unit))
+    return pl.Series(scalars).cast(pl.String) if pa.types.is_floating(scalars.type) else pl.Series(scalars.cast("utf8"))
 
 
 def _items(lists: pa.Array, place: _Place) -> tuple[_Place, Numbers]:

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 
 from synthsieve.errors import SieveError
 from synthsieve.index.reference import Reference
+from synthsieve.index.sharing import build_sharing
 from synthsieve_kernels.copies.landmarks import Landmarks, find_landmarks
 from synthsieve_kernels.copies.rule import text_sizes
+from synthsieve_kernels.copies.sharing import Sharing
 from synthsieve_kernels.normalise import folding
 from synthsieve_kernels.texts import Ints, Texts
 
@@ -43,6 +45,8 @@ def save_reference(folder: Path, reference: Reference) -> None:
     marks = find_landmarks(reference.raw, reference.normalised, np.arange(len(reference.sources)), folding())
     save_arrays(folder / "landmarks", **marks._asdict())
     save_arrays(folder / "normalised", sizes=text_sizes(reference.normalised))
+    assert reference.structure
+    save_arrays(folder / "sharing", **build_sharing(reference.normalised, reference.structure.cells)._asdict())
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,10 @@ class Index:
     def sizes(self) -> Ints:
         """Each reference text's size, as the rule for a copy counts it."""
         return load_array(self.path / "normalised", "sizes")
+
+    @cached_property
+    def sharing(self) -> Sharing:
+        return Sharing(*(load_array(self.path / "sharing", name) for name in Sharing._fields))
 
     def part(self, check: str) -> tuple[Path, dict[str, Any]]:
         """The folder of one check's part, and what its builder recorded."""

@@ -38,6 +38,7 @@ def describe_scan(summary: dict[str, Any], folder: str) -> str:
         f"Text:    {_size(summary['text_bytes'])} in {summary['seconds']['total']:.1f} s",
         f"Fields:  {_listed(summary['fields'])}",
     ]
+    lines += _describe_unmatchable(summary["index"] and summary["index"]["unmatchable"])
     if summary["skipped"]:
         lines.append(f"Skipped: {_listed(summary['skipped'], 3)}")
     for name, entry in summary["checks"].items():
@@ -66,11 +67,32 @@ def describe_finding(finding: dict[str, Any], record: str | None, reference: str
     return "\n".join(lines)
 
 
+def _describe_roles(roles: dict[str, str]) -> list[str]:
+    named = {role: [name for name in roles if roles[name] == role] for role in sorted({*roles.values()})}
+    lines = [f"{role}: {_listed(names, 40)}" for role, names in named.items()]
+    return [f"{'' if number else 'Fields:':<9}{line}" for number, line in enumerate(lines)]
+
+
+def _describe_values(part: dict[str, Any] | None) -> list[str]:
+    if not part:
+        return []
+    table = f"; rows are compared in {len(part['columns']):,} columns" if part["columns"] else ""
+    return [f"Values:  {part['values']:,} to be found exactly{table}", *_describe_unmatchable(part["unmatchable"])]
+
+
+def _describe_unmatchable(unmatchable: dict[str, Any] | None) -> list[str]:
+    if not unmatchable or not unmatchable["records"]:
+        return []
+    ids = printable(", ".join(unmatchable["ids"][:5])) + ", ..." * (unmatchable["records"] > 5)
+    return [f"Warning: nothing can be matched in {unmatchable['records']:,} reference records: {ids}"]
+
+
 def describe_index(manifest: dict[str, Any], folder: str) -> str:
     return "\n".join(
         [
             f"Indexed: {_counts(manifest, 'records', 'texts')}, {_size(manifest['text_bytes'])}",
-            f"Fields:  {_listed(manifest['fields'])}",
+            *_describe_roles(manifest["roles"]),
+            *_describe_values(manifest["parts"].get("verbatim")),
             f"Checks:  {', '.join(manifest['parts'])}",
             f"Size:    {_size(sum(manifest['files'].values()))}, private to you: it holds the reference's text",
             f"Next:    synthsieve scan CORPUS --index {printable(shlex.quote(folder))} -o RUN",

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from synthsieve.checks.base import Check, State
 from synthsieve.corpus import Corpus
 from synthsieve.corpus.batch import Batch
 from synthsieve.run.findings import IN_BATCH, NONE_IN_BATCH, NUMBERED, complete, levels_of, locate
-from synthsieve.run.tally import Tally, tally_batch
+from synthsieve.run.tally import Tally, field_names, tally_batch
 
 
 @dataclass
@@ -36,11 +37,20 @@ def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
 
     _ = batch.normalised
     finish("normalise")
-    findings, groups = NONE_IN_BATCH, {}
+    findings, written, groups = NONE_IN_BATCH, NONE_IN_BATCH, {}
+    levels = np.zeros(len(batch.records), np.uint8)
     for check in checks:
         seen = check.observe(batch, findings)
         if seen.findings is not None and len(seen.findings):
-            findings = findings.vstack(complete(check.name, seen.findings, IN_BATCH))
+            new = complete(check.name, seen.findings, IN_BATCH)
+            findings, written = findings.vstack(new), written.vstack(new)
+        if seen.tallied is not None and len(seen.tallied):
+            findings = findings.vstack(tallied := complete(check.name, seen.tallied, IN_BATCH))
+            _raise_levels(levels, locate(tallied, batch))
+        if seen.masks:
+            batch.strings = batch.strings.with_columns(pl.col("field").replace(seen.masks))
+            outcome.tally.fields = field_names(batch)
+        outcome.tally.cells += seen.cells
         if seen.state:
             outcome.states[check.name] = seen.state
         if seen.groups is not None:
@@ -49,12 +59,15 @@ def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
             outcome.tables[f"spill.{check.name}"] = seen.spill
         finish(check.name)
 
-    levels = np.zeros(len(batch.records), np.uint8)
-    if len(findings):
-        findings = locate(findings, batch)
-        np.maximum.at(levels, findings["record"].to_numpy(), levels_of(findings))
-        outcome.tables["findings"] = findings.select(NUMBERED.names())
+    if len(written):
+        written = locate(written, batch)
+        _raise_levels(levels, written)
+        outcome.tables["findings"] = written.select(NUMBERED.names())
     outcome.tables["records"] = pl.DataFrame(
         {"file": batch.records["file"], "row": batch.records["row"], "level": levels, **groups}
     )
     return outcome
+
+
+def _raise_levels(levels: NDArray[np.uint8], findings: pl.DataFrame) -> None:
+    np.maximum.at(levels, findings["record"].to_numpy(), levels_of(findings))

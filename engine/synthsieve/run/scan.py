@@ -17,13 +17,15 @@ from synthsieve.corpus import Corpus, ReadOptions, Source, open_corpus
 from synthsieve.devices import Devices, allowed_threads
 from synthsieve.errors import UsageError
 from synthsieve.folders import new_folder, read_output, write_manifest
+from synthsieve.index.roles import FieldRoles
 from synthsieve.index.store import Index
+from synthsieve.index.terms import Terms
 from synthsieve.policy import PolicySource, load_policy
 from synthsieve.progress import progress
 from synthsieve.run.merge import DISPOSITIONS_FILE, FINDINGS_FILE, merge
 from synthsieve.run.observe import observe
 from synthsieve.run.parts import Part, Streams
-from synthsieve.run.prepare import prepare
+from synthsieve.run.prepare import Given, prepare
 from synthsieve.run.result import ScanResult
 from synthsieve.run.summary import SUMMARY_FILE, settings, timings, verdict_and_counts
 from synthsieve.run.workers import BATCH_BYTES, map_units
@@ -40,6 +42,8 @@ def scan(
     checks: str | Sequence[str] | None = None,
     policy: PolicySource = None,
     allow: Source | None = None,
+    terms: Terms = (),
+    reference_fields: FieldRoles = (),
     fields: Sequence[str] = (),
     id_field: str | None = None,
     batch_field: str | None = None,
@@ -60,6 +64,8 @@ def scan(
     started = time.perf_counter()
     if index is not None and reference is not None:
         raise UsageError("give --index or --reference, not both")
+    if reference_fields and reference is None:
+        raise UsageError("--reference-field needs --reference; an index has the roles that it was built with")
     overrides: dict[str, dict[str, Any]] = {
         "paraphrase": {"model": model, "thorough": thorough or None},
         "diversity": {"batch_field": batch_field},
@@ -73,9 +79,12 @@ def scan(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="synthsieve-")))
         target = scratch / "run" if output is None else output
         with new_folder(target, "run", SUMMARY_FILE, overwrite=overwrite) as draft:
-            setup, sources = prepare(index, reference, allow, rules, reading, devices, scratch)
+            given = Given(index, reference, allow, terms, reference_fields)
+            setup, sources = prepare(given, rules, reading, devices, scratch)
             ready = [load_check(name)(rules.options(name), setup) for name in rules.checks]
-            opened.options = replace(reading, columns=tuple(name for check in ready for name in check.columns))
+            columns = tuple(name for check in ready for name in check.columns)
+            scalars = min((check.scalars for check in ready if check.scalars), default=0)
+            opened.options = replace(reading, columns=columns, scalars=scalars)
             prepared = time.perf_counter()
             parts, inputs = _observe_all(opened, ready, devices.threads, draft / "parts")
             observed = time.perf_counter()

@@ -1,11 +1,11 @@
 """What was read, and whether it was everything."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 
 from synthsieve.corpus import Corpus, ReadOptions, covers
 from synthsieve.corpus.batch import Batch
+from synthsieve.corpus.fields import generic
 
 _MOST_FIELDS = 1000
 _MOST_MESSAGES = 100
@@ -16,12 +16,14 @@ class Tally:
     """Plain JSON values. Adding tallies in any order gives the same result.
 
     metadata: the strings that are only ids or provenance, which alone are not a corpus.
+    cells: the values that count as a table's, though they may be no strings.
     options_met: the `--field` names that some string lay under. broken: how many files could not be read to the end.
     messages: [file, row, message] of the first unreadable records. files, files_with_text: numbers of files.
     """
 
     strings: int = 0
     metadata: int = 0
+    cells: int = 0
     text_bytes: int = 0
     ids: int = 0
     unreadable: int = 0
@@ -34,7 +36,7 @@ class Tally:
     seconds: dict[str, float] = field(default_factory=dict)
 
     def add(self, other: "Tally") -> None:
-        for name in ("strings", "metadata", "text_bytes", "ids", "unreadable", "broken"):
+        for name in ("strings", "metadata", "cells", "text_bytes", "ids", "unreadable", "broken"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         for name in ("fields", "options_met", "files", "files_with_text"):
             setattr(self, name, sorted({*getattr(self, name), *getattr(other, name)}))
@@ -45,8 +47,13 @@ class Tally:
         self.seconds = dict(seconds)
 
 
+def field_names(batch: Batch) -> list[str]:
+    return sorted(set(map(generic, batch.strings["field"].unique())))
+
+
 def tally_batch(batch: Batch, options: ReadOptions) -> Tally:
-    paths = batch.strings["field"].unique().to_list()
+    met = batch.strings.vstack(batch.scalars) if options.reference else batch.strings
+    paths = met["field"].unique().to_list() if options.fields else []
     tally = Tally(
         strings=len(batch.strings),
         metadata=0 if options.fields or options.reference else int((batch.strings["role"] == "metadata").sum()),
@@ -54,13 +61,13 @@ def tally_batch(batch: Batch, options: ReadOptions) -> Tally:
         ids=batch.records["id"].count(),
         unreadable=len(batch.unreadable),
         broken=sum(lost.row is None for lost in batch.unreadable),
-        fields=sorted({re.sub(r"\[\d+\]", "[]", path) for path in paths}),
+        fields=field_names(batch),
         options_met=[name for name in options.fields if any(covers(name, path) for path in paths)],
         messages=[(lost.file, -1 if lost.row is None else lost.row, lost.message) for lost in batch.unreadable],
     )
     if options.fields:
         tally.files = batch.records["file"].unique().to_list()
-        tally.files_with_text = batch.records["file"].gather(batch.strings["record"]).unique().to_list()
+        tally.files_with_text = batch.records["file"].gather(met["record"]).unique().to_list()
     return tally
 
 
@@ -79,7 +86,7 @@ def problems(tally: Tally, corpus: Corpus, max_unreadable: int = 0) -> list[str]
             f"{corpus.files[file].name}: no record has text under --field; name this file's field too, or leave it out"
             for file in passed_over[:_MOST_MESSAGES]
         ]
-    elif tally.strings == tally.metadata and not found:
+    elif tally.strings == tally.metadata and not tally.cells and not found:
         found.append(f"{name}: holds no text, ids and metadata aside; check that this is the right input")
     if corpus.options.id_field and tally.strings and not tally.ids:
         found.append(f"{name}: no record has --id-field {corpus.options.id_field}; check the name, or leave it out")

@@ -89,6 +89,16 @@ def without_allowed(passage: Passage, start: int, end: int, allowed: Allowed) ->
 
 
 @kernel
+def wholly_allowed(texts: Texts, starts: Ints, ends: Ints, allowed: Allowed) -> NDArray[np.bool_]:
+    """For each normalised text, whether its characters from starts[text] to ends[text] are all allowed."""
+    found = np.ones(len(starts), np.bool_)
+    for text in range(len(starts)):
+        for flag in _covered(_symbols(texts, text), allowed)[starts[text] : ends[text]]:
+            found[text] &= flag
+    return found
+
+
+@kernel
 def allowed_shares(texts: Texts, allowed: Allowed) -> NDArray[np.float64]:
     """The share of each normalised text's characters that is allowed."""
     shares = np.zeros(len(texts.offsets) - 1)

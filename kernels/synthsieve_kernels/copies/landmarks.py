@@ -86,6 +86,16 @@ def read_passage(side: Side, table: Folding, start: int, end: int) -> Passage:
 
 
 @kernel
+def original_spans(side: Side, table: Folding, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """Spans of the normalised data, none of them empty, as spans of code points in their originals."""
+    firsts, afters = np.empty(len(starts), np.int64), np.empty(len(starts), np.int64)
+    for span in range(len(starts)):
+        origins = read_passage(side, table, starts[span], ends[span]).origins
+        firsts[span], afters[span] = origins[0], origins[-1] + 1
+    return firsts, afters
+
+
+@kernel
 def normalised_positions(side: Side, table: Folding, texts: Ints, points: Ints) -> Ints:
     """Where these code points of these texts lie in the normalised data."""
     marks, positions, folded = side.landmarks, np.empty(len(texts), np.int64), np.empty(_LONGEST_FOLD, np.uint8)

@@ -29,6 +29,7 @@ LINE = 64
 HEADER = 4
 MOST_POSTINGS = 8
 SUFFICIENT = 1 << 31  # set in a posting that makes a candidate with no second vote
+POSITION = SUFFICIENT - 1
 MOST_BYTES = 1 << 30
 CONTEXT = LADDER[-1]
 HOLDERS_BLOCK = 32
@@ -40,7 +41,6 @@ _COPIES = 4  # anchors kept of those that share a context, each in another text
 _SHORT = 96  # a copy of a text this short may hold only one seed
 _RESTING_RUNGS = (16, 32)  # a third of the common grams stay there, so that a template keeps seeds of its own
 _REPEAT, _SURPLUS, _IN_SHORT_TEXT = 1, 2, 4
-_POSITION = SUFFICIENT - 1
 
 
 class SeedTable(NamedTuple):
@@ -59,15 +59,10 @@ def code_of(key: np.uint64, buckets: int) -> int:
 
 def build_table(texts: Texts, sizes: Ints) -> tuple[SeedTable, Numbers]:
     """Also gives, for each HOLDERS_BLOCK bytes, how many texts hold the CONTEXT bytes that start there."""
-    anchors, _ = _all_seeds(texts, _bloom([]))
+    anchors, _ = _all_seeds(texts, bloom([]))
     marks = np.zeros(len(texts.data), np.uint8)
     holders = np.ones(len(texts.data) // HOLDERS_BLOCK + 1, np.uint32)
-    contexts = _gram_keys(texts, anchors, CONTEXT)
-    contexts &= ~np.uint64(_POSITION)
-    contexts |= anchors
-    contexts.sort()
-    _mark_repeats(texts.offsets, sizes, contexts, marks, holders)
-    del contexts
+    _mark_repeats(texts.offsets, sizes, sorted_grams(texts, CONTEXT, anchors), marks, holders)
     common = _common_grams(texts, anchors[marks[anchors] & _REPEAT == 0])
 
     buckets = min(int(np.count_nonzero(marks[anchors] & _SURPLUS == 0)) // _SEEDS_PER_BUCKET + 1024, _MOST_BUCKETS)
@@ -76,6 +71,16 @@ def build_table(texts: Texts, sizes: Ints) -> tuple[SeedTable, Numbers]:
     entries.sort()
     table = SeedTable(common, np.zeros(buckets * LINE, np.uint8), np.zeros(len(entries) + 1, np.uint32))
     return table._replace(postings=table.postings[: _lay_out(entries, marks, table) + 1]), holders
+
+
+def sorted_grams(texts: Texts, length: int, anchors: Numbers | None = None) -> Words:
+    """For each anchor, the hash of the gram that starts there above its position."""
+    anchors = _all_seeds(texts, bloom([]))[0] if anchors is None else anchors
+    grams = _gram_keys(texts, anchors, length)
+    grams &= ~np.uint64(POSITION)
+    grams |= anchors
+    grams.sort()
+    return grams
 
 
 def _common_grams(texts: Texts, climbing: Numbers) -> Words:
@@ -87,12 +92,12 @@ def _common_grams(texts: Texts, climbing: Numbers) -> Words:
         common = ordered[_RARE:][ordered[_RARE:] == ordered[: max(len(ordered) - _RARE, 0)]]
         common = common[np.diff(common, prepend=np.uint64(0)) != 0]
         found.append(common[(common >> 12) % 3 != 0] if length in _RESTING_RUNGS else common)
-        climbing = climbing[_in_filter(_bloom(found[-1:]), keys)]
-    return _bloom(found)
+        climbing = climbing[_in_filter(bloom(found[-1:]), keys)]
+    return bloom(found)
 
 
-def _bloom(key_sets: list[Words]) -> Words:
-    words = np.zeros(sum(map(len, key_sets)) // 5 + 512, np.uint64)
+def bloom(key_sets: list[Words], keys_per_word: int = 5) -> Words:
+    words = np.zeros(sum(map(len, key_sets)) // keys_per_word + 512, np.uint64)
     for keys in key_sets:
         _add_to_filter(words, keys)
     return words
@@ -162,13 +167,13 @@ def _mark_repeats(offsets: Ints, sizes: Ints, contexts: Words, marks: Bytes, hol
         if end - first > 1:
             holding, text_end = 0, 0
             for i in range(first, end):
-                at = as_int(contexts[i]) & _POSITION
+                at = as_int(contexts[i]) & POSITION
                 new_text = at >= text_end
                 if new_text:
                     holding, text_end = holding + 1, offsets[text_at(offsets, at) + 1]
                 marks[at] |= _REPEAT * (i > first) | _SURPLUS * (holding > _COPIES or not new_text)
             for i in range(first, end):
-                block = (as_int(contexts[i]) & _POSITION) // HOLDERS_BLOCK
+                block = (as_int(contexts[i]) & POSITION) // HOLDERS_BLOCK
                 holders[block] = max(holders[block], holding)
         first = end
 
@@ -189,7 +194,7 @@ def _lay_out(entries: Words, marks: Bytes, table: SeedTable) -> int:
     count = first = filled = 0
     line = -1
     for i in range(len(entries)):
-        code, at = as_int(entries[i] >> np.uint64(32)), as_int(entries[i]) & _POSITION
+        code, at = as_int(entries[i] >> np.uint64(32)), as_int(entries[i]) & POSITION
         if code != as_int(entries[first] >> np.uint64(32)):
             first = i
         if (code >> 8) * LINE != line:

@@ -1,5 +1,6 @@
 """Static word vectors shortlist pairs of passages; the exact ratio and then the real model judge them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from synthsieve.checks.paraphrase.shortlist import (
 from synthsieve.checks.paraphrase.spans import covered_sentences, overlap, span_pairs, spans_of
 from synthsieve.checks.paraphrase.substance import substantial
 from synthsieve.checks.paraphrase.thorough import ThoroughSearch
+from synthsieve.checks.verbatim.templates import merge_states, tally_templates, template_findings
 from synthsieve.corpus.batch import Batch
 from synthsieve.devices import Devices
 from synthsieve.index.reference import Reference
@@ -89,12 +91,16 @@ class ParaphraseCheck(Check):
 
         counts = dict(zip(_COUNTS, (len(windows.firsts) - 1, len(seeds), len(shortlist), rescored), strict=True))
         findings = pl.concat((copies, self._findings(paraphrases, windows)), how="diagonal_relaxed")
-        return Observation(findings, {"counts": pl.DataFrame(counts)})
+        return tally_templates(self.name, Observation(findings, {"counts": pl.DataFrame(counts)}), batch)
+
+    def merge(self, states: Sequence[State]) -> State:
+        return merge_states(states)
 
     def conclude(self, state: State) -> Conclusion:
         counts = state["counts"].row(0, named=True) if state else dict.fromkeys(_COUNTS, 0)
         model = {"model": self._part["model"]["name"], "revision": self._part["model"]["revision"]}
-        return Conclusion({**model, "threshold": self._threshold, "thorough": self._options.thorough, **counts})
+        figures = {**model, "threshold": self._threshold, "thorough": self._options.thorough, **counts}
+        return Conclusion(figures, template_findings(state))
 
     def _allowed_sentences(self, batch: Batch, windows: Windows, seeds: Ints) -> Flags:
         """Those within reach of the seed windows that `--allow` covers."""

@@ -1,17 +1,27 @@
-"""Seeds vote for candidates, candidates grow into windows, and the exact ratio judges the windows."""
+"""Seeds vote for candidates, candidates grow into windows, and the exact ratio judges the windows.
 
-from collections.abc import Callable
+Split copies, table rows and identifiers follow, each only where the batch and the reference can have any.
+"""
+
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
+from synthsieve.checks.verbatim.identifiers import IdentifierFinder, in_context
 from synthsieve.checks.verbatim.options import VerbatimOptions
+from synthsieve.checks.verbatim.rows import find_rows
+from synthsieve.checks.verbatim.splits import find_splits, only_when_joined
+from synthsieve.checks.verbatim.templates import merge_states, tally_templates, template_findings
 from synthsieve.corpus.batch import Batch
 from synthsieve.devices import Devices
-from synthsieve.index.lexical import load_seeds, save_seeds
+from synthsieve.index.identifiers import Identifiers, listed_terms
+from synthsieve.index.lexical import load_seeds, save_records, save_seeds
 from synthsieve.index.reference import Reference
+from synthsieve.index.shapes import LEAST_BYTES
+from synthsieve.index.table import ReferenceTable
 from synthsieve_kernels.copies.extend import WINDOW, find_windows
 from synthsieve_kernels.copies.table import SeedTable
 from synthsieve_kernels.copies.votes import find_candidates
@@ -30,12 +40,19 @@ class VerbatimCheck(Check):
 
     @classmethod
     def build_index(cls, reference: Reference, folder: Path, options: Any, devices: Devices) -> dict[str, Any]:
-        return save_seeds(reference, folder)
+        return save_seeds(reference, folder) | save_records(reference, folder, options.min_reference)
 
     def __init__(self, options: VerbatimOptions, setup: Setup) -> None:
         assert setup.index and setup.copies
         self._index, self._judge, self._rule = setup.index, setup.copies, options.rule
-        table, self._holders = load_seeds(setup.index.part(self.name)[0])
+        folder, part = setup.index.part(self.name)
+        table, self._holders = load_seeds(folder)
+        self._seeds = table
+        lists = [Identifiers.open(folder / "values")] if part["values"] else []
+        lists += [] if setup.terms is None else [Identifiers.build(listed_terms(setup.terms))]
+        self._identifiers = IdentifierFinder(lists, setup.copies) if lists else None
+        self._table = ReferenceTable.open(folder / "table", part["columns"]) if part["columns"] else None
+        self.scalars = self._identifiers.digits if self._identifiers else LEAST_BYTES if self._table else 0
         least = _GPU_BYTES_ONCE_STARTED if "paraphrase" in setup.checks else _GPU_BYTES
         gpus = setup.devices.gpus(worthwhile=setup.devices.input_bytes > least * setup.devices.threads)
         self._find_candidates = _on_gpus(gpus, table) if gpus else lambda texts: find_candidates(texts, table)
@@ -43,15 +60,36 @@ class VerbatimCheck(Check):
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         candidates = self._find_candidates(batch.normalised)
-        windows = find_windows(
-            batch.normalised, self._index.reference.normalised, self._index.sizes, candidates, self._rule
-        ).reshape(-1, WINDOW)
-        findings, *allowed = self._judge.judge_windows(batch, windows, self._holders)
+        windows = self._windows(batch, candidates)
+        copies, *allowed = self._judge.judge_windows(batch, windows, self._holders)
         counts = pl.DataFrame(dict(zip(_COUNTS, (len(candidates), len(windows), *allowed), strict=True)))
-        return Observation(findings, {"counts": counts})
+        found, masks, compared = [copies], {}, None
+        if (splits := find_splits(batch, candidates, self._index, self._rule, self._copies_in)) is not None:
+            found.append(only_when_joined(splits, copies))
+        if self._table:
+            rows, compared = find_rows(batch, self._table)
+            found += [] if rows is None else [rows]
+        if self._identifiers:
+            identifiers, masks = self._identifiers.find(batch)
+            found += [in_context(frame, batch, copies, compared) for frame in identifiers]
+        findings = pl.concat(found, how="diagonal_relaxed") if len(found) > 1 else copies
+        cells = 0 if compared is None else int(compared.sum())
+        return tally_templates(self.name, Observation(findings, {"counts": counts}, masks=masks, cells=cells), batch)
+
+    def merge(self, states: Sequence[State]) -> State:
+        return merge_states(states)
 
     def conclude(self, state: State) -> Conclusion:
-        return Conclusion(state["counts"].row(0, named=True) if state else dict.fromkeys(_COUNTS, 0))
+        counts = state["counts"].row(0, named=True) if state else dict.fromkeys(_COUNTS, 0)
+        return Conclusion(counts, template_findings(state))
+
+    def _windows(self, batch: Batch, candidates: Ints) -> Ints:
+        reference, sizes = self._index.reference.normalised, self._index.sizes
+        return find_windows(batch.normalised, reference, sizes, candidates, self._rule).reshape(-1, WINDOW)
+
+    def _copies_in(self, joined: Batch) -> pl.DataFrame:
+        windows = self._windows(joined, find_candidates(joined.normalised, self._seeds))
+        return self._judge.judge_windows(joined, windows, self._holders).findings
 
 
 def _on_gpus(gpus: list[str], table: SeedTable) -> Callable[[Texts], Ints]:

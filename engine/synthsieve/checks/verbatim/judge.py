@@ -4,21 +4,26 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from synthsieve.checks.verbatim.options import VerbatimOptions
+from synthsieve.columns import to_column
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.store import Index
-from synthsieve_kernels.copies.allowed import allow, allowed_shares
+from synthsieve_kernels.copies.allowed import RUN, allow, allowed_shares, wholly_allowed
 from synthsieve_kernels.copies.landmarks import Side, find_landmarks, normalised_positions
 from synthsieve_kernels.copies.seeds import Numbers
 from synthsieve_kernels.copies.spans import UNVERIFIED
+from synthsieve_kernels.copies.templates import COPY, find_templates
 from synthsieve_kernels.copies.verify import MATCH, count_holders, rank_matches, verify
 from synthsieve_kernels.normalise import folding
 from synthsieve_kernels.texts import Ints, Texts, pack, slices
 
 _NO_FINDINGS = pl.DataFrame(
     schema={
-        **dict.fromkeys(("string", "start", "end", "reference_start", "reference_end"), pl.Int64),
+        **dict.fromkeys(
+            ("string", "start", "end", "reference_start", "reference_end", "template", "holders"), pl.Int64
+        ),
         **dict.fromkeys(("reference_id", "reference_field", "kind", "action", "detail"), pl.String),
         "score": pl.Float64,
     }
@@ -38,14 +43,14 @@ class CopyJudge:
         self._options = options
         self._sources = index.reference.sources
         self._reference = Side(index.reference.raw, index.reference.normalised, index.landmarks)
-        self._sizes = index.sizes
+        self._sizes, self._sharing = index.sizes, index.sharing
         self._allowed = allow(public or pack([]))
 
     def judge_windows(self, batch: Batch, windows: Ints, holders: Numbers | None = None) -> Judgement:
         """`windows` has the rows of `find_windows`; `holders` comes with the seed table."""
         if not len(windows):
             return Judgement(_NO_FINDINGS)
-        return self._judge(_side(batch, windows[:, 0]), windows, holders)
+        return self._judge(side_of(batch, windows[:, 0]), windows, holders)
 
     def judge_spans(self, batch: Batch, pairs: pl.DataFrame) -> pl.DataFrame:
         """The copies at or around pairs of spans, in code points of the originals.
@@ -56,7 +61,7 @@ class CopyJudge:
             return _NO_FINDINGS
         names = ("string", "start", "end", "reference_text", "reference_start", "reference_end")
         text, start, end, source, source_start, source_end = (_ints(pairs[name]) for name in names)
-        records = _side(batch, text)
+        records = side_of(batch, text)
         margin = self._options.min_match // 2
         bounds = (
             *_widened(records, text, start, end, margin),
@@ -71,8 +76,30 @@ class CopyJudge:
         if spans.is_empty() or not len(self._allowed.lengths):
             return pl.zeros(len(spans), eager=True)
         text = _ints(spans["string"])
-        _, starts, ends = _widened(_side(batch, text), text, _ints(spans["start"]), _ints(spans["end"]), 0)
+        _, starts, ends = _widened(side_of(batch, text), text, _ints(spans["start"]), _ints(spans["end"]), 0)
         return pl.Series(allowed_shares(slices(batch.normalised.data, starts, ends), self._allowed))
+
+    def is_allowed(self, batch: Batch, texts: Ints, starts: Ints, ends: Ints) -> NDArray[np.bool_]:
+        """Whether allowed text covers each span of the normalised data."""
+        if not len(self._allowed.lengths):
+            return np.zeros(len(texts), np.bool_)
+        data, offsets = batch.normalised
+        low, high = np.maximum(starts - 4 * RUN, offsets[texts]), np.minimum(ends + 4 * RUN, offsets[texts + 1])
+        for _ in range(3):  # to whole characters
+            low, high = low - (data[low] & 0xC0 == 0x80), high + (data[high] & 0xC0 == 0x80)
+        first, after = (_ints(to_column(slices(data, low, at)).str.len_chars()) for at in (starts, ends))
+        return wholly_allowed(slices(data, low, high), first, after, self._allowed)
+
+    def _templates(self, records: Side, matches: Ints) -> Ints:
+        """The rows of `find_templates`."""
+        if not len(self._sharing.blocks):
+            return np.full((len(matches), 2), COPY)
+        text, start, end, source, _, _, matched, _, source_from, source_to = np.ascontiguousarray(matches.T)
+        source_to = np.where(matched == UNVERIFIED, source_from, source_to)
+        spans = np.column_stack((*_widened(records, text, start, end, 0), source, source_from, source_to))
+        return find_templates(
+            records.normalised, self._reference.normalised, self._sharing, spans, self._options.work_limit
+        )
 
     def _judge(self, records: Side, windows: Ints, holders: Numbers | None) -> Judgement:
         flat, *allowed = verify(
@@ -82,19 +109,27 @@ class CopyJudge:
             return Judgement(_NO_FINDINGS, *allowed)
         matches = flat.reshape(-1, len(MATCH))
         matches = matches[np.lexsort(matches.T[::-1])]
-        ranks, sources = rank_matches(matches)
+        template, sharers = self._templates(records, matches).T
+        ranks, sources = np.empty((2, len(matches)), np.int64)
+        for alike in (template == COPY, template != COPY):  # a longer template must not crowd a copy out
+            ranks[alike], sources[alike] = rank_matches(matches[alike])
         if holders is not None:
             sources = np.maximum(sources, count_holders(matches, holders))
-        found = pl.DataFrame(matches, schema=MATCH, orient="row").with_columns(sources=sources)
-        found = found.filter((ranks >= 0) & (ranks < self._options.max_sources))
-        verified = pl.col("matched") != UNVERIFIED
+        found = pl.DataFrame(matches, schema=MATCH, orient="row")
+        found = found.with_columns(sources=sources, template=template, holders=sharers)
+        found = found.filter((ranks >= 0) & (ranks < np.where(template == COPY, self._options.max_sources, 1)))
+        verified, copied = pl.col("matched") != UNVERIFIED, pl.col("template") == COPY
         findings = found.hstack(self._sources[found["source"]]).select(
-            *("start", "end", "reference_id", "reference_field"),
+            *("start", "end", "reference_id", "reference_field", "template", "holders"),
             string="text",
             reference_start="source_start",
             reference_end="source_end",
-            kind=pl.when(verified).then(pl.lit("copy")).otherwise(pl.lit("unverified")),
-            action=pl.when(verified).then(pl.lit("reject")).otherwise(pl.lit("review")),
+            kind=pl.when(~verified)
+            .then(pl.lit("unverified"))
+            .when(copied)
+            .then(pl.lit("copy"))
+            .otherwise(pl.lit("template")),
+            action=pl.when(verified & copied).then(pl.lit("reject")).otherwise(pl.lit("review")),
             score=pl.when(verified).then(2 * pl.col("matched") / pl.col("length")),
             detail=pl.when(~verified)
             .then(pl.lit(_OVER_LIMIT))
@@ -108,7 +143,7 @@ def _ints(column: pl.Series) -> Ints:
     return np.array(column, np.int64)
 
 
-def _side(batch: Batch, texts: Ints) -> Side:
+def side_of(batch: Batch, texts: Ints) -> Side:
     return Side(batch.raw, batch.normalised, find_landmarks(batch.raw, batch.normalised, np.unique(texts), folding()))
 
 

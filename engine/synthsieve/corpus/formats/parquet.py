@@ -10,7 +10,7 @@ from synthsieve.corpus.chunks import Damaged, Request, TableChunk, table_chunks,
 from synthsieve.corpus.fields import folded, is_text
 from synthsieve.corpus.formats.arrow import chosen_rows
 from synthsieve.corpus.options import ReadOptions
-from synthsieve.corpus.table_content import holds_text
+from synthsieve.corpus.table_content import is_scanned
 from synthsieve_kernels.texts import Ints
 
 # The next rows may be far longer than the last, so one read takes no more than this, going by the footer's means.
@@ -73,7 +73,7 @@ def _needed_columns(schema: pa.Schema, options: ReadOptions) -> list[str] | None
     return [
         field.name
         for field in schema
-        if folded(field.name).partition("[")[0] in named or (not options.fields and holds_text(field))
+        if folded(field.name).partition("[")[0] in named or (not options.fields and is_scanned(field, options))
     ] or schema.names[:1]
 
 

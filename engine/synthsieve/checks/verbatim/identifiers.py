@@ -1,0 +1,114 @@
+"""Findings of kind `identifier`: listed values in a batch's strings, numbers and object keys."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from synthsieve.checks.verbatim.judge import CopyJudge, side_of
+from synthsieve.columns import to_texts
+from synthsieve.corpus.batch import Batch
+from synthsieve.index.cells import spelt_scalars
+from synthsieve.index.identifiers import FIELD, HOLDER, INSIDE, SHORT_TEXT, TERM, Identifiers, find_hits
+from synthsieve.index.table import column_name
+from synthsieve_kernels.copies.landmarks import original_spans
+from synthsieve_kernels.normalise import folding, normalise
+from synthsieve_kernels.texts import Ints
+
+_DETAILS = {
+    TERM: "a listed term",
+    FIELD: "a value of an identifier field",
+    HOLDER: "a whole short reference that holds an identifier",
+    INSIDE: "an identifier from inside a reference text",
+    SHORT_TEXT: "the field equals a short reference",
+}
+_MASK = "<key>"
+_ROW = 3  # cells, from which a record has been judged as a row
+
+
+def in_context(found: pl.DataFrame, batch: Batch, copies: pl.DataFrame, compared: Ints | None) -> pl.DataFrame:
+    """Leave out what a copy around it already says, and what unrelated rows of a table share by chance.
+
+    `compared` tells how many cells of each record were compared with the reference's table.
+    """
+    places = found
+    if "string" in found.columns:
+        if len(copies):
+            around = found.with_row_index().join(
+                copies.filter(kind="copy").select("string", "start", "end"), on="string"
+            )
+            around = around.filter(pl.col("start_right") < pl.col("end"), pl.col("start") < pl.col("end_right"))
+            found = found.filter(
+                ~pl.int_range(pl.len()).is_in(around["index"].implode()) | (pl.col("action") == "reject")
+            )
+        places = batch.strings[found["string"]]
+    if compared is None or not found["crowded"].any():
+        return found
+    ours, theirs = (
+        paths.replace({path: column_name(path) for path in paths.drop_nulls().unique()})
+        for paths in (places["field"], found["reference_field"])
+    )
+    by_chance = (found["crowded"] & (ours == theirs)).fill_null(False) & pl.Series(compared[places["record"]] >= _ROW)
+    return found.with_columns(
+        action=pl.when(by_chance).then(pl.lit("review")).otherwise("action"),
+        detail=pl.when(by_chance).then(pl.col("detail") + ", which repeats there too").otherwise("detail"),
+    ).filter(~by_chance | pl.col("coded"))
+
+
+class IdentifierFinder:
+    def __init__(self, lists: Sequence[Identifiers], judge: CopyJudge) -> None:
+        self._lists, self._judge = lists, judge
+        self.digits = min(listed.digits for listed in lists)
+
+    def find(self, batch: Batch) -> tuple[list[pl.DataFrame], dict[str, str]]:
+        """The findings, which also have the columns of SOURCES; and a mask for each path that holds a value."""
+        found = [] if (in_strings := self._in(batch)) is None else [in_strings]
+        paths = pl.concat((batch.strings["field"].unique(), batch.scalars["field"].unique())).unique()
+        masks: dict[str, str] = {}
+        if any(len(find_hits(normalise(to_texts(paths)), listed.values)) for listed in self._lists):
+            masks = self._in_keys(batch, paths, found)
+        if len(batch.scalars):
+            numbers = spelt_scalars(batch).filter(~pl.col("text").str.contains(".", literal=True))
+            if (hits := self._in(Batch(batch.records, numbers))) is not None:
+                places = numbers[hits["string"]].select("record", pl.col("field").replace(masks))
+                found.append(hits.drop("string").hstack(places))
+        return found, masks
+
+    def _in(self, batch: Batch) -> pl.DataFrame | None:
+        frames = []
+        for listed in self._lists:
+            if not len(hits := find_hits(batch.normalised, listed.values)):
+                continue
+            text, start, end, value = hits.T
+            sources, offsets = listed.sources[value], batch.normalised.offsets
+            whole = (start == offsets[text]) & (end == offsets[text + 1])
+            kept = whole | (sources["reason"] != SHORT_TEXT).to_numpy()
+            kept &= ~self._judge.is_allowed(batch, text, start, end)
+            if kept.any():
+                start, end = original_spans(side_of(batch, text[kept]), folding(), start[kept], end[kept])
+                frames.append(sources.filter(kept).with_columns(string=text[kept], start=start, end=end))
+        if not frames:
+            return None
+        found = pl.concat(frames).sort("string", "start", "reason", -pl.col("end"), maintain_order=True)
+        # A value within a longer one that is at least as grave, such as the number in `SSN 078-05-1120`, is no news.
+        reason, place = pl.col("reason"), pl.col("string") * (1 << 32) + pl.col("end")
+        rejects = reason.is_in([TERM, FIELD, HOLDER])
+        covered = pl.when(rejects).then((place * rejects).cum_max().shift()).otherwise(place.cum_max().shift())
+        return found.filter(place > covered.fill_null(-1)).with_columns(
+            kind=pl.lit("identifier"),
+            action=pl.when(rejects).then(pl.lit("reject")).otherwise(pl.lit("review")),
+            detail=reason.replace_strict(_DETAILS, return_dtype=pl.String),
+        )
+
+    def _in_keys(self, batch: Batch, paths: pl.Series, found: list[pl.DataFrame]) -> dict[str, str]:
+        """A key is reported once for each record, by the path that leads to it."""
+        hits = self._in(Batch(batch.records, pl.DataFrame({"text": paths})))
+        if hits is None or (hits := hits.filter(pl.col("reason") != SHORT_TEXT)).is_empty():
+            return {}
+        hits = hits.with_columns(path=paths.gather(hits["string"]))
+        before = pl.col("path").str.head(pl.col("start").min().over("path"))
+        after = pl.col("path").str.slice(pl.col("end").max().over("path"))
+        hits = hits.with_columns(field=before + _MASK, mask=before + _MASK + after)
+        holders = pl.concat((batch.strings, batch.scalars)).select("record", path="field")
+        keys = hits.join(holders, on="path").drop("string", "start", "end", "path", "mask").unique()
+        found.append(keys.sort(pl.all()).with_columns(pl.col("detail") + ", in an object key"))
+        return dict(hits.select("path", "mask").iter_rows())

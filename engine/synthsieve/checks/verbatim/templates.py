@@ -1,0 +1,46 @@
+"""One item for each template, however many records hold it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from synthsieve.checks.base import Observation, State
+from synthsieve.corpus.batch import Batch
+from synthsieve.run.findings import IN_BATCH, NUMBERED, complete, locate
+
+_FIRST = ("file", "row", "field", "start", "end", "reference_id", "reference_field", "reference_start")
+
+
+def tally_templates(check: str, seen: Observation, batch: Batch) -> Observation:
+    """Move the findings of kind `template`, which have `template` and `holders`, to the state."""
+    if seen.findings is None or not (is_template := seen.findings["kind"] == "template").any():
+        return seen
+    templates = seen.findings.filter(is_template)
+    located = locate(complete(check, templates, IN_BATCH).hstack(templates.select("template", "holders")), batch)
+    located = located.with_columns(pl.col("field").replace(seen.masks))
+    counted = located.select(*NUMBERED, "template", "holders", records=pl.col("record").n_unique().over("template"))
+    state = {**seen.state, "templates": _examples(counted)}
+    return replace(seen, findings=seen.findings.filter(~is_template), tallied=templates, state=state)
+
+
+def merge_states(states: Sequence[State]) -> State:
+    """Sums `counts`, and keeps the first example of each template."""
+    merged = {"counts": pl.concat(state["counts"] for state in states).sum()}
+    if tables := [state["templates"] for state in states if "templates" in state]:
+        merged["templates"] = _examples(pl.concat(tables).with_columns(pl.col("records").sum().over("template")))
+    return merged
+
+
+def template_findings(state: State) -> pl.DataFrame | None:
+    if "templates" not in state:
+        return None
+    detail = (
+        "{} records hold text that {} reference texts share; this is the first. If it is public, name it with --allow"
+    )
+    return state["templates"].with_columns(detail=pl.format(detail, "records", "holders"))
+
+
+def _examples(templates: pl.DataFrame) -> pl.DataFrame:
+    first = templates.sort("template", *_FIRST).filter(pl.col("template").is_first_distinct())
+    return first.with_columns(pl.col("records").cast(pl.Int64))

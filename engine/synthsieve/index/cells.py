@@ -1,0 +1,78 @@
+"""Every value of a reference, one to a row."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from synthsieve.columns import to_column, to_texts
+from synthsieve.corpus import ReadOptions, Source, open_corpus
+from synthsieve.corpus.batch import Batch
+from synthsieve.corpus.fields import generic
+from synthsieve.errors import SieveError
+from synthsieve.progress import progress
+from synthsieve.run.tally import Tally, problems, tally_batch
+from synthsieve.run.workers import map_batches
+from synthsieve_kernels.copies.rule import text_sizes
+from synthsieve_kernels.copies.table import MOST_BYTES
+from synthsieve_kernels.normalise import normalise
+from synthsieve_kernels.records.values import text_keys
+
+
+def read_cells(source: Source, options: ReadOptions, threads: int) -> tuple[pl.DataFrame, pl.Series, dict[str, Any]]:
+    """The values in order of record, each record's id, and facts. A reference that is not read whole is an error.
+
+    A value has `record`, `path`, `field` (the path for any item), `role`, `text`, `typed` (it was no string), and
+    `plain`, `size` and `key`: the normalised text, its size and its hash.
+    """
+    corpus = open_corpus(source, options)
+    names = pl.Series([file.name for file in corpus.files], dtype=pl.String)
+
+    def collect(batch: Batch) -> tuple[pl.DataFrame, pl.Series, Tally, int]:
+        records, tally = batch.records, tally_batch(batch, options)
+        ids = records["id"].fill_null(names.gather(records["file"]) + ":" + records["row"].cast(pl.String))
+        cells = _described(batch)
+        tally.cells = int(cells["typed"].sum())
+        return cells, ids, tally, batch.progress
+
+    tables, id_columns, tally, records, size = [], [], Tally(), 0, 0
+    with progress("Reading the reference", corpus.size) as advance:
+        for cells, ids, batch_tally, done in map_batches(corpus, collect, threads):
+            tables.append(cells.with_columns(pl.col("record") + records))
+            id_columns.append(ids)
+            tally.add(batch_tally)
+            records, size = records + len(ids), size + int(cells["plain"].str.len_bytes().sum())
+            advance(done)
+            if tally.unreadable:
+                raise SieveError(tally.messages[0][2].replace(" or allow it with --max-unreadable", ""))
+            if max(tally.text_bytes, size) > MOST_BYTES:
+                raise SieveError(f"{names[0]}: over the limit of 1 GiB of text for one index; split the reference")
+    for problem in problems(tally, corpus):
+        raise SieveError(problem)
+    if not size:
+        raise SieveError(f"{names[0]}: holds only white space; check that this is the right input")
+    facts = {
+        "records": records,
+        "texts": tally.strings,
+        "text_bytes": tally.text_bytes,
+        "inputs": [corpus.describe(number) for number in range(len(corpus.files))],
+    }
+    return pl.concat(tables, rechunk=True), pl.concat(id_columns, rechunk=True), facts
+
+
+def spelt_scalars(batch: Batch) -> pl.DataFrame:
+    """The batch's scalars that have a value. A whole number has no `.0`, which a column with gaps often gives it."""
+    return batch.scalars.filter(pl.col("text") != "").with_columns(pl.col("text").str.strip_suffix(".0"))
+
+
+def _described(batch: Batch) -> pl.DataFrame:
+    cells = pl.concat((batch.strings.with_columns(typed=False), spelt_scalars(batch).with_columns(typed=True)))
+    cells = cells.sort("record", maintain_order=True).rename({"field": "path"})
+    plain = normalise(to_texts(cells["text"]))
+    fields = {path: generic(path) for path in cells["path"].unique()}
+    return cells.with_columns(
+        field=pl.col("path").replace(fields),
+        plain=to_column(plain),
+        size=text_sizes(plain).astype(np.uint32),
+        key=text_keys(plain),
+    ).filter(pl.col("size") > 0)

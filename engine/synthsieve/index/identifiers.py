@@ -1,0 +1,136 @@
+"""The values that are found exactly, and where each is from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from synthsieve.columns import to_texts
+from synthsieve.index.reference import Reference
+from synthsieve.index.roles import CATEGORY, IDENTIFIER, PROSE, SHORT
+from synthsieve.index.shapes import LEAST_BYTES, codes_within, is_date, is_measure
+from synthsieve.index.store import load_array, save_arrays
+from synthsieve_kernels.characters import token_classes
+from synthsieve_kernels.copies.landmarks import Side, find_landmarks, original_spans
+from synthsieve_kernels.copies.sharing import LEAST_HOLDERS
+from synthsieve_kernels.normalise import folding
+from synthsieve_kernels.records.values import HIT, Values, build_values, find_values, text_keys
+from synthsieve_kernels.texts import Ints, Texts
+
+# Why a value is listed, the gravest first.
+TERM, FIELD, HOLDER, INSIDE, SHORT_TEXT = REASONS = ("term", "field", "holder", "inside", "short")
+SOURCES = pl.Schema(
+    {
+        "reason": pl.Enum(REASONS),
+        "reference_id": pl.String(),
+        "reference_field": pl.String(),
+        "reference_start": pl.Int32(),
+        "reference_end": pl.Int32(),
+        "crowded": pl.Boolean(),  # unrelated rows agree in its field
+        "coded": pl.Boolean(),  # its field holds codes, not words
+    }
+)
+
+_CROWDED = 3e-4  # the share of a field's values that repeat
+_STOCK_REPLIES = (
+    r"^\W*(?:(?:thank you|thanks)(?: (?:very|so) much| a lot)?|you.re welcome|no problem|good (?:morning|afternoon|"
+    r"evening|night)|of course|continue|go ahead|not (?:applicable|available|provided)|谢谢[你您]|非常感谢|不客气|"
+    r"没问题|ありがとう.*|감사합니다|고맙습니다|안녕하세요|спасибо|muchas gracias|merci beaucoup|vielen dank)\W*$"
+)
+
+
+@dataclass(frozen=True)
+class Identifiers:
+    """Row i of `sources` (SOURCES) is about values.keys[i]. digits: of the shortest value that is a number."""
+
+    values: Values
+    sources: pl.DataFrame
+    digits: int
+
+    @staticmethod
+    def build(listed: pl.DataFrame) -> "Identifiers":
+        """`listed` has SOURCES and `plain`. Of equal values the gravest is kept, and of those the first."""
+        listed = listed.with_columns(key=text_keys(to_texts(listed["plain"])))
+        listed = listed.sort("key", "reason", maintain_order=True).filter(pl.col("key").is_first_distinct())
+        numbers = listed["plain"].filter(listed["plain"].str.contains("^[0-9]+$"))
+        digits = int(np.min(numbers.str.len_bytes().to_numpy(), initial=64))
+        return Identifiers(build_values(to_texts(listed["plain"])), listed.select(SOURCES.names()), digits)
+
+    def save(self, folder: Path) -> None:
+        save_arrays(folder, digits=np.array([self.digits]), **self.values._asdict())
+        self.sources.write_ipc(folder / "sources.arrow", compat_level=pl.CompatLevel.oldest())
+
+    @staticmethod
+    def open(folder: Path) -> "Identifiers":
+        values = Values(*(load_array(folder, name) for name in Values._fields))
+        with (folder / "sources.arrow").open("rb") as sources:
+            return Identifiers(values, pl.read_ipc(sources), int(load_array(folder, "digits")[0]))
+
+
+def find_hits(texts: Texts, values: Values) -> Ints:
+    return find_values(texts, values, token_classes()).reshape(-1, HIT)
+
+
+def listed_terms(terms: pl.DataFrame) -> pl.DataFrame:
+    return _listed(terms, TERM)
+
+
+def list_values(reference: Reference) -> pl.DataFrame:
+    """SOURCES, `plain` and `record` of everything in the reference that is to be found exactly."""
+    assert reference.structure
+    cells, ids, terms = reference.structure.cells, reference.structure.ids, reference.structure.terms
+    size, plain, use = pl.col("size"), pl.col("plain"), pl.col("use")
+    repeats = (pl.col("first") & (pl.col("holders") > 1)).sum().over("field")
+    crowded = (repeats >= 2 * LEAST_HOLDERS) & (repeats > _CROWDED * pl.col("first").sum().over("field"))
+    whole = cells.filter(use != CATEGORY, (use == IDENTIFIER) | (size < SHORT)).with_columns(crowded=crowded)
+    whole = whole.with_columns(
+        reference_id=ids.gather(whole["record"]),
+        reference_field="path",
+        reference_start=0,
+        reference_end=pl.col("text").str.len_chars(),
+    )
+    short = whole.filter(use == PROSE, size >= LEAST_BYTES, pl.col("holders") < LEAST_HOLDERS)
+    holds = pl.int_range(pl.len()).is_in(codes_within(short["plain"])["text"].implode())
+    trite = is_date(plain) | is_measure(plain) | plain.str.contains(_nfkd(_STOCK_REPLIES))
+    trite |= (pl.col("role") == "metadata") | ~plain.str.contains(r"[\p{L}\p{N}]")
+    lists = [
+        _listed(whole.filter(use == IDENTIFIER), FIELD),
+        _listed(short.filter(holds), HOLDER),
+        _listed(_inside_prose(reference, cells.filter(use == PROSE)), INSIDE),
+        _listed(short.filter(~holds, ~trite), SHORT_TEXT),
+    ]
+    return pl.concat([*lists, *([] if terms is None else [listed_terms(terms)])])
+
+
+def _nfkd(pattern: str) -> str:
+    return str(pl.Series([pattern]).str.normalize("NFKD").item())
+
+
+def _listed(values: pl.DataFrame, reason: str) -> pl.DataFrame:
+    given = values.with_columns(reason=pl.lit(reason))
+    return given.select(
+        (pl.col(name) if name in given.columns else pl.lit(None)).cast(kind).alias(name)
+        for name, kind in {**SOURCES, "plain": pl.String(), "record": pl.UInt32()}.items()
+    )
+
+
+def _inside_prose(reference: Reference, prose: pl.DataFrame) -> pl.DataFrame:
+    """The first place of each code that few distinct texts hold."""
+    codes = codes_within(prose["plain"])["plain"].unique()
+    if codes.is_empty():
+        return prose.clear()
+    codes = codes.gather(np.argsort(text_keys(to_texts(codes))))
+    hits = find_hits(reference.normalised, build_values(to_texts(codes)))
+    places = pl.DataFrame(hits, ("text", "start", "end", "code"), orient="row")
+    places = places.with_columns(key=prose["key"].gather(places["text"]))
+    places = places.filter(pl.col("code").is_first_distinct(), pl.col("key").n_unique().over("code") < LEAST_HOLDERS)
+    text, start, end = (np.array(places[name], np.int64) for name in ("text", "start", "end"))
+    marks = find_landmarks(reference.raw, reference.normalised, np.unique(text), folding())
+    start, end = original_spans(Side(reference.raw, reference.normalised, marks), folding(), start, end)
+    return reference.sources[text].with_columns(
+        plain=codes.gather(places["code"]),
+        record=prose["record"].gather(text),
+        reference_start=start,
+        reference_end=end,
+    )

@@ -1,0 +1,127 @@
+"""Whether a match is made of a template alone, or also copies what is particular to its source.
+
+Only a match whose source is mostly shared text can be a template. That source is aligned with a few siblings:
+what they have too is *fixed*, and the rest are its *slots*. The match is a copy if it agrees in more of the slots'
+bits than it takes to pick one text of all that hold the template, or in nearly all of them.
+"""
+
+import math
+
+import numpy as np
+
+from synthsieve_kernels.copies.rule import Symbols, symbol_size
+from synthsieve_kernels.copies.seeds import Numbers
+from synthsieve_kernels.copies.sharing import BLOCK, FIRST, HOLDERS, SIBLING, Sharing, is_shared
+from synthsieve_kernels.jit import helper, inlined, kernel, step
+from synthsieve_kernels.machine import as_int
+from synthsieve_kernels.ratio.blocks import matching_blocks
+from synthsieve_kernels.texts import Ints, Texts, decode, text_at
+
+COPY = -1
+
+_MARGIN = 64  # slots this near a match count against it: its spans stop where the texts first differ
+_SIBLINGS = 3
+_LEAST_BLOCK = 4  # bytes; a shorter agreement is chance
+_BEYOND_CHANCE = 18.0  # bits
+_NEARLY_ALL = 0.85
+_STOCK_BITS = 8.0  # the most that one stretch of shared text in a slot is worth: it is one of a few choices
+
+
+@helper
+def _read(texts: Texts, text: int, start: int, end: int) -> tuple[Symbols, Ints]:
+    """The characters of a text that start in data[start:end], and where they do."""
+    start, end = max(start, texts.offsets[text]), min(end, texts.offsets[text + 1])
+    symbols, places, count = np.empty(max(end - start, 0), np.int32), np.empty(max(end - start, 0), np.int64), 0
+    for at in range(start, end):
+        if texts.data[at] & 0xC0 != 0x80:
+            symbols[count], places[count], count = decode(texts.data, at)[0], at, count + 1
+    return symbols[:count], places[:count]
+
+
+@helper
+def _vote(source: Symbols, other: Symbols, votes: Ints, work_limit: int) -> bool:
+    """Add one for each symbol of the source that the other has too. False if that proves too costly."""
+    blocks, finished = matching_blocks(other, source, work_limit * max(len(source) + len(other), 1000))
+    for block in range(len(blocks) if finished else 0):
+        first, length = blocks[block, 1], blocks[block, 2]
+        if length * symbol_size(source[first]) >= _LEAST_BLOCK:
+            for at in range(first, first + length):
+                votes[at] += 1
+    return finished
+
+
+@inlined
+def _bits(symbol: int) -> float:
+    """About what a character tells: names and words come from short lists, and digits do not."""
+    return 3.3 if 48 <= symbol <= 57 else 4.0 if symbol >= 0x3400 else 1.0 if symbol >= 97 else 0.25
+
+
+@step
+def _weigh(source: Symbols, places: Ints, fixed: Ints, agreed: Ints, sharing: Numbers) -> tuple[float, float]:
+    """The bits of the slots, and of those in which the record agrees."""
+    total = copied = stock = 0.0
+    for at in range(len(source)):
+        if 2 * fixed[at] > _SIBLINGS:
+            stock = 0.0
+            continue
+        bits = _bits(source[at])
+        if is_shared(sharing, places[at]):
+            bits = min(bits, _STOCK_BITS - stock)
+            stock += bits
+        else:
+            stock = 0.0
+        total, copied = total + bits, copied + bits * agreed[at]
+    return total, copied
+
+
+@step
+def _shared_blocks(sharing: Numbers, start: int, end: int, blocks: Ints) -> int:
+    """Write the blocks of a mostly shared span that have the commonest first holder, and give their number."""
+    shared = lead = first = count = 0
+    for at in range(start, end):
+        shared += is_shared(sharing, at)
+    if 2 * shared < end - start:
+        return 0
+    low, high = start // BLOCK, (end - 1) // BLOCK + 1
+    for block in range(low, high):
+        if sharing[block, HOLDERS]:
+            first = first if lead else sharing[block, FIRST]
+            lead += 1 if sharing[block, FIRST] == first else -1
+    for block in range(low, high):
+        if sharing[block, HOLDERS] and sharing[block, FIRST] == first:
+            blocks[count], count = block, count + 1
+    return count
+
+
+@kernel
+def find_templates(records: Texts, reference: Texts, shared: Sharing, spans: Ints, work_limit: int) -> Ints:
+    """`spans` has a row for each match: text, start, end, source, start, end, counting in the two `data` arrays.
+
+    Gives a row for each: COPY, or the first text that holds its template; and how many texts hold that.
+    """
+    found, sharing = np.empty((len(spans), 2), np.int64), shared.blocks
+    for match in range(len(spans)):
+        text, start, end, source, source_start, source_end = spans[match]
+        found[match, 0], found[match, 1] = COPY, 0
+        blocks = np.empty((source_end - source_start) // BLOCK + 2, np.int64)
+        count = _shared_blocks(sharing, source_start, source_end, blocks)
+        if count == 0:
+            continue
+        first, holders = sharing[blocks[0], FIRST], as_int(sharing[blocks[count // 2], HOLDERS])
+        if shared.whole[source]:
+            found[match, 0], found[match, 1] = first, holders
+            continue
+        low, high = source_start - _MARGIN, source_end + _MARGIN
+        theirs, places = _read(reference, source, low, high)
+        fixed, agreed = np.zeros(len(theirs), np.int64), np.zeros(len(theirs), np.int64)
+        finished = _vote(theirs, _read(records, text, start - _MARGIN, end + _MARGIN)[0], agreed, work_limit)
+        for turn in range(_SIBLINGS):
+            block = blocks[count * (2 * turn + 1) // (2 * _SIBLINGS)]
+            shift = as_int(sharing[block, SIBLING]) - block * BLOCK
+            sibling = text_at(reference.offsets, as_int(sharing[block, SIBLING]))
+            other, _ = _read(reference, sibling, low + shift - _MARGIN, high + shift + _MARGIN)
+            finished &= _vote(theirs, other, fixed, work_limit)
+        total, copied = _weigh(theirs, places, fixed, agreed, sharing)
+        if finished and copied < math.log2(holders) + _BEYOND_CHANCE and copied <= _NEARLY_ALL * total:
+            found[match, 0], found[match, 1] = first, holders
+    return found

@@ -1,0 +1,1 @@
+"""Kernels for structured records: exact values in text, and table rows."""
