@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 import synthsieve
 from people import SEXES, people, text
-from synthsieve.cli import main
+from synthsieve.cli import cli
 
 BOTH = pytest.mark.parametrize("language", ["en", "zh"])
 SAYS = {"en": "Sure, it is {}.", "zh": "好的，号码是{}，请查收"}
@@ -168,8 +168,8 @@ def test_terms(tmp_path):
 
 
 def test_an_identifier_in_allowed_text_is_allowed_there_alone():
-    notice = "Questions about this notice may be sent to legal.desk@harbour.org at any time of the year."
-    corpus = [f"é {notice} é", "write to legal.desk@harbour.org now"]
+    notice = "Questions about this notice may be sent to kim@harbour.org at any time of the year."
+    corpus = [f"é {notice} é", "write to kim@harbour.org now"]
     assert found(scan(corpus, [f"{text('en', 0, 300)} {notice}"], allow=[notice])) == [(1, "identifier", "review")]
 
 
@@ -180,7 +180,7 @@ def test_the_commands(tmp_path, monkeypatch):
     (tmp_path / "terms").write_text("osprey")
 
     def run(line):
-        return CliRunner().invoke(main, [*line.split(), "--checks", "verbatim"])
+        return CliRunner().invoke(cli, [*line.split(), "--checks", "verbatim"])
 
     printed = run("index r.csv -o index --reference-field ward=identifier").output
     assert "identifier: ssn, ward" in printed

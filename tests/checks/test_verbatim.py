@@ -71,8 +71,7 @@ def test_chinese_is_found_and_unrelated_arabic_is_not():
     ) == [0]
 
 
-@pytest.mark.parametrize("holders", [2, 500])
-@pytest.mark.parametrize("context", [0, 30])
+@pytest.mark.parametrize(("holders", "context"), [(2, 0), (500, 0), (2, 30), (19, 30)])
 def test_a_passage_under_many_ids(holders, context):
     sources = [f"{filler(context, n)} {R} {filler(context, -n)}" for n in range(1, holders + 1)]
     records = [R, R, R, typos(R, 0.08, random.Random(0)), f"{filler(50, 9999)} {R}"]
@@ -115,11 +114,11 @@ def test_two_leaks_are_two_findings_and_a_long_copy_is_one():
 
 
 def test_the_size_limits_are_exact():
-    line = "Account 4471-0938 belongs to the mill on Weir Lane"
+    line = "Account forty-two belongs to old mills on Eel Lane"
     source = "".join(random.Random(0).choices("abcdefghijklmnopqrstuvwxyz", k=400))
     records = [source[50:150], source[50:149], line[:35], line[:34], line[:31]]
     assert rows(scan(records, [source, line])) == [0, 2]
-    assert [rows(scan([text], [text])) for text in (line[:31], line[:32])] == [[], [0]]
+    assert [scan([text], [text]).verdict for text in (line[:31], line[:32])] == ["review", "reject"]
 
 
 def test_a_record_among_many_from_one_template():

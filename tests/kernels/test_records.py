@@ -69,7 +69,7 @@ def naive_surplus(table, ours, theirs):
     agreed = [column for column, code in enumerate(ours) if code >= 0 and code == theirs[column]]
     plain = sum(table.bits[ours[column]] for column in agreed)
     news = sum(table.bits[ours[c]] * min([1, *(table.kept[c, e] for e in agreed if e < c)]) for c in agreed)
-    bits = plain if len(agreed) == compared else max(news, 0.6 * plain) if len(agreed) == compared - 1 else news
+    bits = plain if len(agreed) == compared else max(news, 0.8 * plain) if len(agreed) == compared - 1 else news
     return bits - math.log2(len(table.cells) * math.comb(compared, len(agreed))) if len(agreed) > 1 else -math.inf
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import polars as pl
 
 from synthsieve.columns import to_texts
+from synthsieve.corpus.strings import Numbers, coded
 from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.texts import Texts
 
@@ -62,6 +63,20 @@ class Batch:
     @property
     def normalised(self) -> Texts:
         return self.derived(_normalised)
+
+    @property
+    def paths(self) -> tuple[Numbers, list[str]]:
+        """For each string the number of its field, and the distinct fields."""
+        return self.derived(_paths)
+
+    @property
+    def all_paths(self) -> list[str]:
+        """The distinct fields of the strings and of the scalars."""
+        return sorted({*self.paths[1], *(self.scalars["field"].unique() if len(self.scalars) else ())})
+
+
+def _paths(batch: Batch) -> tuple[Numbers, list[str]]:
+    return coded(batch.strings["field"].rechunk().to_arrow())
 
 
 def _raw(batch: Batch) -> Texts:

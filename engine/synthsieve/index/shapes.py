@@ -67,4 +67,5 @@ def codes_within(plain: pl.Series) -> pl.DataFrame:
     number = (digits >= 6) | (changes >= 3)
     number &= ~(is_date(value) | is_bare_date(value) | is_measure(value) | trite | dull | few_kinds)
     email = value.str.contains("@", literal=True)
+    found = found.filter(value.str.contains("^.{0,32}[0-9@]"))  # one late mark would slow the search for all
     return found.filter(pl.when(email).then(~value.str.contains(_FOR_EXAMPLES)).otherwise(number)).unique()

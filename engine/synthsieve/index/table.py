@@ -19,8 +19,8 @@ SURPLUS = 10.0  # bits: a fresh row is rejected about once in a thousand at the 
 _MOST_COLUMNS = 256
 _UNSEEN = 6.0  # bits that a value may be worth beyond being unique in the reference
 _FEW_ROWS = 64  # in fewer, being unique says little, and a value's own length must speak
-_PAIRS = 20_000
-_REPEATING = 0.05  # the share of a column's values that must repeat for it to show what they imply
+_LEAST_PAIRS, _MOST_PAIRS = 4, 20_000
+_REPEATING = 0.05  # the share of a column's values from which repeats are its nature
 _FACTOR = np.int64(0x2545F4914F6CDD1D)
 _MISSING = ("null", "none", "nan", "n/a", "na", "?", "-")
 _NUMBER = r"^[-+]?(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]*)\.?[0-9]*(?:e[-+]?[0-9]+)?$"
@@ -172,13 +172,15 @@ def _news(cells: Codes, counts: Ints) -> Floats:
     for earlier in range(columns - 1):
         rows = shuffled[cells[shuffled, earlier] >= 0]
         rows = rows[counts[cells[rows, earlier]] > 1]
-        if len(rows) < max(_REPEATING * filled[earlier], 8):
-            continue
         rows = rows[np.argsort(cells[rows, earlier], kind="stable")]
         pairs = np.flatnonzero(np.diff(cells[rows, earlier]) == 0)
-        pairs = pairs[:: len(pairs) // _PAIRS + 1]
+        pairs = pairs[:: len(pairs) // _MOST_PAIRS + 1]
         ours, theirs = cells[rows[pairs]], cells[rows[pairs + 1]]
         both = (ours >= 0) & (theirs >= 0)
+        if len(rows) < _REPEATING * filled[earlier]:  # then a pair that mostly agrees is one person, entered twice
+            both &= (2 * (both & (ours == theirs)).sum(axis=1) <= both.sum(axis=1) + 1)[:, None]
+        if np.count_nonzero(both[:, earlier]) < _LEAST_PAIRS:
+            continue
         compared = both.sum(axis=0)
         by_chance = ((counts[ours] * both).sum(axis=0) / filled.clip(1) / compared.clip(1)).clip(1e-12, 1 - 1e-9)
         given = ((both & (ours == theirs)).sum(axis=0) + by_chance) / (compared + 1)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -48,7 +48,7 @@ def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
             findings = findings.vstack(tallied := complete(check.name, seen.tallied, IN_BATCH))
             _raise_levels(levels, locate(tallied, batch))
         if seen.masks:
-            batch.strings = batch.strings.with_columns(pl.col("field").replace(seen.masks))
+            batch = replace(batch, strings=batch.strings.with_columns(pl.col("field").replace(seen.masks)))
             outcome.tally.fields = field_names(batch)
         outcome.tally.cells += seen.cells
         if seen.state:

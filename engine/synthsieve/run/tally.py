@@ -48,7 +48,7 @@ class Tally:
 
 
 def field_names(batch: Batch) -> list[str]:
-    return sorted(set(map(generic, batch.strings["field"].unique())))
+    return sorted(set(map(generic, batch.paths[1])))
 
 
 def tally_batch(batch: Batch, options: ReadOptions) -> Tally:

@@ -2,7 +2,7 @@
 
 Only a match whose source is mostly shared text can be a template. That source is aligned with a few siblings:
 what they have too is *fixed*, and the rest are its *slots*. The match is a copy if it agrees in more of the slots'
-bits than it takes to pick one text of all that hold the template, or in nearly all of them.
+bits than it takes to pick one text of all that hold the template, or in nearly all that the source has.
 """
 
 import math
@@ -13,7 +13,7 @@ from synthsieve_kernels.copies.rule import Symbols, symbol_size
 from synthsieve_kernels.copies.seeds import Numbers
 from synthsieve_kernels.copies.sharing import BLOCK, FIRST, HOLDERS, SIBLING, Sharing, is_shared
 from synthsieve_kernels.jit import helper, inlined, kernel, step
-from synthsieve_kernels.machine import as_int
+from synthsieve_kernels.machine import as_int, leading_zeros
 from synthsieve_kernels.ratio.blocks import matching_blocks
 from synthsieve_kernels.texts import Ints, Texts, decode, text_at
 
@@ -21,8 +21,10 @@ COPY = -1
 
 _MARGIN = 64  # slots this near a match count against it: its spans stop where the texts first differ
 _SIBLINGS = 3
+_MOST_VOTERS = 32
 _LEAST_BLOCK = 4  # bytes; a shorter agreement is chance
-_BEYOND_CHANCE = 18.0  # bits
+_SCRAP_BITS = 4.0  # of each stretch of agreement, that are to be had by chance
+_BEYOND_CHANCE = 14.0  # bits
 _NEARLY_ALL = 0.85
 _STOCK_BITS = 8.0  # the most that one stretch of shared text in a slot is worth: it is one of a few choices
 
@@ -51,42 +53,52 @@ def _vote(source: Symbols, other: Symbols, votes: Ints, work_limit: int) -> bool
 
 
 @inlined
-def _bits(symbol: int) -> float:
-    """About what a character tells: names and words come from short lists, and digits do not."""
-    return 3.3 if 48 <= symbol <= 57 else 4.0 if symbol >= 0x3400 else 1.0 if symbol >= 97 else 0.25
+def _bits(symbol: int, digits: int) -> float:
+    """About what a character tells that ends a run of so many digits. Names, words and dates come from short lists."""
+    if digits:
+        return 3.3 if digits > 4 else 2.0
+    return 4.0 if symbol >= 0x3400 else 1.0 if symbol >= 97 else 0.25
 
 
 @step
-def _weigh(source: Symbols, places: Ints, fixed: Ints, agreed: Ints, sharing: Numbers) -> tuple[float, float]:
-    """The bits of the slots, and of those in which the record agrees."""
-    total = copied = stock = 0.0
+def _weigh(source: Symbols, places: Ints, fixed: Ints, agreed: Ints, sharing: Numbers) -> tuple[float, float, float]:
+    """The bits of the slots; of those in which the record agrees; and of those again, less the scraps."""
+    total = copied = telling = stretch = stock = 0.0
+    digits = 0
     for at in range(len(source)):
+        digits = digits + 1 if 48 <= source[at] <= 57 else 0
+        if 2 * fixed[at] > _SIBLINGS or not agreed[at]:
+            telling, stretch = telling + max(stretch - _SCRAP_BITS, 0.0), 0.0
         if 2 * fixed[at] > _SIBLINGS:
             stock = 0.0
             continue
-        bits = _bits(source[at])
+        bits = _bits(source[at], digits)
         if is_shared(sharing, places[at]):
             bits = min(bits, _STOCK_BITS - stock)
             stock += bits
         else:
             stock = 0.0
-        total, copied = total + bits, copied + bits * agreed[at]
-    return total, copied
+        total, copied, stretch = total + bits, copied + bits * agreed[at], stretch + bits * agreed[at]
+    return total, copied, telling + max(stretch - _SCRAP_BITS, 0.0)
 
 
 @step
 def _shared_blocks(sharing: Numbers, start: int, end: int, blocks: Ints) -> int:
     """Write the blocks of a mostly shared span that have the commonest first holder, and give their number."""
-    shared = lead = first = count = 0
+    shared = first = count = 0
     for at in range(start, end):
         shared += is_shared(sharing, at)
     if 2 * shared < end - start:
         return 0
     low, high = start // BLOCK, (end - 1) // BLOCK + 1
-    for block in range(low, high):
-        if sharing[block, HOLDERS]:
-            first = first if lead else sharing[block, FIRST]
-            lead += 1 if sharing[block, FIRST] == first else -1
+    stride, best = (high - low) // _MOST_VOTERS + 1, 0
+    for block in range(low, high, stride):
+        standing = 0
+        for other in range(low, high, stride):
+            if sharing[other, HOLDERS] and sharing[other, FIRST] == sharing[block, FIRST]:
+                standing += 64 - leading_zeros(sharing[other, HOLDERS])
+        if standing > best:
+            first, best = sharing[block, FIRST], standing
     for block in range(low, high):
         if sharing[block, HOLDERS] and sharing[block, FIRST] == first:
             blocks[count], count = block, count + 1
@@ -121,7 +133,9 @@ def find_templates(records: Texts, reference: Texts, shared: Sharing, spans: Int
             sibling = text_at(reference.offsets, as_int(sharing[block, SIBLING]))
             other, _ = _read(reference, sibling, low + shift - _MARGIN, high + shift + _MARGIN)
             finished &= _vote(theirs, other, fixed, work_limit)
-        total, copied = _weigh(theirs, places, fixed, agreed, sharing)
-        if finished and copied < math.log2(holders) + _BEYOND_CHANCE and copied <= _NEARLY_ALL * total:
+        total, copied, telling = _weigh(theirs, places, fixed, agreed, sharing)
+        entire = low <= reference.offsets[source] and reference.offsets[source + 1] <= high
+        beyond = _BEYOND_CHANCE if copied <= _NEARLY_ALL * total else -math.inf if entire else _BEYOND_CHANCE / 2
+        if finished and telling < math.log2(holders) + beyond:
             found[match, 0], found[match, 1] = first, holders
     return found

@@ -23,7 +23,7 @@ HALVES = 2
 
 _SHORT_LIST, _LONG_LIST = 32, 512
 _RAREST = 3
-_ALL_BUT_ONE = 0.6  # the least share of their bits that the cells keep if only one differs
+_ALL_BUT_ONE = 0.8  # the least share of their bits that the cells keep if only one differs
 
 
 class Table(NamedTuple):

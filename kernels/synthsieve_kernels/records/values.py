@@ -2,9 +2,11 @@
 
 A *unit* is a run of ASCII letters and digits, or any one other character. A value's key is a hash rolled over its
 units, and a Bloom filter holds the key of every prefix: a trie with no pointers. From each unit of a text the hash
-is rolled for as long as the filter knows it, which is mostly not at all.
+is rolled for as long as the filter knows it.
 
-Most identifiers have a *mark*, a digit or an `@`, near their start. If all do, only units near a mark are tried.
+Two screens come first. Most identifiers have a *mark*, a digit or an `@`, near their start: if all do, only units
+near a mark are tried. And a second filter holds each value's *head*, its first eight bytes; or, for a shorter value,
+as many as the shortest has.
 """
 
 from typing import NamedTuple
@@ -24,20 +26,34 @@ _WHOLE = 0x5851F42D4C957F2D  # tells a whole value's entry in the filter from a 
 
 
 class Values(NamedTuple):
-    """keys: sorted, then one greater than any. reach[0]: the most bytes from a value's start to its first mark."""
+    """keys: sorted, then one greater than any.
+
+    shape: the most bytes from a value's start to its first mark, and the bytes of the shortest head.
+    """
 
     keys: Ints
     prefixes: Words
-    reach: Ints
+    heads: Words
+    shape: Ints
 
 
 def build_values(values: Texts) -> Values:
     """`values` are normalised, and none is empty."""
-    prefixes, reach = _prefix_keys(values)
-    prefixes.sort()
-    distinct = prefixes[np.diff(prefixes, prepend=np.uint64(0)) != 0]
+    shortest = int(np.diff(values.offsets).min(initial=8))
+    prefixes, heads, reach = _filter_keys(values, shortest)
     keys = np.append(np.sort(text_keys(values)), np.iinfo(np.int64).max)
-    return Values(keys, bloom([distinct], keys_per_word=3), np.array([reach]))
+    return Values(keys, _filter(prefixes), _filter(heads), np.array([reach, shortest]))
+
+
+def _filter(keys: Words) -> Words:
+    keys.sort()
+    return bloom([keys[np.diff(keys, prepend=np.uint64(0)) != 0]], keys_per_word=3)
+
+
+@inlined
+def _head(data: Bytes, at: int, length: int) -> np.uint64:
+    key: np.uint64 = (load8(data, at) << np.uint64(64 - 8 * length) >> np.uint64(64 - 8 * length)) * np.uint64(KEY_FACTOR)
+    return key ^ key >> np.uint64(32)
 
 
 @inlined
@@ -81,17 +97,19 @@ def text_keys(texts: Texts) -> Ints:
 
 
 @kernel
-def _prefix_keys(values: Texts) -> tuple[Words, int]:
+def _filter_keys(values: Texts, shortest: int) -> tuple[Words, Words, int]:
+    heads = np.empty(len(values.offsets) - 1, np.uint64)
     keys, count, reach = np.empty(len(values.data) + len(values.offsets), np.uint64), 0, 0  # mostly untouched
     for value in range(len(values.offsets) - 1):
         key, at, end = np.uint64(0), values.offsets[value], values.offsets[value + 1]
+        heads[value] = _head(values.data, at, 8 if end - at >= 8 else shortest)
         mark = trailing_zeros(_marks(values.data, at))
         reach = max(reach, mark if at + mark < end else _ANYWHERE)
         while at < end:
             key, at = _roll(key, values.data, at, end)
             keys[count], count = key, count + 1
         keys[count], count = _mix(key, np.uint64(_WHOLE)), count + 1
-    return keys[:count], reach
+    return keys[:count], heads, reach
 
 
 @step
@@ -122,7 +140,7 @@ def _near_marks(data: Bytes, at: int, reach: int) -> np.uint64:
 @step
 def _next_start(texts: Texts, values: Values, text: int, block: int) -> tuple[int, int, np.uint64]:
     """The next text and block, from these on, with units that may start a value; and those units. 0 at the end."""
-    data, reach, one = texts.data, values.reach[0], np.uint64(1)
+    data, reach, shortest, one = texts.data, values.shape[0], values.shape[1], np.uint64(1)
     while text < len(texts.offsets) - 1:
         begin, end = texts.offsets[text], texts.offsets[text + 1]
         while block < end:
@@ -134,8 +152,10 @@ def _next_start(texts: Texts, values: Values, text: int, block: int) -> tuple[in
                 starts &= ~np.uint64(0) >> np.uint64(max(block + 64 - end, 0))
             while starts:
                 bit = trailing_zeros(starts)
-                key, _ = _roll(np.uint64(0), data, block + bit, end)
-                known |= np.uint64(is_common(values.prefixes, key)) << np.uint64(bit)
+                listed = is_common(values.heads, _head(data, block + bit, 8))
+                if shortest < 8:
+                    listed |= is_common(values.heads, _head(data, block + bit, shortest))
+                known |= np.uint64(listed) << np.uint64(bit)
                 starts &= starts - one
             if known:
                 return text, block, known

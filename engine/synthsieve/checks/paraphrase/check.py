@@ -85,7 +85,8 @@ class ParaphraseCheck(Check):
         copies = self._judge.judge_spans(batch, span_pairs(passages, windows, self._index.windows))
         copies = copies.filter(overlap(copies, reported) == 0)
         closed |= covered_sentences(windows, copies)
-        shortlist = self._with_text(passages.filter(pl.col("evidence") >= least), batch, windows)
+        passages = self._without_forms(passages.filter(pl.col("evidence") >= least), windows, reported, copies)
+        shortlist = self._with_text(passages, batch, windows)
         shortlist = shortlist.filter(substantial(pl.col("text"), pl.col("reference_text"), pl.col("earned")))
         paraphrases, rescored = self._rescore(shortlist.sort(-pl.col("evidence"), *RUNS), closed)
 
@@ -111,6 +112,14 @@ class ParaphraseCheck(Check):
         near = np.flatnonzero(allowed)
         allowed[near] = self._judge.allowed_share(batch, spans_of(windows, near, near + 1)).to_numpy() > _MOSTLY_ALLOWED
         return allowed
+
+    def _without_forms(self, passages: pl.DataFrame, windows: Windows, *findings: pl.DataFrame) -> pl.DataFrame:
+        """A string that holds a template is up for review already. That the rest of it is like the form is no news."""
+        strings = np.concatenate([ints(found.filter(kind="template")["string"]) for found in findings])
+        if not len(strings):
+            return passages
+        pairs = span_pairs(passages, windows, self._index.windows)
+        return passages.filter(~(np.isin(pairs["string"], strings) & self._judge.are_forms(pairs["reference_text"])))
 
     def _with_text(self, passages: pl.DataFrame, batch: Batch, windows: Windows) -> pl.DataFrame:
         first, after, reference_first, reference_after = (ints(passages[name]) for name in RUNS)

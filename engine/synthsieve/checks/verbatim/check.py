@@ -13,7 +13,7 @@ from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.verbatim.identifiers import IdentifierFinder, in_context
 from synthsieve.checks.verbatim.options import VerbatimOptions
 from synthsieve.checks.verbatim.rows import find_rows
-from synthsieve.checks.verbatim.splits import find_splits, only_when_joined
+from synthsieve.checks.verbatim.splits import find_splits
 from synthsieve.checks.verbatim.templates import merge_states, tally_templates, template_findings
 from synthsieve.corpus.batch import Batch
 from synthsieve.devices import Devices
@@ -64,8 +64,8 @@ class VerbatimCheck(Check):
         copies, *allowed = self._judge.judge_windows(batch, windows, self._holders)
         counts = pl.DataFrame(dict(zip(_COUNTS, (len(candidates), len(windows), *allowed), strict=True)))
         found, masks, compared = [copies], {}, None
-        if (splits := find_splits(batch, candidates, self._index, self._rule, self._copies_in)) is not None:
-            found.append(only_when_joined(splits, copies))
+        splits = find_splits(batch, candidates, self._index.reference.normalised, copies, self._copies_in)
+        found += [] if splits is None else [splits]
         if self._table:
             rows, compared = find_rows(batch, self._table)
             found += [] if rows is None else [rows]

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from synthsieve.checks.verbatim.judge import CopyJudge, side_of
-from synthsieve.columns import to_texts
+from synthsieve.checks.verbatim.judge import CopyJudge, overlaps_copy, side_of
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.cells import spelt_scalars
 from synthsieve.index.identifiers import FIELD, HOLDER, INSIDE, SHORT_TEXT, TERM, Identifiers, find_hits
 from synthsieve.index.table import column_name
 from synthsieve_kernels.copies.landmarks import original_spans
-from synthsieve_kernels.normalise import folding, normalise
+from synthsieve_kernels.normalise import folding
 from synthsieve_kernels.texts import Ints
 
 _DETAILS = {
@@ -32,14 +31,7 @@ def in_context(found: pl.DataFrame, batch: Batch, copies: pl.DataFrame, compared
     """
     places = found
     if "string" in found.columns:
-        if len(copies):
-            around = found.with_row_index().join(
-                copies.filter(kind="copy").select("string", "start", "end"), on="string"
-            )
-            around = around.filter(pl.col("start_right") < pl.col("end"), pl.col("start") < pl.col("end_right"))
-            found = found.filter(
-                ~pl.int_range(pl.len()).is_in(around["index"].implode()) | (pl.col("action") == "reject")
-            )
+        found = found.filter((pl.col("action") == "reject") | ~overlaps_copy(found, copies))
         places = batch.strings[found["string"]]
     if compared is None or not found["crowded"].any():
         return found
@@ -62,10 +54,7 @@ class IdentifierFinder:
     def find(self, batch: Batch) -> tuple[list[pl.DataFrame], dict[str, str]]:
         """The findings, which also have the columns of SOURCES; and a mask for each path that holds a value."""
         found = [] if (in_strings := self._in(batch)) is None else [in_strings]
-        paths = pl.concat((batch.strings["field"].unique(), batch.scalars["field"].unique())).unique()
-        masks: dict[str, str] = {}
-        if any(len(find_hits(normalise(to_texts(paths)), listed.values)) for listed in self._lists):
-            masks = self._in_keys(batch, paths, found)
+        masks = self._in_keys(batch, pl.Series(batch.all_paths, dtype=pl.String), found)
         if len(batch.scalars):
             numbers = spelt_scalars(batch).filter(~pl.col("text").str.contains(".", literal=True))
             if (hits := self._in(Batch(batch.records, numbers))) is not None:

@@ -1,5 +1,6 @@
 """The rule for a copy, applied to the places that any check finds suspect."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from synthsieve.index.store import Index
 from synthsieve_kernels.copies.allowed import RUN, allow, allowed_shares, wholly_allowed
 from synthsieve_kernels.copies.landmarks import Side, find_landmarks, normalised_positions
 from synthsieve_kernels.copies.seeds import Numbers
+from synthsieve_kernels.copies.sharing import BLOCK, HOLDERS
 from synthsieve_kernels.copies.spans import UNVERIFIED
 from synthsieve_kernels.copies.templates import COPY, find_templates
 from synthsieve_kernels.copies.verify import MATCH, count_holders, rank_matches, verify
@@ -90,6 +92,18 @@ class CopyJudge:
         first, after = (_ints(to_column(slices(data, low, at)).str.len_chars()) for at in (starts, ends))
         return wholly_allowed(slices(data, low, high), first, after, self._allowed)
 
+    def are_forms(self, texts: pl.Series) -> NDArray[np.bool_]:
+        """Whether each of these reference texts is mostly text that many share."""
+        if not len(texts) or not len(self._sharing.blocks):
+            return np.zeros(len(texts), np.bool_)
+        offsets = self._reference.normalised.offsets
+        first, after = offsets[_ints(texts)] // BLOCK, offsets[_ints(texts) + 1] // BLOCK + 1
+        return np.asarray(2 * (self._shared_before[after] - self._shared_before[first]) >= after - first)
+
+    @cached_property
+    def _shared_before(self) -> Ints:
+        return np.append(0, np.cumsum(self._sharing.blocks[:, HOLDERS] > 0))
+
     def _templates(self, records: Side, matches: Ints) -> Ints:
         """The rows of `find_templates`."""
         if not len(self._sharing.blocks):
@@ -137,6 +151,16 @@ class CopyJudge:
             .then(pl.format("the passage stands in {} reference texts", "sources")),
         )
         return Judgement(findings.select(_NO_FINDINGS.columns), *allowed)
+
+
+def overlaps_copy(spans: pl.DataFrame, findings: pl.DataFrame) -> NDArray[np.bool_]:
+    """Whether each span (`string`, `start`, `end`) has a code point in one of the findings of kind `copy`."""
+    copies = findings.filter(kind="copy").sort("string", "start")
+    starts, ends, ours_start, ours_end = (
+        _ints(frame["string"]) << 32 | _ints(frame[side]) for frame in (copies, spans) for side in ("start", "end")
+    )
+    furthest = np.maximum.accumulate(np.append(0, ends))
+    return np.asarray(furthest[np.searchsorted(starts, ours_end)] > ours_start)
 
 
 def _ints(column: pl.Series) -> Ints:

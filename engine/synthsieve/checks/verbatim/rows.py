@@ -25,8 +25,7 @@ class Rows(NamedTuple):
 
 def find_rows(batch: Batch, reference: ReferenceTable) -> Rows:
     numbers = {column_name(path): number for number, path in enumerate(reference.columns)}
-    paths = {*batch.strings["field"].unique(), *batch.scalars["field"].unique()}
-    columns = {path: numbers[name] for path in paths if (name := column_name(path)) in numbers}
+    columns = {path: numbers[name] for path in batch.all_paths if (name := column_name(path)) in numbers}
     if len({*columns.values()}) < 2:
         return Rows(None, np.zeros(len(batch.records), np.int64))
     cells = pl.concat((batch.strings, spelt_scalars(batch)))

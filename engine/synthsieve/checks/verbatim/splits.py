@@ -1,118 +1,106 @@
 """Findings of kind `split`: copies that show only when a record's turns or content parts are joined.
 
-Joining every chat would double the scan. A run of pieces is joined only if the scan of the pieces themselves saw
-the start of a copy reach a seam, or if some are too short to have shown that.
+Joining every chat would double the scan. A run of pieces is joined only if a candidate seems to cross one of its
+seams, or if two neighbours are too short to have given a candidate.
 """
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
+from synthsieve.checks.verbatim.judge import overlaps_copy
+from synthsieve.columns import to_column
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.fields import generic
-from synthsieve.index.store import Index
-from synthsieve_kernels.copies.extend import WINDOW, find_windows
-from synthsieve_kernels.copies.rule import Rule
-from synthsieve_kernels.texts import Ints
+from synthsieve.corpus.roles import INPUT, OTHER, OUTPUT
+from synthsieve_kernels.copies.seams import Seams, crossed_seams
+from synthsieve_kernels.texts import Ints, Texts, slices
 
-_NEAR = 96  # bytes from a seam, within which a candidate is followed
-_PIECE = 40.0  # bytes of a copy that one side of a seam must seem to hold
-_SHORT = 48  # bytes of a piece that may give no candidate
-_WHOLE_RUN = 1 << 32
+_SHORT = 40  # bytes of a piece that may give no candidate
+_WHITE = np.isin(np.arange(256), list(b" \t\r\n"))
+_UNSPACED_LEADS = np.isin(np.arange(256), [0xE0, *range(0xE3, 0xEA), 0xEF])  # Thai, Chinese, Japanese
 
 
 def find_splits(
-    batch: Batch, candidates: Ints, index: Index, rule: Rule, find_copies: Callable[[Batch], pl.DataFrame]
+    batch: Batch, candidates: Ints, reference: Texts, copies: pl.DataFrame, find_copies: Callable[[Batch], pl.DataFrame]
 ) -> pl.DataFrame | None:
-    """A finding for each piece of a match that crosses a seam. Those of one match have the same `match`."""
-    if (pieces := _pieces(batch)) is None:
+    """A finding for each piece of a match that crosses a seam, unless one of them is among the `copies` already."""
+    string, run = _pieces(batch)
+    if len(string):
+        suspect = np.isin(run, run[_suspect(batch, string, run, reference, candidates)])
+        string, run = string[suspect], run[suspect]
+    if not len(string):
         return None
-    pieces = pieces.filter(_suspect(batch, pieces, candidates, index, rule).any().over("run"))
-    if pieces.is_empty():
+    firsts = np.append(np.flatnonzero(np.diff(run, prepend=-1)), len(run))
+    pieces, spaced = _spaced(batch.raw, string, firsts)
+    joined = to_column(Texts(pieces.data, pieces.offsets[firsts])).to_frame("text")
+    if (matches := find_copies(Batch(batch.records, joined))).is_empty():
         return None
-    text = pl.col("text")
-    # Pieces that were cut from a stream keep their white space. Turns have lost it, where their script has any.
-    cut = text.str.contains(r"^\s|\s$").any().over("run")
-    spaced = pl.when(cut | text.str.contains(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}，。]$")).then(text)
-    pieces = pieces.with_columns(text=batch.strings["text"].gather(pieces["string"]), run=pl.col("run").rle_id())
-    pieces = pieces.with_columns(spaced=spaced.otherwise(text + " "), length=text.str.len_chars().cast(pl.Int64))
-    step = pl.col("spaced").str.len_chars().cast(pl.Int64)
-    pieces = pieces.with_columns(at=pl.col("run").cast(pl.Int64) * _WHOLE_RUN + (step.cum_sum() - step).over("run"))
-    joined = pieces.group_by("run", maintain_order=True).agg(text=pl.col("spaced").str.join(""))
-    matches = find_copies(Batch(batch.records, joined)).with_row_index("match")
 
-    matches = matches.with_columns(pl.col("start", "end") + pl.col("string") * _WHOLE_RUN)
-    first, after = (
-        pieces["at"].search_sorted(matches["start"], "right"),
-        pieces["at"].search_sorted(matches["end"], "left"),
-    )
-    matches = matches.with_columns(piece=pl.int_ranges(first - 1, after)).filter(after - first > 0).explode("piece")
-    own = pieces[matches["piece"]]
+    at = np.append(0, np.cumsum(to_column(pieces).str.len_chars().to_numpy(), dtype=np.int64))
+    start, end = (matches[side].to_numpy() + at[firsts[matches["string"]]] for side in ("start", "end"))
+    first, after = np.searchsorted(at, start, "right") - 1, np.searchsorted(at, end)
+    count = (after - first) * (after - first > 1)
+    match = np.repeat(np.arange(len(matches)), count)
+    piece = np.arange(len(match)) - (np.cumsum(count) - count - first)[match]
     copied = pl.col("kind") == "copy"
-    return (
-        matches.with_columns(
-            string=own["string"].cast(pl.Int64),
-            start=(pl.col("start") - own["at"]).clip(0),
-            end=pl.min_horizontal(pl.col("end") - own["at"], own["length"]),
-            kind=pl.when(copied).then(pl.lit("split")).otherwise("kind"),
-            detail=pl.when(copied)
-            .then(pl.format("one of {} pieces of a copy", pl.len().over("match")))
-            .otherwise("detail"),
-        )
-        .filter(pl.col("start") < pl.col("end"))
-        .drop("piece")
+    splits = matches[match].with_columns(
+        string=string[piece],
+        start=np.maximum(start[match] - at[piece], 0),
+        end=np.minimum(end[match], at[piece + 1] - spaced[piece]) - at[piece],
+        kind=pl.when(copied).then(pl.lit("split")).otherwise("kind"),
+        detail=pl.when(copied).then(pl.format("one of {} pieces of a copy", pl.Series(count[match]))).otherwise("detail"),
     )
+    return splits.filter(~np.isin(match, match[overlaps_copy(splits, copies)]))
 
 
-def only_when_joined(splits: pl.DataFrame, copies: pl.DataFrame) -> pl.DataFrame:
-    """Without the matches of which some piece is a copy by itself."""
-    seen = splits.join(copies.filter(kind="copy").select("string", "start", "end"), on="string")
-    seen = seen.filter(pl.col("start") < pl.col("end_right"), pl.col("start_right") < pl.col("end"))
-    return splits.filter(~pl.col("match").is_in(seen["match"].implode())).drop("match")
+def _pieces(batch: Batch) -> tuple[Ints, Ints]:
+    """The strings that are read on from one another, in order, and the number of the run that each is in.
+
+    Those are a record's outputs, the items of a list, and the content parts of what it was asked.
+    """
+    path, paths = batch.paths
+    if len(paths) < 2:
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    names, stream = np.unique(["", *map(_stream, paths)], return_inverse=True)
+    stream, parts = stream[1:][path], np.array([name.count("[") > 1 for name in paths])[path]
+    record, role = (batch.strings[name].to_physical().to_numpy() for name in ("record", "role"))
+    string = np.flatnonzero((role == OUTPUT) | (stream > 0) & ((role == OTHER) | (role == INPUT) & parts))
+    run = (record[string].astype(np.int64) * len(names) + stream[string]) * 4 + role[string]
+    order = np.argsort(run, kind="stable")
+    seam = np.diff(run[order]) == 0
+    order = order[np.append(seam, False) | np.append(False, seam)] if seam.any() else order[:0]
+    return string[order], run[order]
 
 
-def _pieces(batch: Batch) -> pl.DataFrame | None:
-    """`string` and `run` of each string that is read on from, or into, another; in order."""
-    strings = batch.strings
-    if len(strings) <= len(batch.records) and strings["record"].is_unique().all():
-        return None
-    paths = strings["field"].unique().to_list()
-    streams = {path: _stream(path) for path in paths}
-    numbers = {stream: number for number, stream in enumerate(sorted({"", *streams.values()}))}
-    stream = strings["field"].replace_strict({path: numbers[streams[path]] for path in paths}, return_dtype=pl.Int64)
-    role = pl.col("role")
-    parts = pl.col("field").is_in([path for path in paths if path.count("[") > 1])
-    joins = (role == "output") | ((stream > 0) & ((role == "other") | ((role == "input") & parts)))
-    run = (pl.col("record").cast(pl.Int64) * len(numbers) + stream) * 4 + role.to_physical()
-    pieces = strings.select(run=run, joins=joins).with_row_index("string").filter("joins")
-    pieces = pieces.filter(pl.col("run").is_duplicated()).sort("run", maintain_order=True)
-    return pieces if len(pieces) else None
-
-
+@lru_cache(maxsize=1 << 14)
 def _stream(path: str) -> str:
     """The same for a turn's `content` and for the `text` of its parts; empty outside lists."""
-    return re.sub(r"(?<=.\[\]\.)(\w+)\[\](?:\.text)?$", r"\1", generic(path)) if "[" in path else ""
+    return re.sub(r"(?<=\[\]\.)(\w+)\[\](?:\.text)?$", r"\1", generic(path)) if "[" in path else ""
 
 
-def _suspect(batch: Batch, pieces: pl.DataFrame, candidates: Ints, index: Index, rule: Rule) -> pl.Expr:
-    offsets, string, run = batch.normalised.offsets, pieces["string"].to_numpy(), pieces["run"].to_numpy()
-    seam = run[1:] == run[:-1]
-    follows, precedes = np.zeros((2, len(offsets) - 1), np.bool_)
-    follows[string[1:][seam]], precedes[string[:-1][seam]] = True, True
+def _suspect(batch: Batch, string: Ints, run: Ints, reference: Texts, candidates: Ints) -> Ints:
+    """Rows of `string`."""
+    texts, seam = batch.normalised, np.flatnonzero(run[1:] == run[:-1])
+    seams = Seams(*np.full((2, len(batch.strings)), -1))
+    seams.before[string[seam + 1]], seams.after[string[seam]] = string[seam], string[seam + 1]
+    crossed = crossed_seams(texts, seams, reference.data, candidates)[string]
+    short = np.diff(texts.offsets)[string] < _SHORT
+    return np.append(np.flatnonzero(crossed), seam[short[seam] & short[seam + 1]])
 
-    def at_seam(text: Ints, start: Ints, end: Ints, reach: int) -> Ints:
-        near = follows[text] & (start <= offsets[text] + reach) | precedes[text] & (end >= offsets[text + 1] - reach)
-        return np.flatnonzero(near)
 
-    places = candidates >> 32
-    candidates = candidates[at_seam(np.searchsorted(offsets, places, "right") - 1, places, places, _NEAR)]
-    lax = rule._replace(min_match=min(_PIECE, rule.min_match / 2))
-    windows = find_windows(batch.normalised, index.reference.normalised, index.sizes, candidates, lax)
-    text, start, end = windows.reshape(-1, WINDOW).T[:3]
-    suspect = np.zeros(len(follows), np.bool_)
-    suspect[text[at_seam(text, start, end, 0)]] = True
-    short = np.diff(offsets)[string] < _SHORT
-    beside_short = np.append(short[1:] & seam, False) | np.append(False, short[:-1] & seam)
-    return pl.lit(pl.Series(suspect[string] | short & beside_short))
+def _spaced(raw: Texts, string: Ints, firsts: Ints) -> tuple[Texts, Ints]:
+    """The pieces, and whether each has been given a space.
+
+    Pieces that were cut from a stream keep their own white space. Turns have lost it, where their script has any.
+    """
+    starts, ends = raw.offsets[string], raw.offsets[string + 1]
+    cut = np.logical_or.reduceat(_WHITE[raw.data[starts]] | _WHITE[raw.data[ends - 1]], firsts[:-1])
+    unspaced = _UNSPACED_LEADS[raw.data[ends - 3]] & (ends - starts >= 3)
+    spaced = ~(np.repeat(cut, np.diff(firsts)) | unspaced)
+    pieces = slices(raw.data, starts, ends + spaced)
+    pieces.data[pieces.offsets[1:][spaced] - 1] = ord(" ")
+    return pieces, spaced.astype(np.int64)

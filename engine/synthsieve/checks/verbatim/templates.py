@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from synthsieve.checks.base import Observation, State
+from synthsieve.checks.verbatim.judge import overlaps_copy
 from synthsieve.corpus.batch import Batch
 from synthsieve.run.findings import IN_BATCH, NUMBERED, complete, locate
 
@@ -16,12 +17,13 @@ def tally_templates(check: str, seen: Observation, batch: Batch) -> Observation:
     """Move the findings of kind `template`, which have `template` and `holders`, to the state."""
     if seen.findings is None or not (is_template := seen.findings["kind"] == "template").any():
         return seen
-    templates = seen.findings.filter(is_template)
+    templates, others = seen.findings.filter(is_template), seen.findings.filter(~is_template)
+    templates = templates.filter(~overlaps_copy(templates, others))  # a real letter also resembles all the others
     located = locate(complete(check, templates, IN_BATCH).hstack(templates.select("template", "holders")), batch)
     located = located.with_columns(pl.col("field").replace(seen.masks))
     counted = located.select(*NUMBERED, "template", "holders", records=pl.col("record").n_unique().over("template"))
     state = {**seen.state, "templates": _examples(counted)}
-    return replace(seen, findings=seen.findings.filter(~is_template), tallied=templates, state=state)
+    return replace(seen, findings=others, tallied=templates, state=state)
 
 
 def merge_states(states: Sequence[State]) -> State:

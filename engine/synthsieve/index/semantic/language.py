@@ -17,6 +17,8 @@ _MOST_FOREIGN = 0.05
 def is_english(normalised: Texts) -> bool:
     """Code, numbers and names count as English, which has the faster model. A little of another language does not."""
     offsets = normalised.offsets
+    if offsets[0] == offsets[-1]:
+        return True
     step = max(_PIECE, int(offsets[-1] - offsets[0]) // _PIECES)
     starts = np.union1d(np.arange(offsets[0], offsets[-1], step), offsets[:-1][: _PIECES * (step == _PIECE)])
     ends = np.minimum(np.append(starts[1:], offsets[-1]), starts + _PIECE)
