@@ -1,5 +1,7 @@
 """The command line: parsing and printing only. Commands import the engine when they run, so `--help` is quick."""
 
+import atexit
+import gc
 import os
 
 import click
@@ -29,4 +31,7 @@ def cli() -> None:
 def main() -> None:
     # The runner owns the threads. BLAS would start a spinning pool of its own on import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make millions of objects that live to the end; looking through them costs a third of a small run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     cli(prog_name="synthsieve")

@@ -127,7 +127,7 @@ def _follow(a: _Ray, b: _Ray, matched: int, needed: float, rule: Rule) -> tuple[
         if length == 0:
             return along_a, along_b, matched
         along_a, along_b = along_a + skip_a + length, along_b + skip_b + length
-        matched += length + min(skip_a, skip_b) // 2
+        matched += length + (min(skip_a, skip_b) // 2 if skip_a + skip_b <= 32 else -min(skip_a, skip_b) // 4)
         fall = max(fall + skip_a + skip_b - 2 * length, 0)
         if fall == 0:
             best = along_a, along_b, matched

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from synthsieve_kernels.copies.rule import Symbols, symbol_size
-from synthsieve_kernels.jit import helper, kernel
-from synthsieve_kernels.machine import as_int
-from synthsieve_kernels.normalise import Folding, fold_character
+from synthsieve_kernels.jit import helper, inlined, kernel
+from synthsieve_kernels.machine import as_int, load8
+from synthsieve_kernels.normalise import SPACE, Folding, fold_character
 from synthsieve_kernels.texts import Ints, Texts, decode, text_at
 
 _SPACING = 256
@@ -45,6 +45,13 @@ class Passage(NamedTuple):
     sizes: Ints
 
 
+@inlined
+def _fold_one_to_one(raw: np.uint64, folded: np.uint64) -> bool:
+    """Whether eight bytes are ASCII, and stand in the normalised text with no change but of case."""
+    case_bits = folded >> np.uint64(1) & np.uint64(0x2020202020202020)
+    return bool((raw ^ folded) & ~case_bits | raw & np.uint64(0x8080808080808080) == 0)
+
+
 @kernel
 def find_landmarks(raw: Texts, normalised: Texts, chosen: Ints, table: Folding) -> Landmarks:
     """Landmarks for the chosen texts, whose numbers rise."""
@@ -58,6 +65,10 @@ def find_landmarks(raw: Texts, normalised: Texts, chosen: Ints, table: Folding) 
             if at >= due and (point == 0 or not after_space):
                 places[count], raw_places[count], points[count] = to, at, point
                 count, due = count + 1, at + _SPACING
+            left = min(raw.offsets[text + 1] - at, normalised.offsets[text + 1] - to)
+            if left >= 8 and _fold_one_to_one(load8(raw.data, at), load8(normalised.data, to)):
+                at, to, point, after_space = at + 8, to + 8, point + 8, raw.data[at + 7] == SPACE
+                continue
             at, length, after_space = fold_character(raw.data, at, table, folded, as_int(0), after_space)
             to, point = to + length, point + 1
     places[count] = len(normalised.data)
