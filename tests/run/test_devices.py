@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import synthsieve
-from synthsieve import SieveError, UsageError, devices
+from synthsieve import SieveError, UsageError, demo, devices
 from synthsieve.devices import Devices
 
 ON_CARD = torch.cuda.is_available()
@@ -40,3 +40,16 @@ def test_verbatim_findings_are_identical_on_a_gpu(any_gpu, index, secrets):
     assert gpu.summary["checks"] == cpu.summary["checks"]
     assert len(gpu.findings) == 12
     assert cpu.summary["devices"]["verbatim.seeds"] == "cpu" != gpu.summary["devices"]["verbatim.seeds"]
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_paraphrase_findings_agree_on_a_gpu(any_gpu, thorough):
+    records, sources = [record["text"] for record in demo.sample_records()[:8]], list(demo.REFERENCE.values())
+    cpu, gpu = (
+        synthsieve.scan(records, reference=sources, checks="paraphrase", thorough=thorough, device=device)
+        for device in ("cpu", "cuda")
+    )
+    assert cpu.findings["kind"].to_list() == ["copy", "paraphrase"]
+    assert gpu.findings.drop("score").equals(cpu.findings.drop("score"))
+    assert gpu.findings["score"].to_list() == pytest.approx(cpu.findings["score"].to_list(), abs=0.01)
+    assert gpu.summary["devices"]["paraphrase.search"] == gpu.summary["devices"]["paraphrase.model"] != "cpu"

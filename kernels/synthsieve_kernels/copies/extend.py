@@ -37,6 +37,7 @@ _LONGEST_JUMP = 1024
 _WIDEST = 3  # bytes of a skipped character for each of a matched one
 _BOUNDED = 1024  # longer windows skip the bound, which is quadratic and would not discard them
 _TRACES = 256
+_OPEN = 5
 
 
 class _Ray(NamedTuple):
@@ -188,18 +189,21 @@ def _may_hold_copy(record: Bytes, source: Bytes, needed: float) -> bool:
 
 
 @step
-def _in_window(windows: Ints, open_windows: Ints, count: int, at: int, source_at: int) -> tuple[bool, int]:
-    """Whether one of the first `count` open windows holds a candidate. Drops those passed, and gives a new count."""
-    turn = 0
-    while turn < count:
-        row = WINDOW * open_windows[turn]
-        if windows[row + 2] <= at + _MARGIN // 2:
-            count -= 1
-            open_windows[turn] = open_windows[count]
-        elif windows[row + 4] <= source_at < windows[row + 5] - _MARGIN // 2:
+def _in_window(opened: Ints, count: int, at: int, source_at: int) -> tuple[bool, int]:
+    """Whether a candidate lies in an open window. Drops those that it has passed, and gives their new count.
+
+    Each is a row of _OPEN numbers: its end, its start and end in the reference, and its least and greatest diagonal.
+    """
+    row = 0
+    while row < count:
+        if opened[row] <= at:
+            count -= _OPEN
+            for column in range(_OPEN):
+                opened[row + column] = opened[count + column]
+        elif opened[row + 1] <= source_at < opened[row + 2] and opened[row + 3] <= source_at - at <= opened[row + 4]:
             return True, count
         else:
-            turn += 1
+            row += _OPEN
     return False, count
 
 
@@ -222,7 +226,7 @@ def find_windows(texts: Texts, reference: Texts, sizes: Ints, candidates: Ints, 
         trace = diagonal & _TRACES - 1
         if traced[trace, 0] == diagonal and at < traced[trace, 1]:
             continue
-        inside, open_count = _in_window(windows, open_windows, open_count, at, source_at)
+        inside, open_count = _in_window(open_windows, open_count, at, source_at)
         if inside or load8(texts.data, at) != load8(reference.data, source_at):
             continue
         source = text_at(reference.offsets, source_at)
@@ -242,8 +246,15 @@ def find_windows(texts: Texts, reference: Texts, sizes: Ints, candidates: Ints, 
         if stop - start > _BOUNDED or _may_hold_copy(
             texts.data[start:stop], reference.data[source_start:source_stop], needed
         ):
-            windows, open_windows = with_room(windows, WINDOW * (count + 2)), with_room(open_windows, open_count + 1)
-            open_windows[open_count], open_count = count, open_count + 1
+            windows = with_room(windows, WINDOW * (count + 2))
+            open_windows = with_room(open_windows, open_count + _OPEN)
+            # Text that resembles itself may hold a better alignment off this one's path. In a long window,
+            # following each would take quadratic time.
+            stray = _DRIFT if stop - start <= _BOUNDED else stop - start + source_stop - source_start
+            low = source_at - at + min(left_a - left_b, right_b - right_a, 0) - stray
+            high = source_at - at + max(left_a - left_b, right_b - right_a, 0) + stray
+            for value in (stop, source_start, source_stop, low, high):
+                open_windows[open_count], open_count = value, open_count + 1
             wide = (text, start, stop, source, source_start, source_stop, as_int(0))
             tight = (text, at - left_a, at + right_a, source, source_at - left_b, source_at + right_b, as_int(1))
             for column, value in enumerate(wide + tight):

@@ -10,6 +10,8 @@ from synthsieve_kernels.texts import Ints, Texts, decode
 
 Symbols = NDArray[np.int32]
 
+LONGEST_PERIOD = 16  # of filler
+
 _SLACK = 1e-9  # 0.7 * 120 must count as 84
 
 
@@ -51,7 +53,7 @@ def text_sizes(texts: Texts) -> Ints:
 
 
 @inlined
-def _draws_lines(symbol: int) -> bool:
+def draws_lines(symbol: int) -> bool:
     return symbol in (32, 35, 42, 43, 45, 46, 58, 61, 95, 124, 126) or 0x2500 <= symbol < 0x25A0  # " #*+-.:=_|~"
 
 
@@ -59,13 +61,13 @@ def _draws_lines(symbol: int) -> bool:
 def has_variety(symbols: Symbols, needed: float) -> bool:
     """Whether at least half the needed size is left without filler.
 
-    A character is filler if it ends three that draw a line, or six that also end within the 16 before it.
+    A character is filler if it ends three that draw a line, or six that also end within the LONGEST_PERIOD before it.
     """
     fresh = line = 0
     for at in range(len(symbols)):
-        line = line + 1 if _draws_lines(symbols[at]) else 0
+        line = line + 1 if draws_lines(symbols[at]) else 0
         filler = line >= 3
-        for period in range(1, min(16, at - 5) + 1):
+        for period in range(1, min(LONGEST_PERIOD, at - 5) + 1):
             same = 0
             while same < 6 and symbols[at - same] == symbols[at - same - period]:
                 same += 1

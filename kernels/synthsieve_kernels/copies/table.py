@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from synthsieve_kernels.copies.rule import LONGEST_PERIOD, draws_lines
 from synthsieve_kernels.copies.seeds import (
     CHUNK,
+    GRAM,
     LADDER,
     Numbers,
     Words,
@@ -22,7 +24,7 @@ from synthsieve_kernels.copies.seeds import (
     new_seeds,
 )
 from synthsieve_kernels.jit import inlined, kernel
-from synthsieve_kernels.machine import as_int, store8
+from synthsieve_kernels.machine import as_int, load8, store8
 from synthsieve_kernels.texts import Bytes, Ints, Texts, text_at
 
 LINE = 64
@@ -68,6 +70,7 @@ def build_table(texts: Texts, sizes: Ints) -> tuple[SeedTable, Numbers]:
     contexts.sort()
     _mark_repeats(texts.offsets, sizes, contexts, marks, holders)
     del contexts
+    _mark_filler(texts.data, anchors, marks)
     common = _common_grams(texts, anchors[marks[anchors] & _REPEAT == 0])
 
     buckets = min(int(np.count_nonzero(marks[anchors] & _SURPLUS == 0)) // _SEEDS_PER_BUCKET + 1024, _MOST_BUCKETS)
@@ -171,6 +174,18 @@ def _mark_repeats(offsets: Ints, sizes: Ints, contexts: Words, marks: Bytes, hol
                 block = (as_int(contexts[i]) & _POSITION) // HOLDERS_BLOCK
                 holders[block] = max(holders[block], holding)
         first = end
+
+
+@kernel
+def _mark_filler(data: Bytes, anchors: Numbers, marks: Bytes) -> None:
+    """Filler is no evidence, so it gets no seeds: they would only make candidates by the million."""
+    for at in anchors:
+        gram, repeats, drawn = load8(data, at), 0, 0
+        for shift in range(-LONGEST_PERIOD, LONGEST_PERIOD + 1):
+            repeats += load8(data, at + shift) == gram
+        while drawn < GRAM and draws_lines(as_int(data[at + drawn])):
+            drawn += 1
+        marks[at] |= _SURPLUS * (repeats > 1 or drawn == GRAM)
 
 
 @kernel

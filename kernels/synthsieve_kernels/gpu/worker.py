@@ -1,6 +1,5 @@
 """One worker per GPU, which the host's threads take turns at."""
 
-import itertools
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -14,7 +13,6 @@ from numpy.typing import NDArray
 from synthsieve_kernels.gpu.memory import free_bytes
 
 Piece = TypeVar("Piece")
-Stage = TypeVar("Stage")
 
 _INDEX_SHARE = 3  # a part of the index may take a third of the free memory
 _PARTS_BEFORE_STREAMING = 4
@@ -47,17 +45,6 @@ class Worker:
 @cache
 def worker_for(device: str) -> Worker:
     return Worker(device)
-
-
-class Rota(Generic[Stage]):
-    """One stage on several GPUs, which take the batches in turn."""
-
-    def __init__(self, devices: list[str], make: Callable[[Worker], Stage]) -> None:
-        self._stages = [make(worker_for(device)) for device in devices]
-        self._turns = itertools.count()
-
-    def next(self) -> Stage:
-        return self._stages[next(self._turns) % len(self._stages)]
 
 
 class Pieces(Generic[Piece]):

@@ -1,5 +1,6 @@
 """Static word vectors shortlist pairs of passages; the exact ratio and then the real model judge them."""
 
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from synthsieve.index.reference import Reference
 from synthsieve.index.semantic.build import build_semantic
 from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.model import matching_source
-from synthsieve.index.semantic.neighbours import FaissSearcher, Searcher
+from synthsieve.index.semantic.neighbours import FaissSearcher, GpuSearcher, Searcher
 from synthsieve.index.semantic.store import SemanticIndex
 from synthsieve.index.semantic.thorough import embed_windows
 from synthsieve.index.semantic.windows import passage_text
@@ -37,6 +38,8 @@ from synthsieve_kernels.texts import Ints
 
 _COUNTS = ("windows", "seeds", "shortlisted", "rescored")
 _MOSTLY_ALLOWED = 0.6
+# Stored bytes per thread from which the GPU repays its start-up.
+_GPU_BYTES, _THOROUGH_GPU_BYTES = 4 << 20, 64 << 10
 
 
 class ParaphraseCheck(Check):
@@ -48,7 +51,10 @@ class ParaphraseCheck(Check):
     def build_index(
         cls, reference: Reference, folder: Path, options: ParaphraseOptions, devices: Devices
     ) -> dict[str, Any]:
-        return build_semantic(reference, folder, options.model, options.thorough, devices.threads)
+        gpus = devices.gpus(
+            worthwhile=options.thorough and len(reference.raw.data) > _THOROUGH_GPU_BYTES * devices.threads
+        )
+        return build_semantic(reference, folder, options.model, options.thorough, devices.threads, *gpus[:1])
 
     def __init__(self, options: ParaphraseOptions, setup: Setup) -> None:
         assert setup.index and setup.copies
@@ -56,17 +62,29 @@ class ParaphraseCheck(Check):
         self._options, self._reference, self._judge = options, setup.index.reference, setup.copies
         self._threshold = options.threshold or self._part["threshold"]
         self._index = index = SemanticIndex.open(folder)
-        self._encoder = Encoder(matching_source(self._part["model"], options.model))
-        self._searcher: Searcher = FaissSearcher(folder, self._part["faiss"], index.table, index.vectors)
-        self.stages = {"windows": "cpu", "search": "cpu", "model": self._encoder.device}
+        devices, source = setup.devices, matching_source(self._part["model"], options.model)
+        unembedded = 0 if self._part["thorough"] else len(self._reference.raw.data)
+        work, least = (
+            (devices.input_bytes + unembedded, _THOROUGH_GPU_BYTES)
+            if options.thorough
+            else (devices.input_bytes, _GPU_BYTES)
+        )
+        gpus = devices.gpus(worthwhile=work > least * devices.threads)
+        self._encoders = cycle(encoders := [Encoder(source, device) for device in gpus or ["cpu"]])
+        self._searcher: Searcher = (
+            GpuSearcher(gpus, index.table, index.vectors)
+            if gpus
+            else FaissSearcher(folder, self._part["faiss"], index.table, index.vectors)
+        )
+        self.stages = {"windows": "cpu", **dict.fromkeys(("search", "model"), ", ".join(gpus) or "cpu")}
         self._thorough = None
         if options.thorough:
             vectors = (
                 load_array(folder, "model_vectors")
                 if self._part["thorough"]
-                else embed_windows(self._reference.raw, index.windows, self._encoder, setup.devices.threads)
+                else embed_windows(self._reference.raw, index.windows, encoders[0], devices.threads)
             )
-            self._thorough = ThoroughSearch(self._encoder, vectors, index.windows, self._threshold)
+            self._thorough = ThoroughSearch(self._encoders, vectors, index.windows, self._threshold)
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         windows, least = cut_windows(batch.raw, self._index.lexicon), self._options.min_evidence
@@ -123,7 +141,7 @@ class ParaphraseCheck(Check):
                 return pl.concat(passed), tried
             now = choose_disjoint(ints(waiting["first"]), ints(waiting["after"]), len(closed))
             turn, waiting = waiting.filter(now), waiting.filter(~now)
-            vectors = self._encoder.encode([*turn["text"], *turn["reference_text"]]).astype(np.float64)
+            vectors = next(self._encoders).encode([*turn["text"], *turn["reference_text"]]).astype(np.float64)
             cosines = (vectors[: len(turn)] * vectors[len(turn) :]).sum(axis=1).round(4).clip(max=1)
             passed.append(turn.with_columns(score=cosines).filter(cosines >= self._threshold))
             closed[ints(passed[-1].select(pl.int_ranges("first", "after").explode()).to_series())] = True

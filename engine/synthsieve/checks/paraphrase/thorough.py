@@ -1,5 +1,6 @@
 """`--thorough`: the real model reads every window, and its nearest neighbours join the shortlist."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +21,7 @@ _CERTAIN = 100  # added to a cosine, it is evidence that any shortlist takes
 class ThoroughSearch:
     """`vectors` has a row for each of the reference's `windows`."""
 
-    encoder: Encoder
+    encoders: Iterator[Encoder]
     vectors: Halves
     windows: Windows
     threshold: float
@@ -32,9 +33,9 @@ class ThoroughSearch:
         chosen = np.flatnonzero(varied & ~all_closed(closed, first, after))
         theirs, cosines = np.zeros(len(chosen), np.int64), np.zeros(len(chosen), np.float32)
         for start in range(0, len(chosen), PIECE):
-            piece = slice(start, start + PIECE)
-            vectors = self.encoder.encode(window_strings(raw, ours, chosen[piece]))
-            theirs[piece], cosines[piece] = nearest_windows(vectors, self.vectors, self.encoder.device)
+            piece, encoder = slice(start, start + PIECE), next(self.encoders)
+            vectors = encoder.encode(window_strings(raw, ours, chosen[piece]))
+            theirs[piece], cosines[piece] = nearest_windows(vectors, self.vectors, encoder.device)
         seeds = {"ours": chosen, "theirs": theirs, "standing": cosines + _CERTAIN, "agreement": np.zeros_like(cosines)}
         return pl.DataFrame(seeds).filter(cosines >= max(self.threshold - _NEARLY, 0))
 

@@ -1,6 +1,7 @@
 """Seeds vote for candidates, candidates grow into windows, and the exact ratio judges the windows."""
 
 from collections.abc import Callable
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,7 @@ class VerbatimCheck(Check):
 
 def _on_gpus(gpus: list[str], table: SeedTable) -> Callable[[Texts], Ints]:
     from synthsieve_kernels.gpu.candidates import CandidateFinder
-    from synthsieve_kernels.gpu.worker import Rota
+    from synthsieve_kernels.gpu.worker import worker_for
 
-    finders = Rota(gpus, lambda worker: CandidateFinder(table, worker))
-    return lambda texts: finders.next()(texts)
+    finders = cycle([CandidateFinder(table, worker_for(gpu)) for gpu in gpus])
+    return lambda texts: next(finders)(texts)

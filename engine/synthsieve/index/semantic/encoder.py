@@ -11,7 +11,7 @@ from synthsieve.index.semantic.model import ModelSource, load_model, one_torch_t
 from synthsieve_kernels.semantic.pooling import Floats
 
 _PADDING = 8
-_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1 << 10, 1 << 16
+_CPU_BATCH_TOKENS, _GPU_BATCH_STRINGS = 1 << 10, 1 << 10
 _REMEMBERED = 40_000  # strings; about 80 MB
 _SPARE_TOKENS = 16  # for a model's default prompt
 
@@ -65,14 +65,15 @@ class Encoder:
             waiting = too_long
         owners, texts, counts = zip(*pieces, strict=True)
         lengths = np.array(counts)
-        padded, budget = (
-            -(-lengths // _PADDING) * _PADDING,
-            _CPU_BATCH_TOKENS if self.device == "cpu" else _GPU_BATCH_TOKENS,
-        )
-        groups = [np.flatnonzero(padded == length) for length in np.unique(padded)]
-        vectors = np.concatenate(
-            [_run(network, [texts[i] for i in group], budget // max(int(padded[group[0]]), 1)) for group in groups]
-        )
+        if self.device == "cpu":
+            padded = -(-lengths // _PADDING) * _PADDING
+            groups = [np.flatnonzero(padded == length) for length in np.unique(padded)]
+            sizes = [_CPU_BATCH_TOKENS // max(int(padded[group[0]]), 1) for group in groups]
+            vectors = np.concatenate(
+                [_run(network, [texts[i] for i in group], size) for group, size in zip(groups, sizes, strict=True)]
+            )
+        else:
+            groups, vectors = [np.arange(len(texts))], _run_on_gpu(network, list(texts), self.device)
         order, sums = np.concatenate(groups), np.zeros((len(strings), vectors.shape[1]), np.float32)
         np.add.at(sums, np.array(owners)[order], _unit(vectors) * lengths[order, None].astype(np.float32))
         return _unit(sums)
@@ -88,6 +89,18 @@ def _run(network: Any, texts: list[str], batch_size: int) -> Floats:
     options = {"processing_kwargs": {"text": {"pad_to_multiple_of": _PADDING}}} if pads else {}
     vectors = network.encode(texts, batch_size=batch_size, show_progress_bar=False, convert_to_tensor=True, **options)
     return np.asarray(vectors.float().cpu())
+
+
+def _run_on_gpu(network: Any, texts: list[str], device: str) -> Floats:
+    """A pass costs the host more than the card, so batches are large. The library sorts the texts by length."""
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    from synthsieve_kernels.gpu.memory import retry_smaller
+    from synthsieve_kernels.gpu.worker import worker_for
+
+    # cuDNN's attention builds a plan for every new shape, and nearly every batch has one.
+    with worker_for(device).turn(), sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        return retry_smaller(lambda parts: _run(network, texts, max(_GPU_BATCH_STRINGS // parts, 1)))
 
 
 def _halves(text: str) -> tuple[str, str]:

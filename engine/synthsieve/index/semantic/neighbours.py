@@ -1,4 +1,4 @@
-"""The nearest reference windows to a bag of words, with FAISS on the CPU.
+"""The nearest reference windows to a bag of words, with FAISS on the CPU or by a full search on GPUs.
 
 A window's vector is a sum of a few nearly orthogonal words, so it is about as near to several centroids. Listing it
 under _LISTINGS of them finds far more per microsecond than probing more lists does. FAISS only proposes candidates,
@@ -8,6 +8,7 @@ from short codes; their scores come from the stored vectors.
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -69,6 +70,19 @@ class FaissSearcher:
             return self._index.search(queries, _CANDIDATES[self._kind])[1]
         lists = self._centroids.search(queries, self._index.nprobe)[1]
         return self._index.search_preassigned(_signs(queries), _CANDIDATES[self._kind], lists, None)[1]
+
+
+class GpuSearcher:
+    """Exact, in half precision. The GPUs take the batches in turn."""
+
+    def __init__(self, gpus: list[str], table: WordTable, vectors: NDArray[np.int8]) -> None:
+        from synthsieve_kernels.gpu.neighbours import NeighbourFinder
+        from synthsieve_kernels.gpu.worker import worker_for
+
+        self._finders = cycle([NeighbourFinder(table, vectors, NEIGHBOURS, worker_for(gpu)) for gpu in gpus])
+
+    def search(self, bags: Bags, chosen: Ints) -> Neighbours:
+        return Neighbours(*next(self._finders)(bags, chosen))
 
 
 @contextmanager
