@@ -104,7 +104,9 @@ def customer_table(rows: int = 1_000_000) -> None:
     real, fresh = customers(rows, 0), customers(rows // 10, 1)
     for title, dropped in (("customers", []), ("customers without identifiers", ["email", "account"])):
         reference, others = real.drop(dropped), fresh.drop(dropped)
-        compare(title, reference, one_changed=with_one_changed(reference.sample(len(fresh), seed=0), others), fresh=others)
+        compare(
+            title, reference, one_changed=with_one_changed(reference.sample(len(fresh), seed=0), others), fresh=others
+        )
 
 
 def letters(count: int = 100_000) -> None:
@@ -138,7 +140,10 @@ def speed(corpus: list[Path], reference: list[Path]) -> None:
         "and 2M identifiers": (pl.concat((prose, people.select("email", "account")), how="diagonal"), ()),
         "and 0.6M names as terms": (prose, people["name"].unique().to_list()),
     }
-    turns = [pl.struct(role=pl.lit(role), content=texts[n::4][: len(texts) // 4]) for n, role in enumerate(["user", "assistant"] * 2)]
+    turns = [
+        pl.struct(role=pl.lit(role), content=texts[n::4][: len(texts) // 4])
+        for n, role in enumerate(["user", "assistant"] * 2)
+    ]
     corpora = {"texts": texts.to_frame("text"), "chats": pl.select(messages=pl.concat_list(turns))}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -150,7 +155,9 @@ def speed(corpus: list[Path], reference: list[Path]) -> None:
             for number, title in enumerate(references):
                 both = [_timed(folder / f"{shape}.parquet", folder / str(number), bare) for bare in (True, False) * 5]
                 without, full = min(both[::2]), min(both[1::2])
-                print(f"{shape}, {title:<24} copies alone {without:.2f} CPU-s, all {full:.2f}: {full / without - 1:+.1%}")
+                print(
+                    f"{shape}, {title:<24} copies alone {without:.2f} CPU-s, all {full:.2f}: {full / without - 1:+.1%}"
+                )
 
 
 def _timed(corpus: Path, index: Path, copies_alone: bool) -> float:

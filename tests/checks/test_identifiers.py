@@ -128,9 +128,13 @@ def test_numbers_and_keys(suffix, tmp_path):
 
 @BOTH
 def test_a_line_with_its_fields_reversed_or_from_inside_a_long_reference(language):
-    lines = [[row["name"], f"账号{row['account']}", row["ssn"], row["city"]] for row in people(40, 0, language).to_dicts()]
+    lines = [
+        [row["name"], f"账号{row['account']}", row["ssn"], row["city"]] for row in people(40, 0, language).to_dicts()
+    ]
     line = f"{lines[0][0]}, tel 415-555-0142, kim.oda@mailhost.net"
-    sources = [", ".join(fields) for fields in lines] + [f"{text(language, 1, 3000)}\n{line}\n{text(language, 2, 3000)}"]
+    sources = [", ".join(fields) for fields in lines] + [
+        f"{text(language, 1, 3000)}\n{line}\n{text(language, 2, 3000)}"
+    ]
     corpus = [", ".join(reversed(lines[7])), f"{text(language, 3, 200)} {line}", text(language, 4, 200)]
     result = scan(corpus, pl.DataFrame({"id": range(41), "text": sources}))
     assert {*found(result, "row", "reference_id", "action")} == {(0, "7", "review"), (1, "40", "review")}
@@ -140,7 +144,9 @@ def test_a_line_with_its_fields_reversed_or_from_inside_a_long_reference(languag
 
 
 def test_common_numbers_in_prose_are_nothing():
-    common = "2147483647, 1000000007, 12345678, 2024-03-05, 3.14159265, 1,000,000, 127.0.0.1, user@example.com, utf-16le"
+    common = (
+        "2147483647, 1000000007, 12345678, 2024-03-05, 3.14159265, 1,000,000, 127.0.0.1, user@example.com, utf-16le"
+    )
     footers = [f"{text('en', seed, 200)} Call 020 7946 0958." for seed in range(25)]
     corpus = [" or ".join(reversed(common.split(", "))), "Ring 020 7946 0958"]
     assert scan(corpus, [f"{text('en', 99, 200)} {common}", *footers]).verdict == "pass"
@@ -175,7 +181,9 @@ def test_an_identifier_in_allowed_text_is_allowed_there_alone():
 
 def test_the_commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    pl.DataFrame({"id": ["a", "b"], "ssn": ["078-05-1120", None], "sex": "Male", "ward": ["Elm", None]}).write_csv("r.csv")
+    pl.DataFrame({"id": ["a", "b"], "ssn": ["078-05-1120", None], "sex": "Male", "ward": ["Elm", None]}).write_csv(
+        "r.csv"
+    )
     pl.DataFrame({"text": ["in elm", "osprey", "male"]}).write_csv("c.csv")
     (tmp_path / "terms").write_text("osprey")
 

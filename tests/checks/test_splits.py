@@ -61,6 +61,6 @@ def test_allowed_text_is_no_split_and_a_secret_beside_it_is_a_copy(language, tmp
     half, both = len(licence) // 2, f"{licence}\n{secret}"
     chats = [chat("go", licence[:half], "on", licence[half:]), chat("go", both)]
     findings = scan(tmp_path, chats, pl.Series([both]), allow=[licence]).findings
-    assert [(row, kind, both[start:end]) for row, kind, start, end in findings["row", "kind", "start", "end"].rows()] == [
-        (1, "copy", secret)
-    ]
+    assert [
+        (row, kind, both[start:end]) for row, kind, start, end in findings["row", "kind", "start", "end"].rows()
+    ] == [(1, "copy", secret)]

@@ -70,7 +70,9 @@ def test_a_secret_in_or_beside_a_template_is_a_copy(language):
 
 def test_a_document_is_no_template_for_standing_many_times(language):
     document = text(language, 0, 900)
-    filed = pl.DataFrame({"text": document, "title": [f"Copy {n}" for n in range(99)], "url": [f"/d/{n}" for n in range(99)]})
+    filed = pl.DataFrame(
+        {"text": document, "title": [f"Copy {n}" for n in range(99)], "url": [f"/d/{n}" for n in range(99)]}
+    )
     assert fates(scan([document[: len(document) // 2]], filed)) == ["rejected"]
 
 

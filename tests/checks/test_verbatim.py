@@ -127,7 +127,7 @@ def test_a_record_among_many_from_one_template():
     sources = ["; ".join(f"the value of setting {n} is {rng.choice(words)}" for n in range(6)) for _ in range(20_000)]
     chosen = rng.sample(sources, 200)
     findings = scan(chosen, sources).findings
-    assert findings["row"].n_unique() == 200
+    assert findings.filter(kind="copy")["row"].n_unique() == 200
 
 
 @pytest.mark.parametrize("edit", EDITS)

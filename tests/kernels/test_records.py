@@ -25,7 +25,9 @@ STRINGS = st.lists(PIECES, max_size=12).map("".join).map(naive.normalise)
 
 def naive_hits(texts, values):
     def joined(text, at):
-        return 0 < at < len(text) and all(unicodedata.category(c)[0] in "LN" and c != "中" for c in text[at - 1 : at + 1])
+        return 0 < at < len(text) and all(
+            unicodedata.category(c)[0] in "LN" and c != "中" for c in text[at - 1 : at + 1]
+        )
 
     return sorted(
         (number, len(text[:at].encode()), len(text[: at + len(value)].encode()))

@@ -22,4 +22,6 @@ def build_sharing(prose: Texts, cells: pl.DataFrame) -> Sharing:
     texts = cells.select("key", "use", among=(key * content).sum().over("record") * is_part).filter(is_prose)
     texts = texts.with_columns(counted=pl.struct("key", "among").is_first_distinct())
     whole = texts.select(pl.col("counted").sum().over("key") >= LEAST_HOLDERS).to_series()
-    return Sharing(find_sharing(prose, np.array(texts["counted"], np.uint8)), np.array(whole, np.uint8))
+    blocks = find_sharing(prose, np.array(texts["counted"], np.uint8))
+    others = texts.with_row_index("text").filter(~whole, key.is_first_distinct()).sort("key")
+    return Sharing(blocks, np.array(whole, np.uint8), *(np.array(others[name], np.int64) for name in ("key", "text")))

@@ -48,7 +48,9 @@ def crossed_seams(texts: Texts, seams: Seams, reference: Bytes, candidates: Ints
         back, on, before, after = at - offsets[text], offsets[text + 1] - at, seams.before[text], seams.after[text]
         if before >= 0 and back <= _NEAR:
             tiny = offsets[before + 1] - offsets[before] < _TINY
-            crossed[text] |= tiny or _echoes(texts.data, offsets[before + 1] - _PROBE, reference, source_at - back - _PROBE)
+            crossed[text] |= tiny or _echoes(
+                texts.data, offsets[before + 1] - _PROBE, reference, source_at - back - _PROBE
+            )
         if after >= 0 and on <= _NEAR:
             tiny = offsets[after + 1] - offsets[after] < _TINY
             crossed[text] |= tiny or _echoes(texts.data, offsets[after], reference, source_at + on)

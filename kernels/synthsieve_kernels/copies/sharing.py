@@ -26,10 +26,15 @@ _PAGE_BITS = 7
 
 
 class Sharing(NamedTuple):
-    """blocks: no rows if nothing is shared. whole: 1 for each text that LEAST_HOLDERS distinct records hold."""
+    """blocks: no rows if nothing is shared. whole: 1 for each text that LEAST_HOLDERS distinct records hold.
+
+    keys, texts: the sorted hashes of the other texts, and their numbers.
+    """
 
     blocks: Numbers
     whole: Bytes
+    keys: Ints
+    texts: Ints
 
 
 def find_sharing(texts: Texts, counted: Bytes) -> Numbers:

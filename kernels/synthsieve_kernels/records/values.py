@@ -52,7 +52,9 @@ def _filter(keys: Words) -> Words:
 
 @inlined
 def _head(data: Bytes, at: int, length: int) -> np.uint64:
-    key: np.uint64 = (load8(data, at) << np.uint64(64 - 8 * length) >> np.uint64(64 - 8 * length)) * np.uint64(KEY_FACTOR)
+    key: np.uint64 = (load8(data, at) << np.uint64(64 - 8 * length) >> np.uint64(64 - 8 * length)) * np.uint64(
+        KEY_FACTOR
+    )
     return key ^ key >> np.uint64(32)
 
 

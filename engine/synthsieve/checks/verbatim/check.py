@@ -4,6 +4,7 @@ Split copies, table rows and identifiers follow, each only where the batch and t
 """
 
 from collections.abc import Callable, Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +95,7 @@ class VerbatimCheck(Check):
 
 def _on_gpus(gpus: list[str], table: SeedTable) -> Callable[[Texts], Ints]:
     from synthsieve_kernels.gpu.candidates import CandidateFinder
-    from synthsieve_kernels.gpu.worker import Rota
+    from synthsieve_kernels.gpu.worker import worker_for
 
-    finders = Rota(gpus, lambda worker: CandidateFinder(table, worker))
-    return lambda texts: finders.next()(texts)
+    finders = cycle([CandidateFinder(table, worker_for(gpu)) for gpu in gpus])
+    return lambda texts: next(finders)(texts)

@@ -19,6 +19,7 @@ from synthsieve_kernels.copies.spans import UNVERIFIED
 from synthsieve_kernels.copies.templates import COPY, find_templates
 from synthsieve_kernels.copies.verify import MATCH, count_holders, rank_matches, verify
 from synthsieve_kernels.normalise import folding
+from synthsieve_kernels.records.values import text_keys
 from synthsieve_kernels.texts import Ints, Texts, pack, slices
 
 _NO_FINDINGS = pl.DataFrame(
@@ -52,7 +53,7 @@ class CopyJudge:
         """`windows` has the rows of `find_windows`; `holders` comes with the seed table."""
         if not len(windows):
             return Judgement(_NO_FINDINGS)
-        return self._judge(side_of(batch, windows[:, 0]), windows, holders)
+        return self._judge(side_of(batch, windows[:, 0]), self._with_twins(batch.normalised, windows), holders)
 
     def judge_spans(self, batch: Batch, pairs: pl.DataFrame) -> pl.DataFrame:
         """The copies at or around pairs of spans, in code points of the originals.
@@ -92,17 +93,34 @@ class CopyJudge:
         first, after = (_ints(to_column(slices(data, low, at)).str.len_chars()) for at in (starts, ends))
         return wholly_allowed(slices(data, low, high), first, after, self._allowed)
 
-    def are_forms(self, texts: pl.Series) -> NDArray[np.bool_]:
+    def are_forms(self, texts: Ints) -> NDArray[np.bool_]:
         """Whether each of these reference texts is mostly text that many share."""
         if not len(texts) or not len(self._sharing.blocks):
             return np.zeros(len(texts), np.bool_)
         offsets = self._reference.normalised.offsets
-        first, after = offsets[_ints(texts)] // BLOCK, offsets[_ints(texts) + 1] // BLOCK + 1
+        first, after = offsets[texts] // BLOCK, offsets[texts + 1] // BLOCK + 1
         return np.asarray(2 * (self._shared_before[after] - self._shared_before[first]) >= after - first)
 
     @cached_property
     def _shared_before(self) -> Ints:
         return np.append(0, np.cumsum(self._sharing.blocks[:, HOLDERS] > 0))
+
+    def _with_twins(self, records: Texts, windows: Ints) -> Ints:
+        """Add a window where a string equals a filled-in form. If each of its values is common, no seed leads to it."""
+        if not len(self._sharing.blocks) or not len(keys := self._sharing.keys):
+            return windows
+        text, offsets = np.unique(windows[:, 0]), self._reference.normalised.offsets
+        starts, ends = records.offsets[text], records.offsets[text + 1]
+        ours = text_keys(slices(records.data, starts, ends))
+        place = np.searchsorted(keys, ours).clip(max=len(keys) - 1)
+        source = self._sharing.texts[place]
+        new = (
+            (keys[place] == ours)
+            & self.are_forms(source)
+            & ~np.isin(text << 32 | source, windows[:, 0] << 32 | windows[:, 3])
+        )
+        twins = np.column_stack((text, starts, ends, source, offsets[source], offsets[source + 1], np.zeros_like(text)))
+        return np.concatenate((windows, twins[new]))
 
     def _templates(self, records: Side, matches: Ints) -> Ints:
         """The rows of `find_templates`."""

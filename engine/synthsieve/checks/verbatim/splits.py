@@ -52,7 +52,9 @@ def find_splits(
         start=np.maximum(start[match] - at[piece], 0),
         end=np.minimum(end[match], at[piece + 1] - spaced[piece]) - at[piece],
         kind=pl.when(copied).then(pl.lit("split")).otherwise("kind"),
-        detail=pl.when(copied).then(pl.format("one of {} pieces of a copy", pl.Series(count[match]))).otherwise("detail"),
+        detail=pl.when(copied)
+        .then(pl.format("one of {} pieces of a copy", pl.Series(count[match])))
+        .otherwise("detail"),
     )
     return splits.filter(~np.isin(match, match[overlaps_copy(splits, copies)]))
 
