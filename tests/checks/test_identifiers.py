@@ -1,6 +1,10 @@
 import json
+from decimal import Decimal
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
@@ -82,6 +86,41 @@ def test_long_text_is_found_whatever_its_field_mostly_holds(language):
         pl.Series("terms", [secrets[3]] * 5 + ["standard"] * 55),
     )
     assert scan([*secrets, "open", "standard"], reference).findings["row"].unique().to_list() == [0, 1, 2, 3]
+
+
+def test_a_value_that_does_not_fit_its_field_is_used_as_what_it_is():
+    remark = "ask for her sister, who holds the only key to the flat"
+    lines = [",".join(map(str, row)).replace(" ", "") for row in people(30, 1).rows()]
+    reference = people(30).with_columns(
+        pl.Series("flag", ["SSN 078-05-1120", *["ok"] * 29]),
+        pl.Series("ssn", [remark, *people(29)["ssn"]]),
+        pl.Series("line", lines),
+    )
+    corpus = ["ssn 078-05-1120?", remark.replace("key", "keys"), lines[3].replace(",", ";", 2)]
+    assert scan(corpus, reference).summary["records"]["rejected"] == 3
+
+
+def test_scalars_of_every_type_are_read(tmp_path):
+    reference = people(30)
+    account = reference["account"][0]
+    columns = {
+        "text": ["hello"],
+        "decimal": pa.array([Decimal(account)], pa.decimal128(20, 0)),
+        "decimals": pa.array([[Decimal(account)]], pa.list_(pa.decimal128(20, 2))),
+        "coded": pa.array([account]).dictionary_encode(),
+        "map": pa.array([[(reference["ssn"][0], None)]], pa.map_(pa.string(), pa.int64())),
+        "half": pa.array(np.ones(1, np.float16)),
+        "span": pa.array([5], pa.duration("s")),
+        "clock": pa.array([5], pa.time32("s")),
+        "zoned": pa.array([2**62], pa.timestamp("us", "Asia/Tokyo")),
+        "far": pa.array([2**31 - 1], pa.date32()),
+        "days": pa.array([[1]], pa.list_(pa.date32())),
+        "vector": pa.array([[1e9, float("nan"), None]]),
+        "flags": [[True]],
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "corpus.parquet")
+    result = scan(path, reference)
+    assert (result.verdict, {*result.findings["field"]}) == ("reject", {"decimal", "decimals[0]", "coded", "map.<key>"})
 
 
 def test_a_placeholder_is_no_identifier():
@@ -167,6 +206,7 @@ def test_terms(tmp_path):
     for result in (scan(corpus, reference, terms=terms), synthsieve.scan(corpus, index=index, checks="verbatim")):
         assert found(result, "row", "reference_id", "action") == expected
     assert found(scan(corpus, reference, terms=["blue heron"]), "start", "end") == [(4, 14)]
+    assert found(scan(corpus, None, terms=terms), "row", "reference_id", "action") == expected
     terms.write_text(" \n")
     for path, message in ((terms, "holds no terms"), (tmp_path / "absent", "cannot read the terms")):
         with pytest.raises(synthsieve.SieveError, match=message):

@@ -85,7 +85,7 @@ def test_columns_that_follow_from_each_other_count_once():
 
 
 def test_customers_with_several_rows_each_are_still_found():
-    real = anonymous(200, 0).drop("id", "name")
+    real = anonymous(200, 0).drop("id")
     history = pl.concat(real.with_columns(version=version) for version in range(4))
     assert len(rows(scan(real.with_columns(version=9), history))) == len(real)
 
@@ -100,11 +100,11 @@ def test_chance_agreement_in_a_crowded_identifier_field_is_review():
 
 
 @BOTH
-def test_a_table_passes_the_default_checks(language):
+def test_a_table_passes_both_leak_checks(language):
     def table(seed):
         plan = "Monthly plan with unlimited calls and data" if language == "en" else "每月不限通话时长与流量的家庭套餐"
         return people(300, seed, language).with_columns(plan=pl.lit(plan), joined=datetime.date(2020, 1, 1))
 
-    result = scan(table(1), table(0), None)
+    result = scan(table(1), table(0), "verbatim,paraphrase")
     assert result.summary["records"]["accepted"] >= 299
     assert result.summary["checks"]["paraphrase"]["verdict"] == "pass"

@@ -101,6 +101,6 @@ def test_the_paraphrase_check_does_not_bring_a_template_back(language, checks):
         (chats(language, range(100, 130)), chats(language, range(1, 31))),
         (letters(30, 1, language), letters(200, 0, language)),
     ):
-        result = scan(corpus, reference, checks)
-        assert result.verdict in ("review", "pass" if checks == "paraphrase" else "review")
-        assert result.findings["kind"].to_list() in (["template"], [])
+        # To the model, any two turns of random characters may be alike.
+        findings = scan(corpus, reference, checks).findings.filter(pl.col("field").is_in(["text", "messages[0].content"]))
+        assert findings.select("kind", "action").rows() == [("template", "review")]

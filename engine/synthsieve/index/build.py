@@ -15,7 +15,7 @@ from synthsieve.corpus import ReadOptions, Source
 from synthsieve.devices import Devices, allowed_threads
 from synthsieve.errors import UsageError
 from synthsieve.folders import is_url, new_folder, write_manifest
-from synthsieve.index.cells import read_cells
+from synthsieve.index.cells import no_cells, read_cells
 from synthsieve.index.reference import Reference, Structure
 from synthsieve.index.roles import PROSE, FieldRoles, assign_roles, parse_roles
 from synthsieve.index.shapes import LEAST_BYTES
@@ -54,7 +54,7 @@ def build_index(
 
 
 def write_index(
-    source: Source,
+    source: Source | None,
     output: Path,
     options: ReadOptions,
     policy: Policy,
@@ -69,7 +69,8 @@ def write_index(
     overrides = parse_roles(roles)
     listed, terms_files = read_terms(terms, policy, options.encoding)
     with new_folder(output, "index", MANIFEST, overwrite=overwrite, private=True) as draft:
-        cells, ids, facts = read_cells(source, replace(options, scalars=LEAST_BYTES), devices.threads)
+        options = replace(options, scalars=LEAST_BYTES)
+        cells, ids, facts = no_cells() if source is None else read_cells(source, options, devices.threads)
         cells, facts["roles"] = assign_roles(cells, overrides)
         reference = _reference(cells, ids, listed)
         save_reference(draft, reference)

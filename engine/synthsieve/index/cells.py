@@ -7,7 +7,7 @@ import polars as pl
 
 from synthsieve.columns import to_column, to_texts
 from synthsieve.corpus import ReadOptions, Source, open_corpus
-from synthsieve.corpus.batch import Batch
+from synthsieve.corpus.batch import RECORDS, STRINGS, Batch
 from synthsieve.corpus.fields import generic
 from synthsieve.errors import SieveError
 from synthsieve.progress import progress
@@ -60,9 +60,15 @@ def read_cells(source: Source, options: ReadOptions, threads: int) -> tuple[pl.D
     return pl.concat(tables, rechunk=True), pl.concat(id_columns, rechunk=True), facts
 
 
+def no_cells() -> tuple[pl.DataFrame, pl.Series, dict[str, Any]]:
+    """In place of `read_cells`, where terms are all that is sensitive."""
+    facts = {"records": 0, "texts": 0, "text_bytes": 0, "inputs": []}
+    return _described(Batch(RECORDS.to_frame(), STRINGS.to_frame())), pl.Series(dtype=pl.String), facts
+
+
 def spelt_scalars(batch: Batch) -> pl.DataFrame:
     """The batch's scalars that have a value. A whole number has no `.0`, which a column with gaps often gives it."""
-    return batch.scalars.filter(pl.col("text") != "").with_columns(pl.col("text").str.strip_suffix(".0"))
+    return batch.scalars.filter(pl.col("text") != "").with_columns(pl.col("text").str.replace(r"\.0+$", ""))
 
 
 def _described(batch: Batch) -> pl.DataFrame:

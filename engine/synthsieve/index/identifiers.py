@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from synthsieve.columns import to_texts
 from synthsieve.index.reference import Reference
@@ -45,7 +46,7 @@ class Identifiers:
     """Row i of `sources` (SOURCES) is about values.keys[i]. digits: of the shortest value that is a number."""
 
     values: Values
-    sources: pl.DataFrame
+    sources: pa.Table
     digits: int
 
     @staticmethod
@@ -55,17 +56,18 @@ class Identifiers:
         listed = listed.sort("key", "reason", maintain_order=True).filter(pl.col("key").is_first_distinct())
         numbers = listed["plain"].filter(listed["plain"].str.contains("^[0-9]+$"))
         digits = int(np.min(numbers.str.len_bytes().to_numpy(), initial=64))
-        return Identifiers(build_values(to_texts(listed["plain"])), listed.select(SOURCES.names()), digits)
+        return Identifiers(build_values(to_texts(listed["plain"])), listed.select(SOURCES.names()).rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()), digits)
 
     def save(self, folder: Path) -> None:
         save_arrays(folder, digits=np.array([self.digits]), **self.values._asdict())
-        self.sources.write_ipc(folder / "sources.arrow", compat_level=pl.CompatLevel.oldest())
+        with pa.ipc.new_file(str(folder / "sources.arrow"), self.sources.schema) as file:
+            file.write_table(self.sources)
 
     @staticmethod
     def open(folder: Path) -> "Identifiers":
         values = Values(*(load_array(folder, name) for name in Values._fields))
-        with (folder / "sources.arrow").open("rb") as sources:
-            return Identifiers(values, pl.read_ipc(sources), int(load_array(folder, "digits")[0]))
+        sources = pa.ipc.open_file(pa.memory_map(str(folder / "sources.arrow"))).read_all()
+        return Identifiers(values, sources, int(load_array(folder, "digits")[0]))
 
 
 def find_hits(texts: Texts, values: Values) -> Ints:

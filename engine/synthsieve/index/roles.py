@@ -10,7 +10,7 @@ import polars as pl
 
 from synthsieve.corpus import covers
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.index.shapes import LEAST_BYTES, is_bare_date, is_code, is_date, is_measure
+from synthsieve.index.shapes import LEAST_BYTES, is_bare_date, is_code, is_date, is_measure, may_hold_code
 from synthsieve_kernels.copies.sharing import LEAST_HOLDERS
 
 PROSE, IDENTIFIER, CATEGORY = ROLES = ("prose", "identifier", "category")
@@ -23,6 +23,7 @@ _SAMPLE = 2000
 _MOST_FIELDS = 1000
 _LEAST_NAMED = 3  # bytes of a value in a field that the user calls an identifier
 _NEAR_UNIQUE = 0.8
+_LABEL_HOLDERS = 3  # distinct records, from which a phrase in a category is one of its labels
 _MOST_REPEATS = 50  # rows for each code, as for each account in a table of payments
 
 
@@ -161,9 +162,12 @@ def _use() -> pl.Expr:
     # A placeholder, such as `unknown` or `000-00-0000`.
     placeholder = (holders >= LEAST_HOLDERS) & (holders * 100 > pl.col("values")) & (holders > 2 * _MOST_REPEATS)
     placeholder |= pl.col("coded") & (holders > 1) & ~pl.col("plain").str.contains("[1-9@]")
-    identifier = pl.when(named.is_null()).then((size >= LEAST_BYTES) & (size < LONG) & ~placeholder)
+    remark = pl.col("coded") & pl.col("plain").str.contains(r"[a-z]{3} [a-z]{3}|\p{Han}{3}")
+    identifier = pl.when(named.is_null()).then((size >= LEAST_BYTES) & (size < LONG) & ~placeholder & ~remark)
     identifier = identifier.otherwise(size >= _LEAST_NAMED)
-    label = (size < SHORT) | ((size < LONG) & (holders >= 3))
+    stray = (kind == CATEGORY) & (pl.col("role") != "metadata") & ~pl.col("coded") & (size >= LEAST_BYTES)
+    stray = may_hold_code(pl.when(stray & (holders < _LABEL_HOLDERS)).then("plain")).fill_null(False)
+    label = ((size < SHORT) & ~stray) | ((size < LONG) & (holders >= _LABEL_HOLDERS))
     return (
         pl.when((kind == IDENTIFIER) & identifier)
         .then(pl.lit(IDENTIFIER, _ROLE))

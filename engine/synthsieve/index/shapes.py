@@ -51,7 +51,12 @@ def is_code(plain: pl.Expr) -> pl.Expr:
     digits = plain.str.count_matches("[0-9]")
     grouped = plain.str.contains(groups) & (digits >= plain.str.count_matches(" ") * 2 + 1)
     shaped = plain.str.contains(r"^\S+@\S+\.\S+$|^[a-z+/=_-]*[a-z+/]{24}[a-z+/=_-]*$") | grouped
-    return shaped & ~plain.str.contains("://", literal=True) & ~is_date(plain) & ~is_measure(plain)
+    return shaped & ~plain.str.contains(r'://|[,;|"{]') & ~is_date(plain) & ~is_measure(plain)
+
+
+def may_hold_code(plain: pl.Expr) -> pl.Expr:
+    marked = plain.str.contains("@|(?:[0-9].*){6}") & plain.str.contains("[^0-9]")
+    return marked & ~is_date(plain) & ~is_measure(plain)
 
 
 def codes_within(plain: pl.Series) -> pl.DataFrame:

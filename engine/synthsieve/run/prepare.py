@@ -41,7 +41,7 @@ def prepare(
         return Setup(None, devices, None, policy.checks), {"index": None, "allowed": [], "terms": []}
 
     as_reference = ReadOptions(encoding=reading.encoding, exclude=reading.exclude, reference=True)
-    if reference is not None:
+    if passing := reference is not None or (index is None and terms is not None and needing == ["verbatim"]):
         index = write_index(reference, scratch / "index", as_reference, policy, devices, given.reference_fields)
     elif index is None:
         raise SieveError(
@@ -55,7 +55,7 @@ def prepare(
     texts = to_texts(pl.concat(cells["plain"] for cells, _, _ in public)) if public else None
     account = {
         "index": {
-            "path": None if reference is not None else str(index.path.resolve()),
+            "path": None if passing else str(index.path.resolve()),
             **{key: index.manifest[key] for key in ("sha256", "records", "texts", "text_bytes", "inputs")},
             **{key: index.manifest[key] for key in ("roles", "terms")},
             "unmatchable": index.manifest["parts"].get("verbatim", {}).get("unmatchable"),

@@ -68,7 +68,7 @@ class IdentifierFinder:
             if not len(hits := find_hits(batch.normalised, listed.values)):
                 continue
             text, start, end, value = hits.T
-            sources, offsets = listed.sources[value], batch.normalised.offsets
+            sources, offsets = pl.DataFrame(listed.sources.take(value)), batch.normalised.offsets
             whole = (start == offsets[text]) & (end == offsets[text + 1])
             kept = whole | (sources["reason"] != SHORT_TEXT).to_numpy()
             kept &= ~self._judge.is_allowed(batch, text, start, end)
