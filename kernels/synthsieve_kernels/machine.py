@@ -99,6 +99,14 @@ def agreement_mask(builder: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
 
 
 @_operation(types.int64)
+def dot256(builder: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
+    """dot256(a, i, b, j): the inner product of 256 signed bytes from a[i] and from b[j], counted flat."""
+    wide = ir.VectorType(_INT, 256)
+    left, right = (builder.sext(_load(builder, *at, ir.VectorType(_BYTE, 256)), wide) for at in ((a, i), (b, j)))
+    return builder.sext(_call(builder, "llvm.vector.reduce.add.v256i32", _INT, builder.mul(left, right)), _LONG)
+
+
+@_operation(types.int64)
 def _as_int(builder: Any, number: Any) -> Any:
     """Any number as a plain int64. Numba compiles a function again for each literal or other type it is given."""
     return number

@@ -95,19 +95,24 @@ def scan(
         return ScanResult(summary, None, held.__getitem__)
 
 
+def _batch_bytes(corpus: Corpus, checks: Sequence[Check], threads: int) -> int:
+    """Each batch costs some time under the GIL, so many threads need larger ones, as long as all get their share."""
+    on_gpu = any(at != "cpu" for check in checks for at in check.stages.values())
+    wanted = _GPU_BATCH_BYTES if on_gpu else BATCH_BYTES * min(threads // 4, 4)
+    return max(min(wanted, corpus.size // threads), BATCH_BYTES)
+
+
 def _observe_all(
     corpus: Corpus, checks: Sequence[Check], threads: int, folder: Path
 ) -> tuple[list[Streams], list[dict[str, Any]]]:
     """Write a part for each unit. Also gives the account of each input, digest included."""
-    on_gpu = any(at != "cpu" for check in checks for at in check.stages.values())
+    size = _batch_bytes(corpus, checks, threads)
     parts: dict[int, Part] = {}
     with ExitStack() as stack, progress("Scanning", corpus.size) as advance:
         digests = ThreadPoolExecutor(max(1, threads // 4))
         stack.callback(digests.shutdown, cancel_futures=True)
         inputs = digests.map(corpus.describe, range(len(corpus.files)))
-        for unit, outcome in map_units(
-            corpus, lambda batch: observe(batch, checks, corpus), threads, _GPU_BATCH_BYTES if on_gpu else BATCH_BYTES
-        ):
+        for unit, outcome in map_units(corpus, lambda batch: observe(batch, checks, corpus), threads, size):
             if unit not in parts:
                 parts[unit] = Part(folder / str(unit), checks)
                 stack.callback(parts[unit].close)

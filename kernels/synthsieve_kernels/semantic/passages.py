@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from synthsieve_kernels.jit import inlined, kernel, step
+from synthsieve_kernels.jit import kernel, step
+from synthsieve_kernels.machine import dot256, prefetch
 from synthsieve_kernels.semantic.pooling import UNIT, Floats, WordTable
 from synthsieve_kernels.semantic.windows import LONGEST_SENTENCE, WINDOW_WORDS, Windows
 from synthsieve_kernels.texts import Ints
@@ -27,6 +28,8 @@ LONGEST_PASSAGE = 640  # bytes, unless it is one sentence: about what the defaul
 
 _MOST_SENTENCES = 4 * WINDOW_WORDS  # on one side; a window of one-character sentences still fits
 _MOST_WORDS = 8 * LONGEST_SENTENCE  # likewise
+_WORD_BITS = 16
+_LAST_WORD = (1 << _WORD_BITS) - 1
 
 
 class Pairs(NamedTuple):
@@ -55,8 +58,7 @@ class _Side(NamedTuple):
 
     rows: NDArray[np.int32]
     sentences: NDArray[np.int32]
-    nearest: NDArray[np.int32]  # a word of the other side
-    products: NDArray[np.int32]  # with that word
+    nearest: Ints  # the highest product with a word of the other side, above that word's number counted down
     weights: Floats  # weights[s]: of the words before sentence s
     runs: Ints  # first and after, by turns
     seen_in: NDArray[np.int32]  # for each row of the word table, the last pair that used it
@@ -66,6 +68,7 @@ def grow(
     ours: Windows, closed: NDArray[np.bool_], theirs: Windows, pairs: Pairs, table: WordTable, reach: int
 ) -> Passages:
     """Look up to `reach` sentences beyond each window. No passage holds a sentence of ours that is `closed`."""
+    assert table.vectors.shape[1] == 256, "dot256 reads that many"
     count = len(pairs.ours)
     out = Passages(*np.zeros((4, count), np.int64), *np.zeros((2, count), np.float32))
     earnings = np.zeros((_MOST_SENTENCES + 1, _MOST_SENTENCES + 1), np.float32)
@@ -74,9 +77,9 @@ def grow(
 
 
 def _new_side(table: WordTable) -> _Side:
-    rows, sentences, nearest, products = np.zeros((4, _MOST_WORDS), np.int32)
+    (rows, sentences), nearest = np.zeros((2, _MOST_WORDS), np.int32), np.zeros(_MOST_WORDS, np.int64)
     weights, runs = np.zeros(_MOST_SENTENCES + 1, np.float32), np.zeros(2 * _MOST_SENTENCES**2, np.int64)
-    return _Side(rows, sentences, nearest, products, weights, runs, np.full(len(table.weights), -1, np.int32))
+    return _Side(rows, sentences, nearest, weights, runs, np.full(len(table.weights), -1, np.int32))
 
 
 @step
@@ -121,36 +124,45 @@ def _list_words(
                 side.weights[sentence + 1] += weights[row]
                 side.seen_in[row] = pair
                 if count < _MOST_WORDS:
-                    side.rows[count], side.sentences[count], side.products[count] = row, sentence, 0
+                    side.rows[count], side.sentences[count], side.nearest[count] = row, sentence, 0
                     count += 1
     for sentence in range(sentences):
         side.weights[sentence + 1] += side.weights[sentence]
     return count
 
 
-@inlined
-def _product(vectors: NDArray[np.int8], a: int, b: int) -> np.int32:
-    total = np.int32(0)
-    for k in range(vectors.shape[1]):
-        total = np.int32(total + np.int32(vectors[a, k]) * np.int32(vectors[b, k]))
-    return total
-
-
 @step
 def _pair_off(a: _Side, a_words: int, b: _Side, b_words: int, table: WordTable, earnings: Floats) -> None:
     """Add to earnings[s + 1, t + 1] what the pairs between sentences s and t earn."""
+    vectors, width = table.vectors, table.vectors.shape[1]
     for i in range(a_words):
+        ours, best = a.rows[i] * width, 0
         for j in range(b_words):
-            product = _product(table.vectors, a.rows[i], b.rows[j])
-            if product > a.products[i]:
-                a.products[i], a.nearest[i] = product, j
-            if product > b.products[j]:
-                b.products[j], b.nearest[j] = product, i
+            product = dot256(vectors, ours, vectors, b.rows[j] * width) << _WORD_BITS
+            best, b.nearest[j] = max(best, product | _LAST_WORD - j), max(b.nearest[j], product | _LAST_WORD - i)
+        a.nearest[i] = best
     for i in range(a_words):
-        share, j = min((a.products[i] / UNIT**2 - UNRELATED) / (SYNONYMOUS - UNRELATED), 1.0), a.nearest[i]
-        if share > 0 and b.nearest[j] == i:
+        cosine, j = (a.nearest[i] >> _WORD_BITS) / UNIT**2, ~a.nearest[i] & _LAST_WORD
+        share = min((cosine - UNRELATED) / (SYNONYMOUS - UNRELATED), 1.0)
+        if share > 0 and ~b.nearest[j] & _LAST_WORD == i:
             weight = (table.weights[a.rows[i]] + table.weights[b.rows[j]]) / 2
             earnings[a.sentences[i] + 1, b.sentences[j] + 1] += share * weight
+
+
+@step
+def _prefetch_ahead(windows: Windows, chosen: Ints, turn: int, table: WordTable) -> None:
+    """A window is four dependent reads away: its sentences, their offsets, their words, and the words' vectors."""
+    last = len(chosen) - 1
+    prefetch(windows.firsts, chosen[min(turn + 4, last)])
+    sentence = windows.firsts[chosen[min(turn + 3, last)]]
+    for column in (windows.offsets, windows.starts, windows.ends):
+        prefetch(column, sentence)
+    prefetch(windows.rows, windows.offsets[windows.firsts[chosen[min(turn + 2, last)]]])
+    window = chosen[min(turn + 1, last)]
+    for at in range(windows.offsets[windows.firsts[window]], windows.offsets[windows.firsts[window + 1]]):
+        if table.weights[windows.rows[at]] >= LIGHTEST_WORD:
+            for byte in range(0, table.vectors.shape[1], 64):
+                prefetch(table.vectors, windows.rows[at] * table.vectors.shape[1] + byte)
 
 
 @kernel
@@ -167,6 +179,7 @@ def _grow(
     out: Passages,
 ) -> None:
     for pair in range(len(pairs.ours)):
+        _prefetch_ahead(theirs, pairs.theirs, pair, table)
         a_low, a_sentences, a_runs = _list_runs(ours, pairs.ours[pair], reach, closed, a)
         b_low, b_sentences, b_runs = _list_runs(theirs, pairs.theirs[pair], reach, closed[:0], b)
         a_words = _list_words(ours, pairs.ours[pair], a_low, a_sentences, table.weights, a, pair)
