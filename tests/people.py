@@ -9,8 +9,8 @@ import samples
 
 FORMS = {
     "en": (
-        "Dear {name}, we are writing about your account {account}. A payment of {balance} was due on {born} and has not "
-        "reached us. If you have paid in the last few days, please ignore this letter. Otherwise visit the branch in "
+        "Dear {name}, we are writing about your account {account}. A payment of {balance} was due on {born} and has "
+        "not reached us. If you have paid in the last few days, please ignore this letter. Otherwise visit the branch in "
         "{city}, so that we can agree on a plan. Late payments may affect your credit rating."
     ),
     "zh": (

@@ -102,5 +102,7 @@ def test_the_paraphrase_check_does_not_bring_a_template_back(language, checks):
         (letters(30, 1, language), letters(200, 0, language)),
     ):
         # To the model, any two turns of random characters may be alike.
-        findings = scan(corpus, reference, checks).findings.filter(pl.col("field").is_in(["text", "messages[0].content"]))
+        findings = scan(corpus, reference, checks).findings.filter(
+            pl.col("field").is_in(["text", "messages[0].content"])
+        )
         assert findings.select("kind", "action").rows() == [("template", "review")]

@@ -56,7 +56,11 @@ class Identifiers:
         listed = listed.sort("key", "reason", maintain_order=True).filter(pl.col("key").is_first_distinct())
         numbers = listed["plain"].filter(listed["plain"].str.contains("^[0-9]+$"))
         digits = int(np.min(numbers.str.len_bytes().to_numpy(), initial=64))
-        return Identifiers(build_values(to_texts(listed["plain"])), listed.select(SOURCES.names()).rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()), digits)
+        return Identifiers(
+            build_values(to_texts(listed["plain"])),
+            listed.select(SOURCES.names()).rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()),
+            digits,
+        )
 
     def save(self, folder: Path) -> None:
         save_arrays(folder, digits=np.array([self.digits]), **self.values._asdict())

@@ -92,7 +92,8 @@ def assign_roles(cells: pl.DataFrame, overrides: Mapping[str, str]) -> tuple[pl.
     fields = fields.with_columns(named=pl.col("field").replace_strict(chosen, default=None, return_dtype=_ROLE))
     fields = fields.with_columns(kind=pl.col("named").fill_null(_inferred()))
 
-    kept = fields.select("field", "kind", "named", "values", coded=pl.col("codes") >= 0.5)
+    coded = (pl.col("codes") >= 0.5) & (pl.col("size") >= LEAST_BYTES)
+    kept = fields.select("field", "kind", "named", "values", coded=coded)
     used = cells.join(kept, on="field", maintain_order="left").with_columns(use=_use())
     listed = fields.sort("field").head(_MOST_FIELDS)
     return used.drop("kind", "named", "values"), dict(listed.select("field", "kind").iter_rows())
@@ -163,8 +164,8 @@ def _use() -> pl.Expr:
     placeholder = (holders >= LEAST_HOLDERS) & (holders * 100 > pl.col("values")) & (holders > 2 * _MOST_REPEATS)
     placeholder |= pl.col("coded") & (holders > 1) & ~pl.col("plain").str.contains("[1-9@]")
     remark = pl.col("coded") & pl.col("plain").str.contains(r"[a-z]{3} [a-z]{3}|\p{Han}{3}")
-    identifier = pl.when(named.is_null()).then((size >= LEAST_BYTES) & (size < LONG) & ~placeholder & ~remark)
-    identifier = identifier.otherwise(size >= _LEAST_NAMED)
+    fits = (size >= LEAST_BYTES) & (size < LONG) & ~placeholder & ~remark
+    identifier = pl.when(named.is_null()).then(fits).otherwise(size >= _LEAST_NAMED)
     stray = (kind == CATEGORY) & (pl.col("role") != "metadata") & ~pl.col("coded") & (size >= LEAST_BYTES)
     stray = may_hold_code(pl.when(stray & (holders < _LABEL_HOLDERS)).then("plain")).fill_null(False)
     label = ((size < SHORT) & ~stray) | ((size < LONG) & (holders >= _LABEL_HOLDERS))

@@ -24,7 +24,7 @@ _REPEATING = 0.05  # the share of a column's values from which repeats are its n
 _FACTOR = np.int64(0x2545F4914F6CDD1D)
 _MISSING = ("null", "none", "nan", "n/a", "na", "?", "-")
 _NUMBER = r"^[-+]?(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]*)\.?[0-9]*(?:e[-+]?[0-9]+)?$"
-_DAY = r"^(?:[0-9]{4}[-/年][0-9]{1,2}[-/月][0-9]|(?:[0-9]{1,2}[/.][0-9]{1,2}[/.]|[0-9]{1,2} [a-z]+ |[a-z]+ [0-9]{1,2}, )[0-9]{4})"
+_DAY = r"^(?:[0-9]{4}[-/年][0-9]{1,2}[-/月][0-9]|(?:[0-9]+[/.][0-9]+[/.]|[0-9]+ [a-z]+ |[a-z]+ [0-9]+, )[0-9]{4})"
 _DAY_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d %B %Y", "%B %d, %Y")
 
 
@@ -143,7 +143,7 @@ def _rarities(values: Ints) -> Floats:
     """In bits. That a value is unique says more, the fewer others stand twice (Good and Turing's estimate)."""
     distinct, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     present = counts[distinct != 0]
-    once, twice = np.count_nonzero(present == 1), np.count_nonzero(present == 2)
+    once, twice = int((present == 1).sum()), int((present == 2).sum())
     unseen = np.clip(np.log2(max(once, 1) / (2 * twice + 1)), 0, _UNSEEN)
     bits: Floats = np.log2(max(present.sum(), 1) / counts) + unseen * (counts == 1)
     return bits[which]

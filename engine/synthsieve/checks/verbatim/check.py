@@ -64,7 +64,7 @@ class VerbatimCheck(Check):
         windows = self._windows(batch, candidates)
         copies, *allowed = self._judge.judge_windows(batch, windows, self._holders)
         counts = pl.DataFrame(dict(zip(_COUNTS, (len(candidates), len(windows), *allowed), strict=True)))
-        found, masks, compared = [copies], {}, None
+        found, masks, compared = [copies], dict[str, str](), None
         splits = find_splits(batch, candidates, self._index.reference.normalised, copies, self._copies_in)
         found += [] if splits is None else [splits]
         if self._table:

@@ -31,7 +31,7 @@ def in_context(found: pl.DataFrame, batch: Batch, copies: pl.DataFrame, compared
     """
     places = found
     if "string" in found.columns:
-        found = found.filter((pl.col("action") == "reject") | ~overlaps_copy(found, copies))
+        found = found.filter((pl.col("action") == "reject") | pl.Series(~overlaps_copy(found, copies)))
         places = batch.strings[found["string"]]
     if compared is None or not found["crowded"].any():
         return found
