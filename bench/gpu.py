@@ -111,7 +111,7 @@ def neighbours(stored: int = 200_000, queries: int = 130_000) -> None:
 
 
 def ngram_counts(corpus: list[str], threads: ThreadPoolExecutor) -> None:
-    pieces = batches_of(corpus, 2 << 20, 1e8 * BYTES_PER_TOKEN * 1.1)
+    pieces = batches_of(corpus, 4 << 20, 1e8 * BYTES_PER_TOKEN * 1.1)
     batches = np.zeros(sum(len(piece.offsets) - 1 for piece in pieces), np.int64)
 
     def on_cpu() -> ngrams.Counts:

@@ -1,6 +1,7 @@
 """The second half of `gpu.py`: whole scans from Parquet, each in a process of its own."""
 
 import json
+import math
 import random
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import polars as pl
 
+import synthsieve
 from corpora import read_texts, write_shards
 from synthsieve.planting import typos, words
 
@@ -44,6 +46,19 @@ def agreement(cpu: pl.DataFrame, gpu: pl.DataFrame) -> None:
     )
 
 
+def compare_self_bleu(shards: Path) -> None:
+    """Through the public function, in a process that has used both paths before."""
+    texts = pl.read_parquet(sorted(shards.glob("part-*"))[:7])["text"]
+    scores, seconds = {}, {}
+    for device in ("cpu", "cuda") * 3:
+        started = time.perf_counter()
+        scores[device] = synthsieve.self_bleu(texts, device=device).tolist()
+        seconds[device] = min(time.perf_counter() - started, seconds.get(device, math.inf))
+    assert scores["cpu"] == scores["cuda"], "the scores differ"
+    cpu, gpu, size = seconds["cpu"], seconds["cuda"], texts.str.len_bytes().sum() / 1e6
+    print(f"self_bleu of {size:.0f} MB, identical: CPU {cpu:.2f} s, GPU {gpu:.2f} s, {cpu / gpu:.1f}x")
+
+
 def compare_scans(corpus: list[Path], reference: list[str], size: int, model: str | None) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, texts = Path(name), read_texts(corpus)
@@ -72,3 +87,4 @@ def compare_scans(corpus: list[Path], reference: list[str], size: int, model: st
         agreement(scan("a twentieth", default, "cpu"), scan("a twentieth", default, "cuda"))
         assert scan("all", "verbatim", "cpu").equals(scan("all", "verbatim", "cuda")), "the findings differ"
         scan("all", default, "auto")
+        compare_self_bleu(folder / "all")

@@ -18,7 +18,7 @@ from synthsieve_kernels.texts import Ints, Texts, pack, unpack
 
 TOO_FEW_TEXTS = "self-BLEU compares each text with the others, so it needs at least two"
 
-_PIECE_BYTES = 1 << 21
+_PIECE_BYTES, _GPU_PIECE_BYTES = 1 << 21, 1 << 23
 _MOST_COUNTED = (1 << 31) - 1  # texts, and bytes of one text: the counters have 32 bits
 _GPU_BYTES_PER_THREAD = 1 << 28  # about what a core scores in the time that torch takes to start
 
@@ -49,9 +49,10 @@ def score_batches(
     if max(len(sizes), sizes.max()) > _MOST_COUNTED:
         raise SieveError("self-BLEU takes under 2^31 texts at once, each under 2 GiB; use smaller batches or texts")
     ends = sizes.cumsum(dtype=np.int64)
-    cuts = np.searchsorted(ends, np.arange(_PIECE_BYTES, ends[-1], _PIECE_BYTES))
-    spans = list(pairwise(sorted({0, *cuts.tolist(), len(texts)})))
     gpu = choose_gpu(devices, int(ends[-1]))
+    piece = _GPU_PIECE_BYTES if gpu else _PIECE_BYTES
+    cuts = np.searchsorted(ends, np.arange(piece, ends[-1], piece))
+    spans = list(pairwise(sorted({0, *cuts.tolist(), len(texts)})))
     try:
         with _mapper(devices.threads) as each:
             pieces = list(each(lambda p: prepare(to_texts(texts[slice(*spans[p])])), range(len(spans))))

@@ -11,7 +11,7 @@ def to_texts(column: pl.Series) -> Texts:
     """The column must hold no nulls."""
     if column.is_empty():
         return pack([])
-    array = column.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    array = column.rechunk().to_arrow(compat_level=pl.CompatLevel.newest()).cast(pa.large_string())  # frees the GIL
     _, offsets, data = array.buffers()
     bounds = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
     return padded(np.frombuffer(data, np.uint8), bounds)

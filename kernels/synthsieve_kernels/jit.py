@@ -5,6 +5,7 @@ another file changes. Ours is a private, node-local folder named after the sourc
 """
 
 import hashlib
+import logging
 import os
 import re
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,6 +54,23 @@ def step(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A `step` that is always inlined: for the body of a hot loop."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_COMMON)(function))
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says once why a first run is slow."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("synthsieve"):
+            self.said = True
+            logging.getLogger("synthsieve").info("Compiling kernels for this machine; later runs skip this")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def cache_folder(module: Path) -> Path | None:

@@ -15,7 +15,7 @@ from synthsieve_kernels.gpu import ngrams as gpu_ngrams
 from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.texts import pack
 
-DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
+DEVICES = ["cuda:0" if torch.cuda.is_available() else "cpu"]
 PARTS = [
     *["a", "b", "A", " ", " ", " ", "\n", ".", "_", "7", "'", "\0", "\u200b", "é", "ß", "ж", "ب", "कि", "한", "🙂"],
     *["病", "𠀀", "が", "カ", "น้", "。", "𐐀", "abcdefg", "abcdefgh", "abcdefghabcdefgh"],
@@ -47,6 +47,13 @@ def prose():
     texts = [" ".join(rng.choices(words, weights, k=rng.randrange(200))) for _ in range(700)]
     pieces, batches = prepare(texts, 37), np.arange(len(texts)) // 20
     return texts, pieces, batches, ngrams.count_ngrams(pieces, batches)
+
+
+@pytest.fixture(scope="module")
+def little_prose(prose):
+    """Little enough for Triton's interpreter."""
+    pieces, batches = prepare(prose[0][:32], 2), np.arange(32) // 20
+    return pieces, batches, ngrams.count_ngrams(pieces, batches)
 
 
 @given(st.lists(mixed_text, max_size=6))
@@ -97,6 +104,7 @@ def test_one_token_repeated_fills_a_single_bucket():
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@settings(max_examples=40)
 @given(corpora, st.integers(1, 5))
 def test_torch_counts_equal_the_kernel(device, corpus, piece_size):
     texts, batches = split(corpus)
@@ -105,9 +113,9 @@ def test_torch_counts_equal_the_kernel(device, corpus, piece_size):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("free", [1 << 30, 12 << 20, 3 << 20], ids=["whole", "parts", "tokens-on-host"])
-def test_torch_counts_in_parts_that_fit_the_device(prose, monkeypatch, device, free):
-    _, pieces, batches, expected = prose
+@pytest.mark.parametrize("free", [1 << 30, 540_000, 135_000], ids=["whole", "parts", "tokens-on-host"])
+def test_torch_counts_in_parts_that_fit_the_device(little_prose, monkeypatch, device, free):
+    pieces, batches, expected = little_prose
     sorted_sizes, add_losses = [], gpu_ngrams._add_losses
     monkeypatch.setattr(gpu_ngrams, "free_bytes", lambda _: free)
     monkeypatch.setattr(gpu_ngrams, "_add_losses", lambda *a: (sorted_sizes.append(len(a[0])), add_losses(*a)))
@@ -117,8 +125,8 @@ def test_torch_counts_in_parts_that_fit_the_device(prose, monkeypatch, device, f
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_torch_retries_smaller_when_memory_runs_out_midway(prose, monkeypatch, device):
-    _, pieces, batches, expected = prose
+def test_torch_retries_smaller_when_memory_runs_out_midway(little_prose, monkeypatch, device):
+    pieces, batches, expected = little_prose
     failures, add_losses = [], gpu_ngrams._add_losses
 
     def on_a_small_card(keys, owners, losses):

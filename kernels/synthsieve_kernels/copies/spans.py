@@ -135,7 +135,7 @@ def _choose(a: Passage, b: Passage, table: Ints, needed: float, rule: Rule, lows
 def _fragment(a: Passage, b: Passage, i: int, j: int, sign: int) -> int:
     """The symbols, from a[i] and b[j] inwards, of a shared scrap of a word of the record's, with its space."""
     outside = i - sign
-    if not 0 <= outside < len(a.symbols) or a.symbols[outside] == SPACE:
+    if not (0 <= outside < len(a.symbols) and (97 <= a.symbols[outside] <= 122 or 48 <= a.symbols[outside] <= 57)):
         return 0
     for length in range(1, _CHANCE + 2):
         if a.symbols[i] != b.symbols[j]:

@@ -10,7 +10,7 @@ from torch import Tensor
 from synthsieve_kernels.copies.seeds import LADDER
 from synthsieve_kernels.copies.table import LINE, SUFFICIENT, SeedTable
 from synthsieve_kernels.copies.votes import REACH
-from synthsieve_kernels.gpu import seeding
+from synthsieve_kernels.gpu import lanes, seeding
 from synthsieve_kernels.gpu.memory import free_bytes, retry_smaller
 from synthsieve_kernels.gpu.worker import Pieces, Worker
 from synthsieve_kernels.texts import Ints, Texts
@@ -33,10 +33,6 @@ class _Part(NamedTuple):
     size: int
     texts: Tensor
     offsets: Tensor
-
-
-def _grid(lanes: int) -> tuple[int]:
-    return (-(-lanes // seeding.BLOCK),)
 
 
 class CandidateFinder:
@@ -84,7 +80,7 @@ class CandidateFinder:
 
     def _hits(self, words: Tensor, part: _Part, parts: int) -> tuple[Tensor, Tensor]:
         """The position and the posting of every hit, in order."""
-        codes, grid = words.new_empty(part.size), _grid(part.size)
+        codes, grid = words.new_empty(part.size), lanes.grid(part.size)
         seeding.find_codes[grid](
             words,
             part.texts,
@@ -117,7 +113,7 @@ class CandidateFinder:
 
 
 def _vote(at: Tensor, postings: Tensor, part: _Part, start: int) -> Tensor:
-    bands, chosen, grid = torch.empty_like(at), torch.empty_like(at, dtype=torch.int8), _grid(len(at))
+    bands, chosen, grid = torch.empty_like(at), torch.empty_like(at, dtype=torch.int8), lanes.grid(len(at))
     if len(at):
         seeding.find_bands[grid](at, postings, len(at), part.texts, part.offsets, bands)
         bands, order = bands.sort(stable=True)

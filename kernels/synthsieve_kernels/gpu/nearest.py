@@ -5,14 +5,14 @@ and also in the k such columns. So one fused product keeps only those maxima, an
 scored again.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-Value: TypeAlias = tl.tensor
+from synthsieve_kernels.gpu.lanes import Value
 
 _LOWEST = tl.constexpr(-1e30)
 _LANES = 128

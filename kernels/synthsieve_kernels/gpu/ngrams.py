@@ -1,4 +1,4 @@
-"""Tokens and clipped n-gram counts as torch operations: the same hashes and counts as `bleu/`, by sorting.
+"""Clipped n-gram counts on a GPU: the same counts as `bleu.ngrams`, by sorting.
 
 The host only copies text to the device and counts back. A job too large for the device goes in parts: the texts
 are tokenised a slab at a time, and the n-grams counted a range of hashes at a time.
@@ -9,12 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+import triton
+import triton.language as tl
 from torch import Tensor
 
 from synthsieve_kernels.bleu.ngrams import GRAM_STEP, ORDERS, Counts, Mapper
-from synthsieve_kernels.bleu.tokens import BATCH_STEP, MIX_FIRST, MIX_SECOND, PLACE_STEP
-from synthsieve_kernels.characters import SPACE, WORD, token_classes
+from synthsieve_kernels.bleu.tokens import BATCH_STEP, MIX_FIRST
+from synthsieve_kernels.gpu.lanes import Value, grid, lanes
 from synthsieve_kernels.gpu.memory import free_bytes, retry_smaller
+from synthsieve_kernels.gpu.tokens import tokenise
+from synthsieve_kernels.gpu.worker import worker_for
 from synthsieve_kernels.texts import Ints, Texts
 
 _WORK_PER_BYTE = 32  # device memory for a byte of prose; denser text is left to the retry
@@ -22,9 +26,7 @@ _MOST_PART_BYTES = 1 << 30  # torch sorts fewer than 2 ** 31 keys at once
 _MOST_RESIDENT_PARTS = 4  # with more, the tokens themselves would crowd the device, and wait on the host
 
 # torch computes in signed integers, which wrap to the same bits.
-_GRAM_STEP, _BATCH_STEP, _PLACE_STEP, _MIX_FIRST, _MIX_SECOND = (
-    int(factor.view(np.int64)) for factor in (GRAM_STEP, BATCH_STEP, PLACE_STEP, MIX_FIRST, MIX_SECOND)
-)
+_GRAM_STEP, _BATCH_STEP, _END_STEP = (int(factor.view(np.int64)) for factor in (GRAM_STEP, BATCH_STEP, MIX_FIRST))
 
 
 class _Slab(NamedTuple):
@@ -42,7 +44,8 @@ def count_ngrams(pieces: Sequence[Texts], batches: Ints, device: str, each: Mapp
     """As `bleu.ngrams.count_ngrams`. `each` spreads the copies to the device over the host's threads."""
     size = sum(int(piece.offsets[-1] - piece.offsets[0]) for piece in pieces)
     parts = size // max(1, min(free_bytes(device) // _WORK_PER_BYTE, _MOST_PART_BYTES)) + 1
-    return retry_smaller(lambda parts: _count(pieces, batches, torch.device(device), each, parts), parts)
+    with worker_for(device).turn():
+        return retry_smaller(lambda parts: _count(pieces, batches, torch.device(device), each, parts), parts)
 
 
 def _count(pieces: Sequence[Texts], batches: Ints, device: torch.device, each: Mapper, parts: int) -> Counts:
@@ -61,10 +64,10 @@ def _count(pieces: Sequence[Texts], batches: Ints, device: torch.device, each: M
     return Counts(lengths.cpu().numpy(), losses.cpu().numpy())
 
 
-def _upload(pieces: Sequence[Texts], device: torch.device, each: Mapper) -> tuple[Tensor, Tensor]:
-    """The texts end to end, followed by eight spaces, and their offsets."""
+def _upload(pieces: Sequence[Texts], device: torch.device, each: Mapper) -> tuple[Tensor, Tensor, int]:
+    """The texts end to end, their offsets and their size."""
     starts = np.cumsum([0, *(piece.offsets[-1] - piece.offsets[0] for piece in pieces)]).tolist()
-    data = torch.full((starts[-1] + 8,), ord(" "), dtype=torch.uint8, device=device)
+    data = torch.empty(starts[-1] // 8 * 8 + 16, dtype=torch.uint8, device=device)
 
     def copy(p: int) -> Ints:
         source, offsets = pieces[p]
@@ -74,76 +77,21 @@ def _upload(pieces: Sequence[Texts], device: torch.device, each: Mapper) -> tupl
         moved: Ints = offsets[1:] + (starts[p] - offsets[0])
         return moved
 
-    return data, torch.from_numpy(np.concatenate([[0], *each(copy, range(len(pieces)))])).to(device)
+    return data, torch.from_numpy(np.concatenate([[0], *each(copy, range(len(pieces)))])).to(device), starts[-1]
 
 
-def _tokenise(data: Tensor, offsets: Tensor, first_text: int, salts: Tensor) -> _Slab:
-    starts, sizes = _token_spans(data, offsets)
-    lengths = torch.searchsorted(starts, offsets).diff()
+def _tokenise(data: Tensor, offsets: Tensor, size: int, first_text: int, salts: Tensor) -> _Slab:
+    hashes, lengths = tokenise(data, offsets, size)
     texts = torch.arange(first_text, first_text + len(lengths), dtype=torch.int32, device=data.device)
-    owners = texts.repeat_interleave(lengths, output_size=len(starts))
-    return _Slab(_hash_tokens(data, starts, sizes).add_(salts.index_select(0, owners)), owners, lengths)
-
-
-def _token_spans(data: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
-    """Each token's start and size."""
-    kinds = _byte_classes(data)
-    word, inside = kinds == WORD, kinds[:-1] != SPACE
-    parted = data & 0xC0 != 0x80  # whether no token runs from the byte before into this one
-    parted[1:] &= ~(word[1:] & word[:-1])
-    parted[offsets] = True
-    starts = _where(inside & parted[:-1])
-    return starts, _where(inside & parted[1:]).sub_(starts).add_(1)
-
-
-def _byte_classes(data: Tensor) -> Tensor:
-    """For each byte, the class of the character that it belongs to."""
-    classes = torch.from_numpy(token_classes()).to(data.device)
-    kinds = classes.index_select(0, data.int())
-    leads = _where(data >= 0xC0)
-    lead = data[leads].int()
-    trailing = 1 + (lead >= 0xE0).int() + (lead >= 0xF0).int()
-    points = lead & (0x3F >> trailing)
-    for k in (1, 2, 3):
-        points = torch.where(trailing >= k, points << 6 | data[leads + k] & 0x3F, points)
-    found = classes[points]
-    for k in (0, 1, 2, 3):
-        kinds[leads + trailing.clamp(max=k)] = found
-    return kinds
-
-
-def _hash_tokens(data: Tensor, starts: Tensor, sizes: Tensor) -> Tensor:
-    hashes = _mix(_load_words(data, starts, sizes).add_(_PLACE_STEP))
-    long = _where(sizes > 8)
-    further = (sizes[long] - 1) >> 3  # words after the first
-    which = torch.repeat_interleave(further)
-    places = torch.arange(1, len(which) + 1, device=data.device) - (further.cumsum(0) - further)[which]
-    tokens = long[which]
-    words = _load_words(data, starts[tokens] + 8 * places, sizes[tokens] - 8 * places)
-    return hashes.index_add_(0, tokens, _mix(words + (places + 1) * _PLACE_STEP))
-
-
-def _load_words(data: Tensor, starts: Tensor, sizes: Tensor) -> Tensor:
-    """The first eight bytes from each start, or `sizes` if fewer, as little-endian integers."""
-    masks = torch.tensor([(1 << 8 * size) - 1 for size in range(8)] + [-1], device=data.device)
-    words = data.unfold(0, 8, 1)[starts].contiguous().view(torch.int64).view(-1)
-    return words.bitwise_and_(masks[sizes.clamp(max=8)])
-
-
-def _mix(words: Tensor) -> Tensor:
-    """`bleu.tokens.mix`, in place."""
-    for shift, factor in ((30, _MIX_FIRST), (27, _MIX_SECOND), (31, None)):
-        words ^= (words >> shift).bitwise_and_((1 << 64 - shift) - 1)
-        if factor:
-            words *= factor
-    return words
+    owners = texts.repeat_interleave(lengths, output_size=len(hashes))
+    return _Slab(hashes.add_(salts.index_select(0, owners)), owners, lengths)
 
 
 def _ngram_keys(slab: _Slab, order: int) -> Tensor:
     """A key for every token. One whose n-gram runs over the end of its text takes in a mark of that text, and so
     matches nothing: that is cheaper than leaving it out."""
     lasts = slab.lengths.cumsum(0)[slab.lengths > 0] - 1
-    marked = slab.hashes[lasts] + _mix(~slab.owners[lasts].long())
+    marked = slab.hashes[lasts] + ~slab.owners[lasts].long() * _END_STEP
     keys = slab.hashes
     for _ in range(order - 1):
         longer = torch.empty_like(keys)
@@ -164,7 +112,7 @@ def _sorted_ngrams(
         keys, owners = (torch.cat(column) for column in zip(*shares, strict=True))
         del shares
     keys, places = keys.sort(stable=True)
-    return keys, owners[places]
+    return keys, owners.index_select(0, places)
 
 
 def _share(slab: _Slab, order: int, part: int, parts: int) -> tuple[Tensor, Tensor]:
@@ -173,20 +121,37 @@ def _share(slab: _Slab, order: int, part: int, parts: int) -> tuple[Tensor, Tens
     return keys[chosen], slab.owners[chosen]
 
 
+@triton.jit
+def _joins(keys: Value, owners: Value, at: Value, count: Value) -> tuple[Value, Value]:
+    """Whether entries at - 1 and at are of one n-gram, and whether of one text as well."""
+    both = (at > 0) & (at < count)
+    same_gram = both & (tl.load(keys + at - 1, both, 0) == tl.load(keys + at, both, 0))
+    return same_gram, same_gram & (tl.load(owners + at - 1, both, 0) == tl.load(owners + at, both, 0))
+
+
+@triton.jit(do_not_specialize=["count"])
+def _mark_runs(keys: Value, owners: Value, count: Value, losses: Value, edges: Value) -> None:
+    """Most runs have one occurrence. Such a run loses it if it is the n-gram's only run, and otherwise nothing.
+
+    Mark both ends of the longer runs: 1, or 2 where another text's run of the n-gram lies next to it.
+    """
+    at = lanes()
+    gram_before, run_before = _joins(keys, owners, at, count)
+    gram_after, run_after = _joins(keys, owners, at + 1, count)
+    alone = (at < count) & ~gram_before & ~gram_after
+    tl.atomic_add(losses + tl.load(owners + at, alone, 0), 1, alone, sem="relaxed")
+    tl.store(edges + at, tl.where(run_before != run_after, (gram_before & gram_after).to(tl.int8) + 1, 0), at < count)
+
+
 def _add_losses(keys: Tensor, owners: Tensor, losses: Tensor) -> None:
     """Take from each n-gram's top text its lead over the second. A run is one text's occurrences of one n-gram."""
-    new_gram = _changes(keys)
-    new_run = new_gram | _changes(owners)
-    # Most runs have one occurrence. Such a run loses it if it is the n-gram's only run, and otherwise nothing.
-    alone = owners[_where(new_gram[:-1] & new_gram[1:])]
-    losses.index_add_(0, alone, torch.ones_like(alone))
-
-    starts = _where(new_run[:-1] & ~new_run[1:])
-    ends = _where(~new_run[:-1] & new_run[1:]) + 1
-    shared = ~(new_gram[starts] & new_gram[ends])
+    edges = torch.empty_like(owners, dtype=torch.int8)
+    _mark_runs[grid(len(keys))](keys, owners, len(keys), losses, edges)
+    starts, lasts = _where(edges).view(-1, 2).unbind(1)
+    shared = edges[starts] + edges[lasts] > 2
     new_gram = _changes(keys[starts])
     # Sorting the longer runs by count within each n-gram finds the top two without contended atomic operations.
-    ranked, places = (new_gram[:-1].cumsum(0) << 32 | ends - starts).sort()
+    ranked, places = (new_gram[:-1].cumsum(0) << 32 | lasts + 1 - starts).sort()
     counts, tops = ranked.bitwise_and_(0xFFFFFFFF), _where(new_gram[1:])
     second = torch.where(new_gram[tops], shared[tops].long(), counts[tops - 1])
     losses.index_add_(0, owners[starts[places[tops]]], (counts[tops] - second).int())

@@ -1,35 +1,16 @@
 """Triton forms of `copies.seeds` and `copies.votes`, with a lane for each byte or hit. The constants are theirs."""
 
-from typing import TypeAlias
-
 import triton
 import triton.language as tl
 
 from synthsieve_kernels.copies import seeds, table, votes
+from synthsieve_kernels.gpu.lanes import BLOCK, Value, lanes, load8
 
-Value: TypeAlias = tl.tensor  # a number, a pointer, or a block of either
-
-BLOCK = 512
-
-_BLOCK = tl.constexpr(BLOCK)
 _GRAM, _KEY_FACTOR = tl.constexpr(seeds.GRAM), tl.constexpr(seeds.KEY_FACTOR)
 _A, _B, _C, _D = map(tl.constexpr, seeds.WINDOW_FACTORS)
 _LINE, _HEADER, _MOST_POSTINGS = map(tl.constexpr, (table.LINE, table.HEADER, table.MOST_POSTINGS))
 _POSITION = tl.constexpr(table.SUFFICIENT - 1)
 _APART, _REACH, _BAND_BITS = map(tl.constexpr, (votes.APART, votes.REACH, votes.BAND_BITS))
-
-
-@triton.jit
-def _lanes() -> Value:
-    return tl.program_id(0) * _BLOCK + tl.arange(0, _BLOCK)
-
-
-@triton.jit
-def _load8(words: Value, at: Value, mask: Value) -> Value:
-    shift = (at % 8 * 8).to(tl.uint64)
-    low = tl.load(words + at // 8, mask, 0).to(tl.uint64, bitcast=True)
-    high = tl.load(words + at // 8 + 1, mask, 0).to(tl.uint64, bitcast=True)
-    return low >> shift | high << 1 << 63 - shift
 
 
 @triton.jit
@@ -58,22 +39,22 @@ def find_codes(
     RUNGS: tl.constexpr,
 ) -> None:
     """codes[i]: the code of the seed at byte i, or 0 if that is no anchor. texts[i]: the text that holds it."""
-    at = _lanes()
+    at = lanes()
     room = tl.load(offsets + tl.load(texts + at, at < size, 0) + 1) - at
     inside = (at < size) & (room >= _GRAM)
-    word = _load8(words, at, inside)
+    word = load8(words, at, inside)
     first, last = _gram_hash(word, 0), _gram_hash(word, 4)
     middle = tl.minimum(tl.minimum(_gram_hash(word, 1), _gram_hash(word, 2)), _gram_hash(word, 3))
     anchor = inside & (tl.minimum(first, last) < middle) & (first != last)
     key, climbing = _lengthen(tl.zeros_like(word), word), anchor
     for rung in range(1, RUNGS):
         length = tl.load(ladder + rung)
-        one = tl.full([_BLOCK], 1, tl.uint64)
+        one = tl.full([BLOCK], 1, tl.uint64)
         bits = one << (key & 63) | one << (key >> 6 & 63)
         place = ((key >> 32) * filter_words.to(tl.uint64) >> 32).to(tl.int32)
         climbing &= room >= length
         climbing &= tl.load(common + place, climbing, 0).to(tl.uint64, bitcast=True) & bits == bits
-        key = tl.where(climbing, _lengthen(key, _load8(words, at + length - _GRAM, climbing)), key)
+        key = tl.where(climbing, _lengthen(key, load8(words, at + length - _GRAM, climbing)), key)
     code = ((key >> 32) * buckets.to(tl.uint64) >> 24).to(tl.int64)
     tl.store(codes + at, tl.where(anchor, code + (code & 255 == 0).to(tl.int64), 0), at < size)
 
@@ -81,7 +62,7 @@ def find_codes(
 @triton.jit
 def _tags_below(lines: Value, line: Value, tag: Value, mask: Value) -> Value:
     """Where a bucket's tags reach `tag`. The zeros at its end count as the highest."""
-    place = tl.zeros([_BLOCK], tl.int32)
+    place = tl.zeros([BLOCK], tl.int32)
     for step in tl.static_range(6):
         probe = place + (32 >> step)
         found = tl.load(lines + line + _HEADER + probe - 1, mask & (probe <= _LINE - _HEADER), 0).to(tl.int32)
@@ -101,7 +82,7 @@ def look_up(
     counts: Value,
 ) -> None:
     """The number of each seed's first posting, and how many it has, among these buckets."""
-    at = _lanes()
+    at = lanes()
     code = tl.load(codes + at, at < size, 0)
     bucket, tag = code >> 8, (code & 255).to(tl.int32)
     here = (code != 0) & (bucket >= first_bucket) & (bucket < end_bucket)
@@ -123,7 +104,7 @@ def list_hits(
     hit_posting: Value,
 ) -> None:
     """`ends` is the running sum of `counts`."""
-    at = _lanes()
+    at = lanes()
     count, first = tl.load(counts + at, at < size, 0), tl.load(firsts + at, at < size, 0) - first_posting
     hit = tl.load(ends + at, at < size, 0) - count
     for k in tl.static_range(_MOST_POSTINGS):
@@ -138,7 +119,7 @@ def _offset_in_text(texts: Value, offsets: Value, at: Value, mask: Value) -> Val
 
 @triton.jit(do_not_specialize=["total"])
 def find_bands(hit_at: Value, hit_posting: Value, total: Value, texts: Value, offsets: Value, bands: Value) -> None:
-    hit = _lanes()
+    hit = lanes()
     into = _offset_in_text(texts, offsets, tl.load(hit_at + hit, hit < total, 0), hit < total)
     tl.store(bands + hit, (tl.load(hit_posting + hit, hit < total, 0) & _POSITION) - into >> _BAND_BITS, hit < total)
 
@@ -156,7 +137,7 @@ def vote(
     chosen: Value,
 ) -> None:
     """Mark the candidates from byte `start` on. `bands` is sorted, stably, and `order` gives each one's hit."""
-    rank = _lanes()
+    rank = lanes()
     valid = rank < total
     hit, band = tl.load(order + rank, valid, 0), tl.load(bands + rank, valid, 0)
     at = tl.load(hit_at + hit, valid, 0)
