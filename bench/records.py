@@ -11,8 +11,8 @@ import os
 import random
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 os.environ["POLARS_MAX_THREADS"] = "1"
 
@@ -21,6 +21,7 @@ import polars as pl
 
 import synthsieve
 from corpora import texts_or_made_up
+from synthsieve.checks.verbatim import check
 from synthsieve.planting import typos
 
 OPTIONS = {"checks": "verbatim", "threads": 1, "device": "cpu"}
@@ -130,10 +131,10 @@ def leaks(folder: Path) -> None:
 
 
 def speed(corpus: list[Path], reference: list[Path]) -> None:
-    """The same scan with more to look for. Each figure is the quickest of five, taken in turns."""
+    """The same scan with more to look for. Each figure is the quickest of three, taken in turns."""
     prose = pl.DataFrame({"text": texts_or_made_up(reference, 27_000_000, seed=0)})
     texts = pl.Series(texts_or_made_up(corpus, 100_000_000, seed=1))
-    texts = texts.sample(int(1e8 / texts.str.len_bytes().mean()), with_replacement=True, seed=0)  # type: ignore[operator]
+    texts = texts.sample(int(1e8 / texts.str.len_bytes().mean()), with_replacement=True, seed=0)
     people = customers(1_000_000, 0)
     references = {
         "prose": (prose, ()),
@@ -153,7 +154,7 @@ def speed(corpus: list[Path], reference: list[Path]) -> None:
             synthsieve.build_index(source, folder / str(number), terms=terms, **OPTIONS)
         for shape in corpora:
             for number, title in enumerate(references):
-                both = [_timed(folder / f"{shape}.parquet", folder / str(number), bare) for bare in (True, False) * 5]
+                both = [_timed(folder / f"{shape}.parquet", folder / str(number), bare) for bare in (True, False) * 3]
                 without, full = min(both[::2]), min(both[1::2])
                 print(
                     f"{shape}, {title:<24} copies alone {without:.2f} CPU-s, all {full:.2f}: {full / without - 1:+.1%}"
@@ -161,15 +162,13 @@ def speed(corpus: list[Path], reference: list[Path]) -> None:
 
 
 def _timed(corpus: Path, index: Path, copies_alone: bool) -> float:
-    from unittest import mock
-
     opened = synthsieve.open_index(index)
-    splits: Callable[..., object] = synthsieve.checks.verbatim.check.find_splits
+    splits = check.find_splits
     if copies_alone:
         opened.manifest["parts"]["verbatim"] |= {"values": 0, "columns": []}
         vars(opened)["sharing"] = opened.sharing._replace(blocks=opened.sharing.blocks[:0])
         splits = lambda *_: None  # noqa: E731
-    with mock.patch("synthsieve.checks.verbatim.check.find_splits", splits):
+    with mock.patch.object(check, "find_splits", splits):
         started = time.process_time()
         synthsieve.scan(corpus, index=opened, **OPTIONS)
         return time.process_time() - started

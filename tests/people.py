@@ -10,8 +10,8 @@ import samples
 FORMS = {
     "en": (
         "Dear {name}, we are writing about your account {account}. A payment of {balance} was due on {born} and has "
-        "not reached us. If you have paid in the last few days, please ignore this letter. Otherwise visit the branch in "
-        "{city}, so that we can agree on a plan. Late payments may affect your credit rating."
+        "not reached us. If you have paid in the last few days, please ignore this letter. Otherwise visit the branch "
+        "in {city}, so that we can agree on a plan. Late payments may affect your credit rating."
     ),
     "zh": (
         "尊敬的{name}：您好！您的账户{account}有一笔{balance}元的款项已于{born}到期，我们至今尚未收到。如您已在近日付款，"

@@ -1,10 +1,12 @@
 import json
+import random
 
 import polars as pl
 import pytest
 
 import synthsieve
 from people import chat, text
+from synthsieve.planting import typos
 
 pytestmark = pytest.mark.parametrize("language", ["en", "zh"])
 
@@ -41,6 +43,18 @@ def test_a_passage_in_many_small_parts(language, length, role, tmp_path):
     parts = [{"type": "text", "text": secret[at : at + length]} for at in range(0, len(secret), length)]
     findings = scan(tmp_path, [[{"role": role, "content": parts}]], [source]).findings
     assert findings["kind"].to_list() == ["split"] * len(parts)
+
+
+def test_edited_passages_are_found_about_as_often_as_in_one_piece(language, tmp_path):
+    rng, (_, source), pieces = random.Random(0), passage(language), []
+    size = 140 if language == "en" else 47
+    for _ in range(200):
+        copy = typos(source[(at := rng.randrange(len(source) - size)) : at + size], 0.07, rng)
+        cut = rng.randrange(size // 4, 3 * size // 4)
+        pieces.append((f"{text(language, at + 1, 200)} {copy[:cut]}", f"{copy[cut:]} {text(language, -at - 1, 200)}"))
+    whole = scan(tmp_path, [chat("go", first + second) for first, second in pieces], [source])
+    split = scan(tmp_path, [chat("go", first, "on", second) for first, second in pieces], [source])
+    assert split.summary["records"]["rejected"] >= 0.99 * whole.summary["records"]["rejected"] > 180
 
 
 def test_a_string_joins_a_list_of_parts(language, tmp_path):

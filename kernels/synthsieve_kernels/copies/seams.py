@@ -11,7 +11,7 @@ from synthsieve_kernels.jit import inlined, kernel
 from synthsieve_kernels.machine import agreement_mask, count_ones
 from synthsieve_kernels.texts import Bytes, Ints, Texts
 
-_NEAR = 128  # a longer copy on one side of a seam is found by itself
+_NEAR = 72  # bytes from a seam, within which a copy that crosses it has a candidate on one side or the other
 _TINY = 16  # bytes of a piece that is too short to tell by
 _DRIFT = 14
 _PROBE = 40

@@ -11,11 +11,11 @@ import numpy as np
 
 from synthsieve_kernels.copies.rule import Symbols, symbol_size
 from synthsieve_kernels.copies.seeds import Numbers
-from synthsieve_kernels.copies.sharing import BLOCK, FIRST, HOLDERS, SIBLING, Sharing, is_shared
+from synthsieve_kernels.copies.sharing import BLOCK, FIRST, HOLDERS, SIBLING, is_shared
 from synthsieve_kernels.jit import helper, inlined, kernel, step
 from synthsieve_kernels.machine import as_int, leading_zeros
 from synthsieve_kernels.ratio.blocks import matching_blocks
-from synthsieve_kernels.texts import Ints, Texts, decode, text_at
+from synthsieve_kernels.texts import Bytes, Ints, Texts, decode, text_at
 
 COPY = -1
 
@@ -106,23 +106,28 @@ def _shared_blocks(sharing: Numbers, start: int, end: int, blocks: Ints) -> int:
 
 
 @kernel
-def find_templates(records: Texts, reference: Texts, shared: Sharing, spans: Ints, work_limit: int) -> Ints:
-    """`spans` has a row for each match: text, start, end, source, start, end, counting in the two `data` arrays.
+def shared_sources(sharing: Numbers, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """For each span of the reference, the first text that holds its template, or COPY; and how many texts do."""
+    firsts, holders = np.empty(len(starts), np.int64), np.empty(len(starts), np.int64)
+    for span in range(len(starts)):
+        blocks = np.empty((ends[span] - starts[span]) // BLOCK + 2, np.int64)
+        count = _shared_blocks(sharing, starts[span], ends[span], blocks)
+        firsts[span] = as_int(sharing[blocks[0], FIRST]) if count else COPY
+        holders[span] = sharing[blocks[count // 2], HOLDERS] if count else 0
+    return firsts, holders
 
-    Gives a row for each: COPY, or the first text that holds its template; and how many texts hold that.
+
+@kernel
+def copy_particulars(records: Texts, reference: Texts, sharing: Numbers, spans: Ints, work_limit: int) -> Bytes:
+    """1 for each match that is a copy though its source is mostly shared, or is too costly to tell.
+
+    `spans` has a row for each: text, start, end, source, start, end, counting in the two `data` arrays.
     """
-    found, sharing = np.empty((len(spans), 2), np.int64), shared.blocks
+    copies = np.empty(len(spans), np.uint8)
     for match in range(len(spans)):
         text, start, end, source, source_start, source_end = spans[match]
-        found[match, 0], found[match, 1] = COPY, 0
         blocks = np.empty((source_end - source_start) // BLOCK + 2, np.int64)
         count = _shared_blocks(sharing, source_start, source_end, blocks)
-        if count == 0:
-            continue
-        first, holders = sharing[blocks[0], FIRST], as_int(sharing[blocks[count // 2], HOLDERS])
-        if shared.whole[source]:
-            found[match, 0], found[match, 1] = first, holders
-            continue
         low, high = source_start - _MARGIN, source_end + _MARGIN
         theirs, places = _read(reference, source, low, high)
         fixed, agreed = np.zeros(len(theirs), np.int64), np.zeros(len(theirs), np.int64)
@@ -136,6 +141,5 @@ def find_templates(records: Texts, reference: Texts, shared: Sharing, spans: Int
         total, copied, telling = _weigh(theirs, places, fixed, agreed, sharing)
         entire = low <= reference.offsets[source] and reference.offsets[source + 1] <= high
         beyond = _BEYOND_CHANCE if copied <= _NEARLY_ALL * total else -math.inf if entire else _BEYOND_CHANCE / 2
-        if finished and telling < math.log2(holders) + beyond:
-            found[match, 0], found[match, 1] = first, holders
-    return found
+        copies[match] = not finished or telling >= math.log2(sharing[blocks[count // 2], HOLDERS]) + beyond
+    return copies

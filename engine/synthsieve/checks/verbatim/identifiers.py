@@ -10,8 +10,8 @@ from synthsieve.index.cells import spelt_scalars
 from synthsieve.index.identifiers import FIELD, HOLDER, INSIDE, SHORT_TEXT, TERM, Identifiers, find_hits
 from synthsieve.index.table import column_name
 from synthsieve_kernels.copies.landmarks import original_spans
-from synthsieve_kernels.normalise import folding
-from synthsieve_kernels.texts import Ints
+from synthsieve_kernels.normalise import folding, normalise
+from synthsieve_kernels.texts import Ints, pack
 
 _DETAILS = {
     TERM: "a listed term",
@@ -54,7 +54,9 @@ class IdentifierFinder:
     def find(self, batch: Batch) -> tuple[list[pl.DataFrame], dict[str, str]]:
         """The findings, which also have the columns of SOURCES; and a mask for each path that holds a value."""
         found = [] if (in_strings := self._in(batch)) is None else [in_strings]
-        masks = self._in_keys(batch, pl.Series(batch.all_paths, dtype=pl.String), found)
+        paths = normalise(pack(batch.all_paths))
+        suspect = any(len(find_hits(paths, listed.values)) for listed in self._lists)
+        masks = self._in_keys(batch, pl.Series(batch.all_paths), found) if suspect else {}
         if len(batch.scalars):
             numbers = spelt_scalars(batch).filter(~pl.col("text").str.contains(".", literal=True))
             if (hits := self._in(Batch(batch.records, numbers))) is not None:

@@ -16,7 +16,7 @@ from synthsieve_kernels.copies.landmarks import Side, find_landmarks, normalised
 from synthsieve_kernels.copies.seeds import Numbers
 from synthsieve_kernels.copies.sharing import BLOCK, HOLDERS
 from synthsieve_kernels.copies.spans import UNVERIFIED
-from synthsieve_kernels.copies.templates import COPY, find_templates
+from synthsieve_kernels.copies.templates import COPY, copy_particulars, shared_sources
 from synthsieve_kernels.copies.verify import MATCH, count_holders, rank_matches, verify
 from synthsieve_kernels.normalise import folding
 from synthsieve_kernels.records.values import text_keys
@@ -31,6 +31,7 @@ _NO_FINDINGS = pl.DataFrame(
         "score": pl.Float64,
     }
 )
+_CLOSEST = 5
 _OVER_LIMIT = "too costly to verify; read it, or raise work_limit in the policy's [verbatim] section"
 
 
@@ -122,16 +123,24 @@ class CopyJudge:
         twins = np.column_stack((text, starts, ends, source, offsets[source], offsets[source + 1], np.zeros_like(text)))
         return np.concatenate((windows, twins[new]))
 
-    def _templates(self, records: Side, matches: Ints) -> Ints:
-        """The rows of `find_templates`."""
-        if not len(self._sharing.blocks):
-            return np.full((len(matches), 2), COPY)
+    def _templates(self, records: Side, matches: Ints) -> tuple[Ints, Ints]:
+        """For each match COPY, or the first text that holds its template; and how many texts do."""
+        blocks, reference = self._sharing.blocks, self._reference.normalised
+        if not len(blocks):
+            return np.full(len(matches), COPY), np.zeros(len(matches), np.int64)
         text, start, end, source, _, _, matched, _, source_from, source_to = np.ascontiguousarray(matches.T)
-        source_to = np.where(matched == UNVERIFIED, source_from, source_to)
-        spans = np.column_stack((*_widened(records, text, start, end, 0), source, source_from, source_to))
-        return find_templates(
-            records.normalised, self._reference.normalised, self._sharing, spans, self._options.work_limit
-        )
+        template, holders = shared_sources(blocks, source_from, np.where(matched == UNVERIFIED, source_from, source_to))
+        unsure = np.flatnonzero((template != COPY) & (self._sharing.whole[source] == 0))
+        # A form resembles all its other fillings. The one that was copied, if any, is among the closest.
+        rivals = matches[unsure]
+        rivals[:, 0] = text[unsure] << 32 | template[unsure]
+        order = np.argsort(rivals[:, 0], kind="stable")
+        if len(close := unsure[order][rank_matches(rivals[order])[0] < _CLOSEST]):
+            ours = _widened(records, text[close], start[close], end[close], 0)
+            spans = np.column_stack((*ours, source[close], source_from[close], source_to[close]))
+            copies = copy_particulars(records.normalised, reference, blocks, spans, self._options.work_limit)
+            template[close[copies == 1]] = COPY
+        return template, holders
 
     def _judge(self, records: Side, windows: Ints, holders: Numbers | None) -> Judgement:
         flat, *allowed = verify(
@@ -141,7 +150,7 @@ class CopyJudge:
             return Judgement(_NO_FINDINGS, *allowed)
         matches = flat.reshape(-1, len(MATCH))
         matches = matches[np.lexsort(matches.T[::-1])]
-        template, sharers = self._templates(records, matches).T
+        template, sharers = self._templates(records, matches)
         ranks, sources = np.empty((2, len(matches)), np.int64)
         for alike in (template == COPY, template != COPY):  # a longer template must not crowd a copy out
             ranks[alike], sources[alike] = rank_matches(matches[alike])
