@@ -52,9 +52,9 @@ def compare_self_bleu(shards: Path) -> None:
     scores, seconds = {}, {}
     for device in ("cpu", "cuda") * 3:
         started = time.perf_counter()
-        scores[device] = synthsieve.self_bleu(texts, device=device).tolist()
+        scores[device] = synthsieve.self_bleu(texts, device=device)
         seconds[device] = min(time.perf_counter() - started, seconds.get(device, math.inf))
-    assert scores["cpu"] == scores["cuda"], "the scores differ"
+    assert (scores["cpu"] == scores["cuda"]).all(), "the scores differ"
     cpu, gpu, size = seconds["cpu"], seconds["cuda"], texts.str.len_bytes().sum() / 1e6
     print(f"self_bleu of {size:.0f} MB, identical: CPU {cpu:.2f} s, GPU {gpu:.2f} s, {cpu / gpu:.1f}x")
 

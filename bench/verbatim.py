@@ -74,7 +74,7 @@ def main() -> None:
 
         common = ("--checks", "verbatim", "--device", "cpu", "--overwrite", "--threads")
         indexing = command("index", folder / "reference.parquet", "-o", folder / "index", *common, 1, repeats=2)
-        index_mb = sum(synthsieve.open_index(folder / "index").manifest["files"].values()) / 1e6
+        index_mb = synthsieve.open_index(folder / "index").manifest["bytes"] / 1e6
 
         def scan(part: str, threads: int) -> Cost:
             return command(

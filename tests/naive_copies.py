@@ -1,14 +1,14 @@
 """The seeds, the votes and the rule for a copy, as their descriptions read."""
 
 import naive
-from synthsieve_kernels.copies import seeds, table, votes
+from synthsieve_kernels.copies import seeds, skeleton, table, votes
 
 WORD = (1 << 64) - 1
 
 
 def is_anchor(gram):
-    hashes = [sum(map(int.__mul__, seeds.WINDOW_FACTORS, gram[k : k + 4])) % 65536 for k in range(5)]
-    return hashes.count(min(hashes)) == 1 and min(hashes) in (hashes[0], hashes[4])
+    hashes = [sum(map(int.__mul__, seeds.WINDOW_FACTORS, gram[k : k + 4])) % 65536 for k in range(4)]
+    return hashes.count(min(hashes)) == 1 and min(hashes) in (hashes[0], hashes[3])
 
 
 def key_at(text, at, common):
@@ -18,7 +18,7 @@ def key_at(text, at, common):
             bits = 1 << key % 64 | 1 << (key >> 6) % 64
             if at + length > len(text) or int(common[(key >> 32) * len(common) >> 32]) & bits != bits:
                 break
-        key = (key ^ int.from_bytes(text[at + length - 8 : at + length], "little")) * seeds.KEY_FACTOR & WORD
+        key = (key ^ int.from_bytes(text[at + length - 7 : at + length], "little") << 8) * seeds.KEY_FACTOR & WORD
         key ^= key >> 32
     return key
 
@@ -32,18 +32,23 @@ def postings_of(key, seed_table):
 
 def candidates(text, seed_table):
     """(offset in the text, position in the reference) of each candidate."""
+    places = [at for at, byte in enumerate(text) if byte not in skeleton.SEPARATORS]
+    bare = bytes(text[at] for at in places)
     hits = [
-        (at, posting % table.SUFFICIENT, posting >= table.SUFFICIENT)
-        for at in range(len(text) - 7)
-        if is_anchor(text[at : at + 8])
-        for posting in postings_of(key_at(text, at, seed_table.common), seed_table)
+        (places[at], posting % table.SUFFICIENT, posting >= table.SUFFICIENT)
+        for at in range(len(bare) - 6)
+        if is_anchor(bare[at : at + 7])
+        for posting in postings_of(key_at(bare, at, seed_table.common), seed_table)
     ]
-    places = {(at, position - at >> votes.BAND_BITS) for at, position, _ in hits}
+
+    def band(at, position):
+        return position - (at - places[0]) >> votes.BAND_BITS
+
+    voters = {(at, band(at, position)) for at, position, _ in hits}
     return [
         (at, position)
         for at, position, sufficient in hits
-        if sufficient
-        or any((at - back, position - at >> votes.BAND_BITS) in places for back in range(votes.APART, votes.REACH + 1))
+        if sufficient or any((at - back, band(at, position)) in voters for back in range(votes.APART, votes.REACH + 1))
     ]
 
 

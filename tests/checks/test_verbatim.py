@@ -37,7 +37,8 @@ def scan(records, sources, **options):
         source_span = source[found["reference_start"] : found["reference_end"]]
         if len(span) < 3000:
             assert found["score"] == naive.ratio(naive.normalise(span), naive.normalise(source_span))
-            assert naive_copies.is_copy(span, source_span, source, least)
+            private = source.replace(options.get("allow", [""])[0], "")
+            assert naive_copies.is_copy(span, source_span, private, least)
     return result
 
 
@@ -185,6 +186,32 @@ def test_allowed_text_is_taken_out_and_the_rest_judged():
 def test_allowed_text_does_not_split_a_secret_into_harmless_halves():
     record = f"{R[:70]} {LICENCE} {R[70:140]}"
     assert spans(scan([record], [f"{record} {filler(200)}"], allow=[LICENCE]), [record]) == [record.strip()]
+
+
+def test_allowed_text_hides_no_short_secret():
+    secret, footer = (
+        "Card 4111 2020 3131 1212 exp 12/31 pin 2213 is held by the treasurer",
+        "Sent from my phone, sorry for any typos.",
+    )
+    records = [secret, f"{secret} {footer}"]
+    for record in records:
+        assert spans(scan([record], [record], allow=[footer, "1", "2", "e"]), [record]) == [secret]
+
+
+@pytest.mark.parametrize("between", ["", ", ", " | ", "_"])
+def test_an_edit_at_every_word_boundary(between):
+    source = " ".join(word for word in R.split() if len(word) > 4)
+    assert rows(scan([source.replace(" ", between)], [source])) == [0]
+
+
+def test_a_short_reference_that_many_long_ones_quote():
+    line = "Vault code 4471-9920-AB, rack 12, key kx9Qp2Lm"
+    assert rows(scan([line], [*(f"{filler(60, n)} {line}" for n in range(10)), line])) == [0]
+
+
+def test_short_words_at_a_copys_ends_stay_in_its_span():
+    source = "Ann Li, born 3 May 1971, has been told that her tests came back positive for HIV"
+    assert spans(scan([f'"{source}".'], [source]), [f'"{source}".']) == [source]
 
 
 def test_the_policy_sets_the_rule():

@@ -4,6 +4,7 @@ import pty
 import random
 import subprocess
 import sys
+import tempfile
 
 import polars as pl
 import pytest
@@ -66,6 +67,19 @@ def test_a_terminal_gets_a_progress_bar(folder, tmp_path):
     size = {"TQDM_NCOLS": "80", "TQDM_NROWS": "24"}
     subprocess.run([*COMMAND, *line], cwd=folder, stderr=theirs, env={**os.environ, **size}, check=True)
     assert "Scanning:   0%|" in os.read(ours, 1 << 16).decode()
+
+
+def test_sigterm_leaves_no_copy_of_the_reference(folder, tmp_path):
+    line = f"scan clean.jsonl --reference secret.jsonl -o {tmp_path}/run".split()
+    (scratch := tmp_path / "scratch").mkdir()
+    environment = {"SYNTHSIEVE_CACHE": tempfile.gettempdir(), **os.environ, "TMPDIR": str(scratch)}
+    with subprocess.Popen([*COMMAND, *line], cwd=folder, env=environment, stderr=subprocess.PIPE, text=True) as scan:
+        next(message for message in scan.stderr if "Indexing for paraphrase" in message)
+        assert list(scratch.rglob("data.npy"))
+        scan.terminate()
+        assert scan.wait() == 143
+    assert not list(scratch.rglob("data.npy"))
+    assert not (tmp_path / "run").exists()
 
 
 def test_diversity_command(folder, tmp_path):

@@ -9,7 +9,7 @@ import naive
 import naive_copies
 import samples
 from synthsieve.planting import typos
-from synthsieve_kernels.copies.allowed import RUN, allow, allowed_shares
+from synthsieve_kernels.copies.allowed import RUN, SHORTEST, allow, allowed_shares
 from synthsieve_kernels.copies.extend import _may_hold_copy
 from synthsieve_kernels.copies.landmarks import Side, find_landmarks, normalised_positions
 from synthsieve_kernels.copies.rule import text_sizes
@@ -33,21 +33,21 @@ def test_candidates_follow_their_definition(seed):
     sources = [samples.prose(rng, rng.choice([8, 50, 300])) for _ in range(60)] + [samples.chinese(rng, 200)]
     sources += [f"{sources[60][:30]} number {number} closes it" for number in range(40)]
     table, _ = indexed(sources)
-    pieces = [typos(rng.choice(sources), rng.choice([0, 0.1]), rng) for _ in range(50)]
-    texts = normalise(pack(["", *pieces[:20], "x", " ".join(pieces[20:]), ""]))
+    pieces = [typos(rng.choice(sources), rng.choice([0, 0.1]), rng) for _ in range(70)]
+    texts = normalise(pack(["", *pieces[:20], "x", "--", " ".join(pieces[20:]), ""]))
     expected = [
         int(start) + at << 32 | position
         for start, text in zip(texts.offsets, unpack(texts), strict=False)
         for at, position in naive_copies.candidates(text.encode(), table)
     ]
-    assert len(texts.data) > 10_000  # several chunks
+    assert len(texts.data) > 14_000  # several chunks
     assert find_candidates(texts, table).tolist() == expected != []
 
 
-@given(st.binary(min_size=11, max_size=11))
-def test_any_eleven_bytes_without_a_repeat_hold_an_anchor(run):
-    if len({run[k : k + 4] for k in range(8)}) == 8:
-        assert any(naive_copies.is_anchor(run[at : at + 8]) for at in range(4))
+@given(st.binary(min_size=9, max_size=9))
+def test_any_nine_bytes_without_a_repeat_hold_an_anchor(run):
+    if len({run[k : k + 4] for k in range(6)}) == 6:
+        assert any(naive_copies.is_anchor(run[at : at + 7]) for at in range(3))
 
 
 def test_holders_count_the_texts_that_share_a_passage():
@@ -99,6 +99,8 @@ def test_the_bound_never_discards_a_copy(seed, rate):
 @given(st.lists(st.text("ab", min_size=1, max_size=40), max_size=3), st.text("ab", max_size=30))
 def test_allowed_shares_equal_the_definition(public, extra):
     text = extra + "".join(public)[3:] + "c" + extra
-    runs = {item[at : at + RUN] for item in public for at in range(max(len(item) - RUN, 0) + 1)}
+    runs = {
+        item[at : at + RUN] for item in public if len(item) >= SHORTEST for at in range(max(len(item) - RUN, 0) + 1)
+    }
     covered = {at + k for run in runs for at in range(len(text)) if text.startswith(run, at) for k in range(len(run))}
     assert allowed_shares(pack([text]), allow(pack(public)))[0] == pytest.approx(len(covered) / len(text))

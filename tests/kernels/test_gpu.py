@@ -50,12 +50,13 @@ def test_candidates_are_the_very_same(squeeze):
     reference = normalise(pack(sources))
     table, _ = build_table(reference, text_sizes(reference))
     records = ["", "short", *(rng.choice(sources)[:400] + samples.prose(rng, 20) for _ in range(12)), "", sources[40]]
+    records += ["-- ", "*" * 700 + sources[0] + "-" * 900 + sources[0][:50], "..."]
     texts = normalise(pack(records))
     expected = find_candidates(texts, table)
     finder = candidates.CandidateFinder(table, worker.worker_for(DEVICE))
     assert len(expected) > 500
     assert finder(texts).tolist() == expected.tolist()
-    assert finder(pack([])).tolist() == finder(pack(["", "tiny"])).tolist() == []
+    assert finder(pack([])).tolist() == finder(pack(["", "..."])).tolist() == []
 
 
 @pytest.mark.parametrize("stored", [3, 700])

@@ -124,9 +124,9 @@ def test_an_index_is_private_and_damage_is_noticed(secrets, tmp_path):
     folder = synthsieve.build_index(secrets, tmp_path / "index", checks="verbatim").path
     assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [folder, *folder.rglob("*")])
     postings = folder / "verbatim/postings.npy"
-    postings.write_bytes(postings.read_bytes()[:-8])
-    with pytest.raises(SieveError, match=r"postings\.npy is missing or cut"):
-        synthsieve.open_index(folder)
+    postings.write_bytes(postings.read_bytes()[:-80] + bytes(80))
+    with pytest.raises(SieveError, match=r"postings\.npy is missing or damaged"):
+        synthsieve.scan(["text"], index=folder, checks="verbatim")
     (folder / "index.json").write_text('{"format_version": 99, "files": {}}')
     with pytest.raises(SieveError, match="upgrade synthsieve"):
         synthsieve.open_index(folder)

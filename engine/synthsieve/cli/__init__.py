@@ -3,6 +3,8 @@
 import atexit
 import gc
 import os
+import signal
+import sys
 
 import click
 
@@ -34,4 +36,7 @@ def main() -> None:
     # Imports make millions of objects that live to the end; looking through them costs a third of a small run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    for stop in (signal.SIGTERM, signal.SIGHUP):  # unwind, so that drafts and temporary indexes are removed
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     cli(prog_name="synthsieve")

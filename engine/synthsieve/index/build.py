@@ -17,7 +17,7 @@ from synthsieve.devices import Devices, allowed_threads
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.folders import is_url, new_folder, write_manifest
 from synthsieve.index.reference import Reference
-from synthsieve.index.store import FORMAT_VERSION, MANIFEST, Index, open_index, save_reference
+from synthsieve.index.store import FORMAT_VERSION, MANIFEST, Index, digest_of, open_index, save_reference
 from synthsieve.policy import Policy, PolicySource, load_policy
 from synthsieve.progress import log, progress
 from synthsieve.run.tally import Tally, problems, tally_batch
@@ -66,19 +66,17 @@ def write_index(
             log.info("Indexing for %s", check.name)
             (draft / check.name).mkdir()
             parts[check.name] = check.build_index(reference, draft / check.name, policy.options(check.name), devices)
-        digest, files = hashlib.sha256(), {}
-        for path in sorted(path for path in draft.rglob("*") if path.is_file()):
-            files[path.relative_to(draft).as_posix()] = path.stat().st_size
-            with path.open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)
+        files = {path.relative_to(draft).as_posix(): path for path in sorted(draft.rglob("*")) if path.is_file()}
+        digests = {name: digest_of(path) for name, path in files.items()}
         content = {
             "format_version": FORMAT_VERSION,
             "synthsieve_version": __version__,
             "unicode_version": unicodedata.unidata_version,
-            "sha256": digest.hexdigest(),
+            "sha256": hashlib.sha256(repr(digests).encode()).hexdigest(),
             **facts,
             "parts": parts,
-            "files": files,
+            "bytes": sum(path.stat().st_size for path in files.values()),
+            "digests": digests,
         }
         write_manifest(draft / MANIFEST, "index", content)
     return open_index(output)

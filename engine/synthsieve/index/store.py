@@ -1,8 +1,9 @@
 """The index folder: `index.json`, the reference's text, and one folder for each check that it serves."""
 
+import hashlib
 import json
 import mmap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,8 @@ class Index:
     """An opened index. It is read-only, and may serve many scans at once."""
 
     path: Path
-    manifest: dict[str, Any]
+    manifest: dict[str, Any] = field(repr=False)
+    _verified: set[str] = field(default_factory=set, repr=False, compare=False)
 
     @cached_property
     def reference(self) -> Reference:
@@ -76,7 +78,25 @@ class Index:
                 f"{self.path} was built without the {check} check; index the reference again with it, "
                 f"or leave {check} out with --checks"
             )
+        self.verify(check)
         return self.path / check, self.manifest["parts"][check]
+
+    def verify(self, part: str = "") -> None:
+        """Compare one check's files, or those that all share, with their digests. Kernels trust what they read."""
+        if part in self._verified:
+            return
+        for name, digest in self.manifest["digests"].items():
+            top = name.partition("/")[0]
+            if (top if top in self.manifest["parts"] else "") == part and digest_of(self.path / name) != digest:
+                raise SieveError(f"{self.path}: {name} is missing or damaged; copy or build the index again")
+        self._verified.add(part)
+
+
+def digest_of(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def open_index(path: str | Path) -> Index:
@@ -84,7 +104,7 @@ def open_index(path: str | Path) -> Index:
     path = Path(path)
     try:
         manifest = json.loads((path / MANIFEST).read_bytes())
-        version, sizes = manifest["format_version"], manifest["files"]
+        version = manifest["format_version"]
     except OSError as error:
         raise SieveError(
             f"{path}: not an index ({MANIFEST}: {error.strerror}); build one with `synthsieve index`"
@@ -93,7 +113,6 @@ def open_index(path: str | Path) -> Index:
         raise SieveError(f"{path}: {MANIFEST} is damaged; build the index again") from None
     if version != FORMAT_VERSION:
         raise SieveError(f"{path}: index format {version} is newer than this release reads; upgrade synthsieve")
-    for name, size in sizes.items():
-        if not (path / name).is_file() or (path / name).stat().st_size != size:
-            raise SieveError(f"{path}: {name} is missing or cut; copy or build the index again")
-    return Index(path, manifest)
+    index = Index(path, manifest)
+    index.verify()
+    return index

@@ -72,7 +72,7 @@ def describe_index(manifest: dict[str, Any], folder: str) -> str:
             f"Indexed: {_counts(manifest, 'records', 'texts')}, {_size(manifest['text_bytes'])}",
             f"Fields:  {_listed(manifest['fields'])}",
             f"Checks:  {', '.join(manifest['parts'])}",
-            f"Size:    {_size(sum(manifest['files'].values()))}, private to you: it holds the reference's text",
+            f"Size:    {_size(manifest['bytes'])}, private to you: it holds the reference's text",
             f"Next:    synthsieve scan CORPUS --index {printable(shlex.quote(folder))} -o RUN",
         ]
     )

@@ -1,5 +1,5 @@
 """Public text. A character is allowed if it lies in a run of RUN that an allowed text holds, or in a whole
-allowed text shorter than that.
+allowed text shorter than that. A text under SHORTEST bytes, such as a version or a label, allows nothing.
 """
 
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from synthsieve_kernels.normalise import SPACE
 from synthsieve_kernels.texts import Ints, Texts, decode, text_at
 
 RUN = 24
+SHORTEST = 16
 _FACTOR = 0x2545F4914F6CDD1D
 
 
@@ -53,7 +54,7 @@ def _runs(texts: Texts) -> tuple[Ints, Ints]:
     hashes, lengths, count = np.empty(len(texts.data), np.int64), np.empty(len(texts.offsets) - 1, np.int64), 0
     for text in range(len(lengths)):
         symbols = _symbols(texts, text)
-        length = lengths[text] = min(len(symbols), RUN)
+        length = lengths[text] = min(len(symbols), RUN) * (texts.offsets[text + 1] - texts.offsets[text] >= SHORTEST)
         for start in range(len(symbols) - length + 1 if length else 0):
             hashes[count] = _hash(symbols[start : start + length])
             count += 1

@@ -227,7 +227,7 @@ def find_windows(texts: Texts, reference: Texts, sizes: Ints, candidates: Ints, 
         if traced[trace, 0] == diagonal and at < traced[trace, 1]:
             continue
         inside, open_count = _in_window(open_windows, open_count, at, source_at)
-        if inside or load8(texts.data, at) != load8(reference.data, source_at):
+        if inside or texts.data[at] != reference.data[source_at]:
             continue
         source = text_at(reference.offsets, source_at)
         source_begin, source_end = reference.offsets[source], reference.offsets[source + 1]
@@ -243,6 +243,10 @@ def find_windows(texts: Texts, reference: Texts, sizes: Ints, candidates: Ints, 
         start, stop = max(at - left_a - margin, begin), min(at + right_a + margin, end)
         source_start = max(source_at - left_b - margin, source_begin)
         source_stop = min(source_at + right_b + margin, source_end)
+        while texts.data[stop] & 0xC0 == 0x80:
+            stop += 1
+        while reference.data[source_stop] & 0xC0 == 0x80:
+            source_stop += 1
         if stop - start > _BOUNDED or _may_hold_copy(
             texts.data[start:stop], reference.data[source_start:source_stop], needed
         ):

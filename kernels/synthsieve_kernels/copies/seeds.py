@@ -1,11 +1,11 @@
 """Seeds: a windowed MinHash, with positions, whose grams grow until they are rare.
 
-A position is an *anchor* if, of the five 4-byte grams in the 8 bytes from there, the first or the last has the
-smallest hash (a closed syncmer). That depends on those 8 bytes alone, so two texts that share them agree on it.
-Two in five positions are anchors, any 11 bytes without a repeat hold one, and padding holds none.
+A position is an *anchor* if, of the four 4-byte grams in the 7 bytes from there, the first or the last has the
+smallest hash (a closed syncmer). That depends on those 7 bytes alone, so two texts that share them agree on it.
+Half of all positions are anchors, and any 9 bytes without a repeat hold one.
 
-An anchor's *key* hashes the shortest gram of the ladder that the reference does not list as common. So
-" of the " is never looked up, and keys lengthen by themselves with the reference's size, script and templates.
+An anchor's *key* hashes the shortest gram of the ladder that the reference does not list as common. So a stock
+word is never looked up alone, and keys lengthen by themselves with the reference's size, script and templates.
 """
 
 from typing import NamedTuple
@@ -20,8 +20,8 @@ from synthsieve_kernels.texts import Bytes, Texts, text_at
 Words = NDArray[np.uint64]
 Numbers = NDArray[np.uint32]
 
-GRAM = 8
-LADDER = (8, 10, 12, 16, 24, 32, 40, 48, 56, 64)
+GRAM = 7
+LADDER = (7, 9, 12, 16, 23, 30, 37, 44, 51)  # a rung is at most GRAM above the one before
 WINDOW_FACTORS = (0x9E37, 0x79B1, 0xC2B3, 0x27D5)  # a 4-byte gram hashes to its 16-bit dot product with these
 KEY_FACTOR = 0x9FB21C651E98DF25
 CHUNK = 1 << 13  # bytes seeded at a time, so that every pass works in the cache
@@ -50,8 +50,8 @@ def new_seeds() -> Seeds:
 
 @inlined
 def lengthen(key: np.uint64, data: Bytes, end: int) -> np.uint64:
-    """Take into a key the 8 bytes before data[end]."""
-    mixed: np.uint64 = (key ^ load8(data, end - GRAM)) * np.uint64(KEY_FACTOR)
+    """Take into a key the GRAM bytes before data[end]."""
+    mixed: np.uint64 = (key ^ load8(data, end - GRAM) << np.uint64(8)) * np.uint64(KEY_FACTOR)
     return mixed ^ mixed >> np.uint64(32)
 
 
@@ -89,11 +89,11 @@ def list_flagged(flags: Bytes, start: int, stop: int, out: Numbers, count: np.ui
 @step
 def _flag_anchors(data: Bytes, hashes: NDArray[np.uint16], flags: Bytes) -> None:
     a, b, c, d = WINDOW_FACTORS
-    for i in range(len(flags) + 4):
+    for i in range(len(flags) + 3):
         hashes[i] = a * data[i] + b * data[i + 1] + c * data[i + 2] + d * data[i + 3]
     for i in range(len(flags)):
-        first, last = hashes[i], hashes[i + 4]
-        flags[i] = (min(first, last) < min(hashes[i + 1], hashes[i + 2], hashes[i + 3])) & (first != last)
+        first, last = hashes[i], hashes[i + 3]
+        flags[i] = (min(first, last) < min(hashes[i + 1], hashes[i + 2])) & (first != last)
 
 
 @step

@@ -23,6 +23,7 @@ from synthsieve_kernels.copies.seeds import (
     lengthen,
     new_seeds,
 )
+from synthsieve_kernels.copies.skeleton import skeleton_of
 from synthsieve_kernels.jit import inlined, kernel
 from synthsieve_kernels.machine import as_int, load8, store8
 from synthsieve_kernels.texts import Bytes, Ints, Texts, text_at
@@ -32,7 +33,7 @@ HEADER = 4
 MOST_POSTINGS = 8
 SUFFICIENT = 1 << 31  # set in a posting that makes a candidate with no second vote
 MOST_BYTES = 1 << 30
-CONTEXT = LADDER[-1]
+CONTEXT = 64  # about how far the longest key reaches in the whole text
 HOLDERS_BLOCK = 32
 
 _SEEDS_PER_BUCKET = 28  # with room for 60, hardly any bucket overflows
@@ -40,7 +41,8 @@ _MOST_BUCKETS = 1 << 24
 _RARE = 6  # a gram in more distinct contexts than this is common
 _COPIES = 4  # anchors kept of those that share a context, each in another text
 _SHORT = 96  # a copy of a text this short may hold only one seed
-_RESTING_RUNGS = (16, 32)  # a third of the common grams stay there, so that a template keeps seeds of its own
+_COVERED = 143  # under this size, a share of a text is a copy though it is less than `min_match`
+_RESTING_RUNGS = (16, 30)  # a third of the common grams stay there, so that a template keeps seeds of its own
 _REPEAT, _SURPLUS, _IN_SHORT_TEXT = 1, 2, 4
 _POSITION = SUFFICIENT - 1
 
@@ -59,16 +61,17 @@ def code_of(key: np.uint64, buckets: int) -> int:
     return code + (code & 255 == 0)
 
 
-def build_table(texts: Texts, sizes: Ints) -> tuple[SeedTable, Numbers]:
+def build_table(whole: Texts, sizes: Ints) -> tuple[SeedTable, Numbers]:
     """Also gives, for each HOLDERS_BLOCK bytes, how many texts hold the CONTEXT bytes that start there."""
+    texts, places = skeleton_of(whole)
     anchors, _ = _all_seeds(texts, _bloom([]))
     marks = np.zeros(len(texts.data), np.uint8)
-    holders = np.ones(len(texts.data) // HOLDERS_BLOCK + 1, np.uint32)
-    contexts = _gram_keys(texts, anchors, CONTEXT)
+    holders = np.ones(len(whole.data) // HOLDERS_BLOCK + 1, np.uint32)
+    contexts = _gram_keys(texts, anchors, LADDER[-1])
     contexts &= ~np.uint64(_POSITION)
     contexts |= anchors
     contexts.sort()
-    _mark_repeats(texts.offsets, sizes, contexts, marks, holders)
+    _mark_repeats(texts.offsets, sizes, contexts, marks, places, holders)
     del contexts
     _mark_filler(texts.data, anchors, marks)
     common = _common_grams(texts, anchors[marks[anchors] & _REPEAT == 0])
@@ -78,7 +81,7 @@ def build_table(texts: Texts, sizes: Ints) -> tuple[SeedTable, Numbers]:
     entries = entries[: _pack_entries(anchors, entries, marks, buckets)]
     entries.sort()
     table = SeedTable(common, np.zeros(buckets * LINE, np.uint8), np.zeros(len(entries) + 1, np.uint32))
-    return table._replace(postings=table.postings[: _lay_out(entries, marks, table) + 1]), holders
+    return table._replace(postings=table.postings[: _lay_out(entries, marks, places, table) + 1]), holders
 
 
 def _common_grams(texts: Texts, climbing: Numbers) -> Words:
@@ -152,7 +155,7 @@ def _gram_keys(texts: Texts, anchors: Numbers, longest: int) -> Words:
 
 
 @kernel
-def _mark_repeats(offsets: Ints, sizes: Ints, contexts: Words, marks: Bytes, holders: Numbers) -> None:
+def _mark_repeats(offsets: Ints, sizes: Ints, contexts: Words, marks: Bytes, places: Numbers, holders: Numbers) -> None:
     """`contexts` is sorted, and each holds a context's hash above a position."""
     for text in range(len(sizes)):
         if sizes[text] <= _SHORT:
@@ -163,15 +166,19 @@ def _mark_repeats(offsets: Ints, sizes: Ints, contexts: Words, marks: Bytes, hol
         if end < len(contexts) and as_int(contexts[end] ^ contexts[first]) >> 31 == 0:
             continue
         if end - first > 1:
-            holding, text_end = 0, 0
+            holding, text_end, shortest, shortest_at = 0, 0, _COVERED, 0
             for i in range(first, end):
                 at = as_int(contexts[i]) & _POSITION
                 new_text = at >= text_end
                 if new_text:
-                    holding, text_end = holding + 1, offsets[text_at(offsets, at) + 1]
+                    text = text_at(offsets, at)
+                    holding, text_end = holding + 1, offsets[text + 1]
+                    if sizes[text] < shortest:
+                        shortest, shortest_at = sizes[text], at
                 marks[at] |= _REPEAT * (i > first) | _SURPLUS * (holding > _COPIES or not new_text)
+            marks[shortest_at] &= _IN_SHORT_TEXT  # less of it makes a copy than of any other holder
             for i in range(first, end):
-                block = (as_int(contexts[i]) & _POSITION) // HOLDERS_BLOCK
+                block = places[as_int(contexts[i]) & _POSITION] // HOLDERS_BLOCK
                 holders[block] = max(holders[block], holding)
         first = end
 
@@ -200,7 +207,7 @@ def _pack_entries(anchors: Numbers, keys: Words, marks: Bytes, buckets: int) -> 
 
 
 @kernel
-def _lay_out(entries: Words, marks: Bytes, table: SeedTable) -> int:
+def _lay_out(entries: Words, marks: Bytes, places: Numbers, table: SeedTable) -> int:
     count = first = filled = 0
     line = -1
     for i in range(len(entries)):
@@ -214,6 +221,6 @@ def _lay_out(entries: Words, marks: Bytes, table: SeedTable) -> int:
             third = entries[min(first + 2, len(entries) - 1)]
             very_rare = as_int(third >> np.uint64(31)) != code << 1
             table.buckets[line + filled] = code
-            table.postings[count] = at | SUFFICIENT * (very_rare and marks[at] >= _IN_SHORT_TEXT)
+            table.postings[count] = places[at] | SUFFICIENT * (very_rare and marks[at] >= _IN_SHORT_TEXT)
             count, filled = count + 1, filled + 1
     return count

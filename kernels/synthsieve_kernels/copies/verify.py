@@ -34,15 +34,15 @@ _TEXT, _START, _END, _SOURCE, _, _, _MATCHED, _LENGTH, _FROM, _TO = range(_COLUM
 
 
 @helper
-def _rest_of(a: Passage, b: Passage, copy: Ints, allowed: Allowed, needed: float, rule: Rule) -> tuple[Ints, int]:
+def _rest_of(a: Passage, b: Passage, copy: Ints, allowed: Allowed, source_size: int, rule: Rule) -> tuple[Ints, int]:
     """The copies that remain of one when allowed text is taken out, and the bytes that were taken."""
     rest_a, places_a = without_allowed(a, copy[0], copy[1], allowed)
     rest_b, places_b = without_allowed(b, copy[2], copy[3], allowed)
-    taken = max(
-        a.sizes[copy[1]] - a.sizes[copy[0]] - rest_a.sizes[-1], b.sizes[copy[3]] - b.sizes[copy[2]] - rest_b.sizes[-1]
-    )
+    public = b.sizes[copy[3]] - b.sizes[copy[2]] - rest_b.sizes[-1]
+    taken = max(a.sizes[copy[1]] - a.sizes[copy[0]] - rest_a.sizes[-1], public)
     if taken == 0:
         return copy, taken
+    needed = min(needed_size(rule, source_size), needed_size(rule, source_size - public))
     rest = find_copies(rest_a, rest_b, needed, rule)
     for row in range(0, len(rest), SPAN):
         length = rest[row + 1] - rest[row] + rest[row + 3] - rest[row + 2]
@@ -76,7 +76,7 @@ def verify(
         for copy in range(0, len(copies), SPAN):
             spans = copies[copy : copy + SPAN]
             if len(allowed.lengths):
-                spans, taken = _rest_of(a, b, spans, allowed, needed, rule)
+                spans, taken = _rest_of(a, b, spans, allowed, sizes[source], rule)
                 allowed_copies, allowed_bytes = allowed_copies + (taken > 0), allowed_bytes + taken
             for span in range(0, len(spans), SPAN):
                 i0, i1, j0, j1, matched = spans[span : span + SPAN]

@@ -1,8 +1,9 @@
 """Seed lookup and diagonal voting.
 
-A *hit* pairs a seed with a posting of its code. Its diagonal is the posting's position less the seed's offset
-in its text; edits move a copy's diagonal only a little, so diagonals are compared by band. A hit is a *candidate*
-if an earlier hit of its text, APART to REACH bytes back, lies in the same band, or if its posting is sufficient.
+A *hit* pairs a seed with a posting of its code. Its diagonal is the posting's position less the seed's offset in its
+text, counted from the skeleton's first byte. Edits move a copy's diagonal only a little, so diagonals are compared by
+band. A hit is a *candidate* if an earlier hit of its text, APART to REACH bytes back, lies in the same band, or if its
+posting is sufficient.
 
 Lookup is two dependent reads from memory. Each has a pass of its own that prefetches ahead, so that they overlap.
 """
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synthsieve_kernels.copies.seeds import CHUNK, Numbers, Seeds, find_anchors, find_keys, list_flagged, new_seeds
+from synthsieve_kernels.copies.skeleton import skeleton_of
 from synthsieve_kernels.copies.table import HEADER, LINE, MOST_POSTINGS, SUFFICIENT, SeedTable, code_of
 from synthsieve_kernels.jit import kernel, step
 from synthsieve_kernels.machine import as_int, count_ones, equal_mask, fill32, load8, prefetch, trailing_zeros
@@ -69,14 +71,16 @@ def _look_up(table: SeedTable, seeds: Seeds, count: int, hits: _Hits) -> int:
 
 
 @step
-def _link(seeds: Seeds, hits: _Hits, total: int, start: int) -> int:
+def _link(seeds: Seeds, hits: _Hits, total: int) -> int:
     """Chain the hits by slot. List in `near` those that may be candidates, and give their number."""
+    for stale in range(_SLOTS):
+        hits.last[stale] = -REACH << 24
     for hit in range(total):
         seed = hits.seed[hit]
         hits.band[hit] = (as_int(hits.posting[hit]) & SUFFICIENT - 1) - seeds.into[seed] >> BAND_BITS
         hits.link[hit] = seeds.at[seed]
     for hit in range(total):
-        slot, at = np.uint64(hits.band[hit] & _SLOTS - 1), hits.link[hit] + start  # earlier chunks fall out of reach
+        slot, at = np.uint64(hits.band[hit] & _SLOTS - 1), as_int(hits.link[hit])
         before = hits.last[slot]
         hits.last[slot] = at << 24 | hit
         within_reach = at - (before >> 24) <= REACH
@@ -106,16 +110,20 @@ def find_candidates(texts: Texts, table: SeedTable) -> Ints:
     last, flags = np.zeros(_SLOTS, np.int64), np.empty(rows.shape[1], np.uint8)
     hits = _Hits(lookups[0], lookups[1], rows[0], rows[1], rows[2], rows[3], rows[4], last, flags)
     candidates, count = np.empty(1024, np.int64), 0
-    begin, end = texts.offsets[0], texts.offsets[-1]
+    bare, places = skeleton_of(texts)
+    begin, end = bare.offsets[0], bare.offsets[-1]
     for start in range(begin, end, CHUNK - REACH):  # chunks overlap, so that each has every vote it needs
-        anchors = find_anchors(texts, max(start - REACH, begin), min(start + CHUNK - REACH, end), seeds)
-        find_keys(texts.data, table.common, seeds, anchors)
-        near = _link(seeds, hits, _look_up(table, seeds, anchors, hits), start)
+        anchors = find_anchors(bare, max(start - REACH, begin), min(start + CHUNK - REACH, end), seeds)
+        find_keys(bare.data, table.common, seeds, anchors)
+        for seed in range(anchors):
+            place = places[seeds.at[seed]]
+            seeds.at[seed], seeds.into[seed] = place, place - places[seeds.at[seed] - seeds.into[seed]]
+        near = _link(seeds, hits, _look_up(table, seeds, anchors, hits))
         candidates = with_room(candidates, count + near)
         for turn in range(near):
             hit = hits.near[turn]
             at, posting = as_int(seeds.at[hits.seed[hit]]), as_int(hits.posting[hit])
-            if at >= start and (posting >= SUFFICIENT or _has_second_vote(seeds, hits, hit)):
+            if at >= places[start] and (posting >= SUFFICIENT or _has_second_vote(seeds, hits, hit)):
                 candidates[count] = at << 32 | posting & SUFFICIENT - 1
                 count += 1
     return candidates[:count]

@@ -1,22 +1,25 @@
 """`copies.votes.find_candidates` on a GPU: the very same candidates, in the same order."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from synthsieve_kernels.copies.seeds import LADDER
+from synthsieve_kernels.copies.skeleton import SEPARATORS
 from synthsieve_kernels.copies.table import LINE, SUFFICIENT, SeedTable
 from synthsieve_kernels.copies.votes import REACH
 from synthsieve_kernels.gpu import lanes, seeding
 from synthsieve_kernels.gpu.memory import free_bytes, retry_smaller
 from synthsieve_kernels.gpu.worker import Pieces, Worker
-from synthsieve_kernels.texts import Ints, Texts
+from synthsieve_kernels.texts import Bytes, Ints, Texts
 
-_WORKING_BYTES = 64  # of device memory per byte of ordinary text
+_WORKING_BYTES = 80  # of device memory per byte of ordinary text
 _LONGEST_PART = 1 << 27  # even with eight hits a byte, hits can be counted in 32 bits
+_KEPT = ~np.isin(np.arange(256), SEPARATORS)
 
 
 class _Buckets(NamedTuple):
@@ -28,11 +31,17 @@ class _Buckets(NamedTuple):
 
 
 class _Part(NamedTuple):
-    """`size` bytes of a batch, with a few more behind them. texts[i] is the text of byte i, within `offsets`."""
+    """The skeleton of a stretch of a batch: `size` bytes to seed, and those that their keys may take in.
+
+    Byte i stands at places[i] in the stretch, in text texts[i] of `offsets`, and intos[i] after that text's first.
+    """
 
     size: int
-    texts: Tensor
+    words: Tensor
     offsets: Tensor
+    texts: Tensor
+    places: Tensor
+    intos: Tensor
 
 
 class CandidateFinder:
@@ -41,9 +50,8 @@ class CandidateFinder:
         self._buckets = len(table.buckets) // LINE
         self._pieces = Pieces(worker, self._buckets, table.buckets.nbytes + table.postings.nbytes, self._load)
         self._longest = min(max(free_bytes(worker.device) // (2 * _WORKING_BYTES), 1 << 16), _LONGEST_PART)
-        self._common, self._ladder = retry_smaller(
-            lambda _: (worker.upload(table.common), worker.upload(np.array(LADDER, np.int32)))
-        )
+        constants: tuple[NDArray[Any], ...] = (table.common, np.array(LADDER, np.int32), _KEPT)
+        self._common, self._ladder, self._kept = retry_smaller(lambda _: [*map(worker.upload, constants)])
 
     def __call__(self, texts: Texts) -> Ints:
         begin, end = int(texts.offsets[0]), int(texts.offsets[-1])
@@ -66,23 +74,23 @@ class CandidateFinder:
         """The candidates in data[start:stop]. The votes come from up to REACH bytes before."""
         base = max(start - REACH, int(texts.offsets[0]))
         first, last = np.searchsorted(texts.offsets, [base, stop - 1], "right")
-        length = (stop - base + LADDER[-1]) // 8 * 8 + 16
-        words = self._worker.upload(texts.data[base : base + length]).view(torch.int64)
+        end = _past_skeleton(texts.data, stop, int(texts.offsets[last]), LADDER[-1], 1)
+        origin = _past_skeleton(texts.data, int(texts.offsets[first - 1]), stop, 1, 0) - base
+        data = self._worker.upload(texts.data[base:end])
         offsets = self._worker.upload(texts.offsets[first - 1 : last + 1] - base)
         with self._worker.turn():
-            starts = torch.zeros(stop - base, dtype=torch.int32, device=words.device)
-            starts.index_add_(0, offsets[1:-1], starts.new_ones(last - first))
-            part = _Part(stop - base, starts.cumsum(0, dtype=torch.int32), offsets)
-            at, postings = self._hits(words, part, parts)
+            part = _skeleton(data, offsets, self._kept, stop - base, origin)
+            at, postings = self._hits(part, parts)
             chosen = _vote(at, postings, part, start - base)
-            found: Ints = ((at[chosen].long() + base << 32) | postings[chosen] & SUFFICIENT - 1).cpu().numpy()
+            places = part.places[at[chosen]].long() + base
+            found: Ints = (places << 32 | postings[chosen] & SUFFICIENT - 1).cpu().numpy()
             return found
 
-    def _hits(self, words: Tensor, part: _Part, parts: int) -> tuple[Tensor, Tensor]:
+    def _hits(self, part: _Part, parts: int) -> tuple[Tensor, Tensor]:
         """The position and the posting of every hit, in order."""
-        codes, grid = words.new_empty(part.size), lanes.grid(part.size)
+        codes, grid = part.words.new_empty(part.size), lanes.grid(part.size)
         seeding.find_codes[grid](
-            words,
+            part.words,
             part.texts,
             part.offsets,
             part.size,
@@ -93,12 +101,12 @@ class CandidateFinder:
             codes,
             len(LADDER),
         )
-        firsts, counts, found = torch.empty_like(part.texts), torch.empty_like(part.texts), []
+        firsts, counts, found = part.texts.new_empty(part.size), part.texts.new_empty(part.size), []
         for piece in self._pieces.each(parts):
             headers = piece.lines.view(torch.int32)
             seeding.look_up[grid](codes, part.size, piece.lines, headers, piece.first, piece.end, firsts, counts)
             ends = counts.cumsum(0, dtype=torch.int32)
-            at = counts.new_empty(int(ends[-1]))
+            at = counts.new_empty(int(ends[-1:].sum()))
             postings = torch.empty_like(at)
             if len(at):
                 seeding.list_hits[grid](
@@ -112,10 +120,34 @@ class CandidateFinder:
         return at, torch.cat([postings for _, postings in found])[order]
 
 
+def _past_skeleton(data: Bytes, start: int, end: int, count: int, beyond: int) -> int:
+    """The place of the skeleton's `count`th byte in data[start:end], plus `beyond`; `end` if it has too few."""
+    for at in range(start, end, 1 << 12):
+        kept = np.flatnonzero(_KEPT[data[at : min(at + (1 << 12), end)]])
+        if len(kept) >= count:
+            return at + int(kept[count - 1]) + beyond
+        count -= len(kept)
+    return end
+
+
+def _skeleton(data: Tensor, offsets: Tensor, kept: Tensor, stop: int, origin: int) -> _Part:
+    """`origin` is where the first text's skeleton begins, which may be before the data."""
+    places = kept.index_select(0, data.int()).nonzero()[:, 0].int()
+    bare = data.new_empty(len(places) // 8 * 8 + 16)
+    torch.index_select(data, 0, places, out=bare[: len(places)])
+    offsets = torch.searchsorted(places, offsets.int())
+    starts = places.new_zeros(len(places) + 1).index_add_(0, offsets[1:-1], places.new_ones(len(offsets) - 2))
+    texts = starts[:-1].cumsum(0, dtype=torch.int32)
+    origins = torch.nn.functional.pad(places, (0, 1))[offsets]
+    origins[0] = origin
+    size = int(torch.searchsorted(places, stop))
+    return _Part(size, bare.view(torch.int64), offsets, texts, places, places - origins.index_select(0, texts))
+
+
 def _vote(at: Tensor, postings: Tensor, part: _Part, start: int) -> Tensor:
     bands, chosen, grid = torch.empty_like(at), torch.empty_like(at, dtype=torch.int8), lanes.grid(len(at))
     if len(at):
-        seeding.find_bands[grid](at, postings, len(at), part.texts, part.offsets, bands)
+        seeding.find_bands[grid](at, postings, len(at), part.intos, bands)
         bands, order = bands.sort(stable=True)
-        seeding.vote[grid](bands, order, at, postings, len(at), part.texts, part.offsets, start, chosen)
+        seeding.vote[grid](bands, order, at, postings, len(at), part.places, part.intos, start, chosen)
     return chosen.nonzero()[:, 0]

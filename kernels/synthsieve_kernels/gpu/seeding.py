@@ -1,4 +1,4 @@
-"""Triton forms of `copies.seeds` and `copies.votes`, with a lane for each byte or hit. The constants are theirs."""
+"""Triton forms of `copies.seeds` and `copies.votes`, with a lane for each byte of the skeleton or each hit."""
 
 import triton
 import triton.language as tl
@@ -21,7 +21,7 @@ def _gram_hash(word: Value, place: Value) -> Value:
 
 @triton.jit
 def _lengthen(key: Value, word: Value) -> Value:
-    mixed = (key ^ word) * _KEY_FACTOR
+    mixed = (key ^ word << 8) * _KEY_FACTOR
     return mixed ^ mixed >> 32
 
 
@@ -43,8 +43,8 @@ def find_codes(
     room = tl.load(offsets + tl.load(texts + at, at < size, 0) + 1) - at
     inside = (at < size) & (room >= _GRAM)
     word = load8(words, at, inside)
-    first, last = _gram_hash(word, 0), _gram_hash(word, 4)
-    middle = tl.minimum(tl.minimum(_gram_hash(word, 1), _gram_hash(word, 2)), _gram_hash(word, 3))
+    first, last = _gram_hash(word, 0), _gram_hash(word, 3)
+    middle = tl.minimum(_gram_hash(word, 1), _gram_hash(word, 2))
     anchor = inside & (tl.minimum(first, last) < middle) & (first != last)
     key, climbing = _lengthen(tl.zeros_like(word), word), anchor
     for rung in range(1, RUNGS):
@@ -112,15 +112,10 @@ def list_hits(
         tl.store(hit_posting + hit + k, tl.load(postings + first + k, k < count, 0), k < count)
 
 
-@triton.jit
-def _offset_in_text(texts: Value, offsets: Value, at: Value, mask: Value) -> Value:
-    return (at - tl.load(offsets + tl.load(texts + at, mask, 0))).to(tl.int32)
-
-
 @triton.jit(do_not_specialize=["total"])
-def find_bands(hit_at: Value, hit_posting: Value, total: Value, texts: Value, offsets: Value, bands: Value) -> None:
+def find_bands(hit_at: Value, hit_posting: Value, total: Value, intos: Value, bands: Value) -> None:
     hit = lanes()
-    into = _offset_in_text(texts, offsets, tl.load(hit_at + hit, hit < total, 0), hit < total)
+    into = tl.load(intos + tl.load(hit_at + hit, hit < total, 0), hit < total, 0)
     tl.store(bands + hit, (tl.load(hit_posting + hit, hit < total, 0) & _POSITION) - into >> _BAND_BITS, hit < total)
 
 
@@ -131,23 +126,23 @@ def vote(
     hit_at: Value,
     hit_posting: Value,
     total: Value,
-    texts: Value,
-    offsets: Value,
+    places: Value,
+    intos: Value,
     start: Value,
     chosen: Value,
 ) -> None:
-    """Mark the candidates from byte `start` on. `bands` is sorted, stably, and `order` gives each one's hit."""
+    """Mark the candidates from place `start` on. `bands` is sorted, stably, and `order` gives each one's hit."""
     rank = lanes()
     valid = rank < total
     hit, band = tl.load(order + rank, valid, 0), tl.load(bands + rank, valid, 0)
     at = tl.load(hit_at + hit, valid, 0)
-    reach = tl.minimum(_offset_in_text(texts, offsets, at, valid), _REACH)
+    place, reach = tl.load(places + at, valid, 0), tl.minimum(tl.load(intos + at, valid, 0), _REACH)
     found, looking, other = tl.load(hit_posting + hit, valid, 0) < 0, valid, rank
     while tl.max(looking.to(tl.int32)) > 0:
         other -= 1
         looking &= other >= 0
         looking &= tl.load(bands + other, looking, 0) == band
-        back = at - tl.load(hit_at + tl.load(order + other, looking, 0), looking, 0)
+        back = place - tl.load(places + tl.load(hit_at + tl.load(order + other, looking, 0), looking, 0), looking, 0)
         found |= looking & (back >= _APART) & (back <= reach)
         looking &= back < _APART
-    tl.store(chosen + hit, found & (at >= start), valid)
+    tl.store(chosen + hit, found & (place >= start), valid)

@@ -22,8 +22,8 @@ class VerbatimOptions:
             raise ValueError("threshold must be at least 0.7 and under 1")
         if not 0.5 <= self.min_cover <= 1:
             raise ValueError("min_cover must be from 0.5 to 1")
-        if min(self.min_match, self.min_reference) < 32:
-            raise ValueError("min_match and min_reference must be 32 or more")
+        if not all(32 <= size <= 10**9 for size in (self.min_match, self.min_reference)):
+            raise ValueError("min_match and min_reference must be from 32 to 1,000,000,000")
         if self.max_sources < 1 or not 1 <= self.work_limit <= 10**9:
             raise ValueError("max_sources must be 1 or more, and work_limit from 1 to 1,000,000,000")
 
