@@ -58,7 +58,7 @@ def test_shared_bytes_follow_their_definition():
     for text in texts:
         for at in range(len(text) - GRAM + 1):
             holders = sum(text[at : at + GRAM] in other for other, count in zip(texts, counted, strict=True) if count)
-            if naive_copies.is_anchor(text[at : at + 8]) and holders >= LEAST_HOLDERS:
+            if naive_copies.is_anchor(text[at : at + 7]) and holders >= LEAST_HOLDERS:
                 expected.update(range(begin + at, begin + at + GRAM))
         begin += len(text)
     masks = find_sharing(pack(text.decode() for text in texts), counted)[:, MASK].tolist()

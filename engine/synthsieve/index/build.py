@@ -19,7 +19,7 @@ from synthsieve.index.cells import no_cells, read_cells
 from synthsieve.index.reference import Reference, Structure
 from synthsieve.index.roles import PROSE, FieldRoles, assign_roles, parse_roles
 from synthsieve.index.shapes import LEAST_BYTES
-from synthsieve.index.store import FORMAT_VERSION, MANIFEST, Index, open_index, save_reference
+from synthsieve.index.store import FORMAT_VERSION, MANIFEST, Index, digest_of, open_index, save_reference
 from synthsieve.index.terms import Terms, read_terms
 from synthsieve.policy import Policy, PolicySource, load_policy
 from synthsieve.progress import log
@@ -79,20 +79,18 @@ def write_index(
             log.info("Indexing for %s", check.name)
             (draft / check.name).mkdir()
             parts[check.name] = check.build_index(reference, draft / check.name, policy.options(check.name), devices)
-        digest, files = hashlib.sha256(), {}
-        for path in sorted(path for path in draft.rglob("*") if path.is_file()):
-            files[path.relative_to(draft).as_posix()] = path.stat().st_size
-            with path.open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)
+        files = {path.relative_to(draft).as_posix(): path for path in sorted(draft.rglob("*")) if path.is_file()}
+        digests = {name: digest_of(path) for name, path in files.items()}
         content = {
             "format_version": FORMAT_VERSION,
             "synthsieve_version": __version__,
             "unicode_version": unicodedata.unidata_version,
-            "sha256": digest.hexdigest(),
+            "sha256": hashlib.sha256(repr(digests).encode()).hexdigest(),
             **facts,
             "terms": terms_files,
             "parts": parts,
-            "files": files,
+            "bytes": sum(path.stat().st_size for path in files.values()),
+            "digests": digests,
         }
         write_manifest(draft / MANIFEST, "index", content)
     return open_index(output)

@@ -94,7 +94,7 @@ def describe_index(manifest: dict[str, Any], folder: str) -> str:
             *_describe_roles(manifest["roles"]),
             *_describe_values(manifest["parts"].get("verbatim")),
             f"Checks:  {', '.join(manifest['parts'])}",
-            f"Size:    {_size(sum(manifest['files'].values()))}, private to you: it holds the reference's text",
+            f"Size:    {_size(manifest['bytes'])}, private to you: it holds the reference's text",
             f"Next:    synthsieve scan CORPUS --index {printable(shlex.quote(folder))} -o RUN",
         ]
     )
