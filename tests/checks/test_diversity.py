@@ -1,5 +1,7 @@
 """The check as users meet it, through a scan."""
 
+import json
+
 import polars as pl
 import pytest
 
@@ -100,3 +102,50 @@ def test_the_batch_field_comes_before_the_generator():
     assert result.summary["records"]["rejected"] == 60
     with pytest.raises(SieveError, match="batch field 'jbo'"):
         scan(columns, batch_field="jbo")
+
+
+SAME = "These headphones are great and I would recommend them to anyone."
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+@pytest.mark.parametrize(
+    ("record", "exit_code"),
+    [
+        ({"system": SAME, "text": ..., "answer": "yes"}, 0),
+        ({"prompt": SAME, "text": ..., "answer": "yes"}, 0),
+        ({"instruction": SAME, "sentence": ..., "answer": "yes"}, 0),
+        ({"question": ..., "choices": ["True", "False", "Not given"], "answer": 1}, 0),
+        ({"question": ..., "choices": ["True", "False", "Not given"], "answer": "B"}, 0),
+        ({"prompt": ..., "source": "Generated with the self instruct pipeline from our seed tasks"}, 0),
+        ({"instruction": "Go on", "input": "", "output": ..., "reasoning": ""}, 0),
+        ({"prompt": ..., "generator_output": SAME}, 3),
+        (
+            {
+                "name": "Ann Lee",
+                "product": "Wireless Headphones Pro Max",
+                "title": "Great sound for the price",
+                "review": SAME,
+            },
+            3,
+        ),
+        ({"instruction": ..., "output": ""}, 4),
+        ({"instruction": ..., "output": " "}, 4),
+        ({"instruction": ..., "output": "Rate limit exceeded"}, 4),
+    ],
+)
+def test_the_part_that_should_vary_decides(tmp_path, record, exit_code, suffix):
+    frame = pl.DataFrame(
+        [{key: text if value is ... else value for key, value in record.items()} for text in varied(99)]
+    )
+    (frame.write_ndjson if suffix == "jsonl" else frame.write_parquet)(tmp_path / f"a.{suffix}")
+    assert synthsieve.scan(tmp_path / f"a.{suffix}", checks="diversity").exit_code == exit_code
+
+
+def test_empty_outputs_in_csv_go_to_review(tmp_path):
+    pl.DataFrame({"prompt": varied(99), "output": None}).write_csv(tmp_path / "a.csv")
+    assert synthsieve.scan(tmp_path / "a.csv", checks="diversity").findings["kind"].to_list() == ["failed_outputs"]
+
+
+def test_records_wrapped_in_one_object_go_to_review(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps({"data": [{"output": SAME}] * 500}))
+    assert synthsieve.scan(tmp_path / "a.json", checks="diversity").findings["kind"].to_list() == ["one_record"]

@@ -11,10 +11,10 @@ import pyarrow as pa
 from synthsieve.corpus.batch import RECORDS, STRINGS, Batch, Unreadable
 from synthsieve.corpus.chunks import Chunk, JsonChunk, TableChunk
 from synthsieve.corpus.embedded import unescaped
-from synthsieve.corpus.fields import covers, folded
+from synthsieve.corpus.fields import LONG_PHRASE, covers, folded
 from synthsieve.corpus.files import DOCUMENTS, DataFile
 from synthsieve.corpus.options import MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_LARGE, TOO_MANY, ReadOptions
-from synthsieve.corpus.roles import METADATA, ROLE_NAMES, roles
+from synthsieve.corpus.roles import BLANK_OUTPUT, METADATA, OTHER, ROLE_NAMES, blank_outputs, roles
 from synthsieve.corpus.strings import Content, Strings
 from synthsieve.corpus.table_content import table_content
 
@@ -105,7 +105,9 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
 
     total = int(firsts[-1])
     ids = [_as_text(columns[name]) for name in options.id_fields if name in columns]
-    if pieces[0].file.format in DOCUMENTS:
+    if BLANK_OUTPUT in options.columns:
+        columns[BLANK_OUTPUT] = blank_outputs(strings, total)
+    if documents := pieces[0].file.format in DOCUMENTS:
         ids = [pl.Series([piece.file.inside or piece.file.name.rpartition("/")[2] for piece in pieces])]
     records = pl.DataFrame(
         {
@@ -114,6 +116,11 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
             "id": ids[0].zip_with(ids[0].is_not_null(), ids[-1]) if ids else _nulls(total, pl.String()),
         }
     )
+    if ids and not documents and (hidden := _are_phrases(records["id"])).any():
+        names = pl.Series([piece.file.name for piece in pieces]).gather(np.repeat(np.arange(len(pieces)), counts))
+        records = records.with_columns(
+            id=(names + ":" + records["row"].cast(pl.String)).zip_with(hidden, records["id"])
+        )
     typed = _columns(columns, total, options)
     wanted = lengths > 0
     unreadable = []
@@ -127,6 +134,11 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
             unreadable.append(pieces[owner].unreadable(record - int(firsts[owner]), faults[record], options))
     scanned = _scanned(strings if wanted.all() else strings.take(np.flatnonzero(wanted)), options)
     return Batch(records, scanned, typed, unreadable)
+
+
+def _are_phrases(ids: pl.Series) -> pl.Series:
+    """An id that reads like text is never quoted. One long word, such as a URL or a digest, is still an id."""
+    return ((ids.str.len_bytes() >= LONG_PHRASE) & ids.str.contains(r"[^!-~]")).fill_null(False)
 
 
 def _content(chunks: list[Chunk], options: ReadOptions) -> Content:
@@ -165,10 +177,13 @@ def _scanned(strings: Strings, options: ReadOptions) -> pl.DataFrame:
     wanted = np.ones(len(strings.paths), bool)
     if options.fields:
         wanted[:] = [any(covers(field, path) for field in options.fields) for path in strings.paths]
-    if options.reference:
-        wanted &= ~is_id
-    if not wanted.all():
-        chosen = np.flatnonzero(wanted[strings.path])
+    if not wanted.all() or (options.reference and is_id.any()):
+        kept = wanted[strings.path]
+        if options.reference:
+            ids = np.flatnonzero(is_id[strings.path])
+            kept[ids] &= _are_phrases(strings.text.gather(ids)).to_numpy()
+            role[ids] = OTHER
+        chosen = np.flatnonzero(kept)
         strings, role = strings.take(chosen), role[chosen]
     return pl.DataFrame(
         {

@@ -16,15 +16,18 @@ from synthsieve.corpus.strings import Strings, coded
 
 OUTPUT, INPUT, METADATA, OTHER = range(4)
 ROLE_NAMES = pl.Series(["output", "input", "metadata", "other"], dtype=ROLE)
+BLANK_OUTPUT = "<blank output>"  # a column that a check can ask for: whether an output is an empty string
 
 _OUTPUTS = re.compile(
     r"(output|completion|response|answer|generation|solution|reply|choice|assistant)s?(_text|_\d+|_[ab])?"
-    r"|generated(_text)?|model_(output|response|answer)|reasoning(_content)?|(chosen|rejected)(_response)?"
+    r"|generated|(model|llm|assistant|generat(or|ed))[_ ](output|response|answer|completion|reply|text)"
+    r"|reasoning(_content)?|(chosen|rejected)(_response)?"
 )
 _INPUTS = re.compile(r"(instruction|input|prompt|question|context|tool|function)s?|query|problem|system(_prompt)?")
 _METADATA = re.compile(
     r"(.*[_ ])?(id|ids|uuid|hash|sha256|url|uri|version|timestamp|metadata|model|models|licen[cs]e|fingerprint)"
-    r"|<title>|meta|provenance|generator(_.*)?|model_name|created(_at)?|added|finish_reason|service_tier|usage|logprobs"
+    r"|generator(_(model|name|type|config|param|setting|seed|temp).*)?"
+    r"|<title>|meta|provenance|model_name|created(_at)?|added|finish_reason|service_tier|usage|logprobs"
 )
 _TURN_METADATA = {"role", "from", "speaker", "name", "type"}
 _SPEAKER = re.compile(r"(.+)\.(?:role|from|speaker)", re.IGNORECASE)
@@ -35,7 +38,7 @@ _SPEAKERS = {
 
 
 def roles(strings: Strings) -> NDArray[np.uint8]:
-    by_name = np.array([_named_role(path) for path in strings.paths], np.uint8)[strings.path]
+    by_name = np.array([named_role(path) for path in strings.paths], np.uint8)[strings.path]
     turns: dict[str, int] = {}
     matches = [_SPEAKER.fullmatch(path) for path in strings.paths]
     speaks_for = np.array([turns.setdefault(match[1], len(turns)) if match else -1 for match in matches])
@@ -59,11 +62,20 @@ def roles(strings: Strings) -> NDArray[np.uint8]:
     return np.where(in_turn, speaker_role[place], by_name)
 
 
+def blank_outputs(strings: Strings, records: int) -> pl.Series:
+    blank, found = (strings.text == "").arg_true().to_numpy(), np.zeros(records, bool)
+    if len(blank):
+        found[strings.record[blank[roles(strings)[blank] == OUTPUT]]] = True
+    return pl.Series(found)
+
+
 @lru_cache(maxsize=1 << 14)
-def _named_role(path: str) -> int:
+def named_role(path: str) -> int:
     names = re.sub(r"\[\d+\]", "", folded(path)).split(".")
     if any(map(_METADATA.fullmatch, names)) or (len(names) > 1 and names[-1] in {*_TURN_METADATA, "object"}):
         return METADATA
+    if not re.search(r"choices\[\d+\]\.", folded(path)):  # a question's options, not an API's completions
+        names = [name for name in names if name != "choices"]
     for name in reversed(names):
         if _OUTPUTS.fullmatch(name):
             return OUTPUT

@@ -61,7 +61,7 @@ def table_content(table: pa.Table, options: ReadOptions) -> Content:
     for position, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
         if not holds_text(field):
             continue
-        if options.reference or folded(field.name) in named:
+        if folded(field.name) in named:
             walk.visit(_whole(column), top.member(position, field.name))
         else:
             walk.visit_member(_whole(column), top, position, field.name)

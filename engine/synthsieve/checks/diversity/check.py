@@ -10,15 +10,16 @@ import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.diversity import distinct, sample
-from synthsieve.checks.diversity.generated import generated_parts, outputs_are_labels
+from synthsieve.checks.diversity.generated import failed_outputs, generated_parts, outputs_are_labels, wrapped_records
 from synthsieve.checks.diversity.grouping import GENERATOR, name_batches
 from synthsieve.checks.diversity.options import DiversityOptions
 from synthsieve.checks.diversity.verdict import judge
 from synthsieve.corpus.batch import Batch
+from synthsieve.corpus.roles import BLANK_OUTPUT
 from synthsieve.errors import SieveError
 from synthsieve_kernels.bleu.spans import hash_places, hash_spans
 
-_COUNTS = ("records", "texts", "labels", "table_rows")
+_COUNTS = ("records", "texts", "labels", "table_rows", "failed", "wrapped")
 _FINDINGS = pl.Schema({"kind": pl.String, "action": pl.String, "score": pl.Float64, "detail": pl.String})
 
 
@@ -28,16 +29,18 @@ class DiversityCheck(Check):
 
     def __init__(self, options: DiversityOptions, setup: Setup) -> None:
         self.options, self.threads = options, setup.devices.threads
-        self.columns = tuple(dict.fromkeys(filter(None, (options.batch_field, *GENERATOR))))
+        self._names = list(dict.fromkeys(filter(None, (options.batch_field, *GENERATOR))))
+        self.columns = (*self._names, BLANK_OUTPUT)
         self.stages = {"self_bleu": "cpu"}  # a sample is too small to repay a GPU
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         if batch.records.is_empty():
             return Observation(groups=pl.Series(dtype=pl.UInt64))
-        names = name_batches(batch.columns[list(self.columns)], len(batch.records), self.options.batch_field)
+        names = name_batches(batch.columns[self._names], len(batch.records), self.options.batch_field)
         texts, inputs, tabular = generated_parts(batch)
         has_text, is_label = texts.ends > texts.starts, inputs.ends > inputs.starts
-        counts = (np.ones(len(names), bool), has_text, is_label, tabular)
+        failed, wrapped = failed_outputs(batch, texts), wrapped_records(batch)
+        counts = (np.ones(len(names), bool), has_text, is_label, tabular, failed, wrapped)
         batches = _sum_counts(names.with_columns(map(pl.Series, _COUNTS, counts)))
 
         groups, scored, labels = names["group"].to_numpy(), np.flatnonzero(has_text), np.flatnonzero(is_label)
@@ -88,11 +91,12 @@ class DiversityCheck(Check):
             .join(distinct.count_distinct(state["sketch"], of_labels), "group", "left")
             .sort("by", "batch")
             .select(
-                *("group", "batch", "by", "records", "texts", "self_bleu", "repeat_share"),
+                *("group", "batch", "by", "records", "texts", "failed", "self_bleu", "repeat_share"),
                 pl.col("sampled", "draws").fill_null(0),
                 distinct=pl.min_horizontal("distinct", "texts"),
                 scored=pl.when("use_inputs").then(pl.lit("input")).otherwise(pl.lit("output")),
                 table=pl.col("table_rows") > pl.col("texts") / 2,
+                wrapped=pl.col("wrapped") == pl.col("records"),
             )
         )
 

@@ -10,15 +10,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from synthsieve.columns import to_column
 from synthsieve.corpus.batch import Batch
-from synthsieve.corpus.roles import INPUT, OTHER, OUTPUT
+from synthsieve.corpus.roles import BLANK_OUTPUT, INPUT, OTHER, OUTPUT
 from synthsieve_kernels.bleu.spans import Spans, count_words, spans_of
-from synthsieve_kernels.texts import Ints, slices
+from synthsieve_kernels.texts import Ints, Texts, slices
 
 Flags = NDArray[np.bool_]
 
 _PROSE_NAMES = r"(?i)(^|\.)(text|content|body|document)$"
 _PREAMBLE_NAMES = r"(?i)system|instruction|tools|functions"  # often the same in every record
+_TAG_NAMES = r"(?i)(^|[._ ])(source|origin|dataset|pipeline|method|category|task|topic|domain|tags?|notes?)(\[\d+\])?$"
+_FAILURES = r"\b(error|exceeded|time[d ]*out|rate.?limit\w*|too many requests|unavailable|overloaded|failed|null|nan)\b"
+_MANY_STRINGS = 100
 _LABEL_WORDS, _LABEL_BYTES = 3, 64
 _TAG_WORDS = 7  # a field of no known name with so few words is a tag, if there is an input beside it
 _CELL_WORDS = 15
@@ -50,10 +54,35 @@ def generated_parts(batch: Batch) -> Generated:
     chosen = np.where(prose.string >= 0, prose.string, asked)[~answered]
     texts = _joined(strings, np.concatenate((outputs, chosen[chosen >= 0])), record, count)
     label = _look_like_labels(texts)
-    tag = ~answered & (prose.string >= 0) & ~prose.named & (prose.words <= _TAG_WORDS)
-    instead = _pick(strings, np.where(label | tag, np.where(answered & (asked < 0), prose.string, asked), -1))
+    present = prose.string >= 0
+    tag_name = _named_or_absent(batch, prose.string, _TAG_NAMES)
+    is_tag = ~prose.named & (tag_name | (prose.words <= _TAG_WORDS))
+    fuller = ~tag_name & (prose.words > _LABEL_WORDS) & _named_or_absent(batch, asked, _PREAMBLE_NAMES)
+    labelled = np.where(answered & present & ((asked < 0) | ~is_tag | fuller), prose.string, asked)
+    instead = _pick(strings, np.where(label | (~answered & present & is_tag), labelled, -1))
     no_prompt = (asked < 0) | _look_like_labels(_pick(strings, asked))
     return Generated(texts, instead, prose.cell & (label | ~answered) & no_prompt)
+
+
+def failed_outputs(batch: Batch, texts: Spans) -> Flags:
+    """Whether all that a record has for an output is empty, or a few words such as `rate limit exceeded`."""
+    count, strings = len(batch.records), spans_of(batch.normalised)
+    record, role = (batch.strings[name].to_physical().to_numpy() for name in ("record", "role"))
+    answered = np.bincount(record[(role == OUTPUT) & (strings.ends > strings.starts)], minlength=count) > 0
+    blank = batch.columns[BLANK_OUTPUT].fill_null(False).cast(pl.Boolean).to_numpy()
+    failed: Flags = ~answered & (blank | (np.bincount(record[role == OUTPUT], minlength=count) > 0))
+    if len(labels := np.flatnonzero(answered & _look_like_labels(texts))):
+        failed[labels] = to_column(Texts(*slices(*texts.take(labels)))).str.contains(_FAILURES).to_numpy()
+    return failed
+
+
+def wrapped_records(batch: Batch) -> Flags:
+    """Whether a record opens its file and has the strings of many, as `{"data": [...]}` does."""
+    wrapped: Flags = batch.records["row"].to_numpy() == 0
+    if wrapped.any():
+        record = batch.strings["record"].filter(batch.strings["role"] != "metadata").to_numpy()
+        wrapped &= np.bincount(record, minlength=len(wrapped)) >= _MANY_STRINGS
+    return wrapped
 
 
 def outputs_are_labels(labels: pl.Expr, texts: pl.Expr) -> pl.Expr:
@@ -86,6 +115,8 @@ class _Prose(NamedTuple):
         best = _best(record[others], ranks, np.arange(len(others)), count)
         string, named, most = np.append(others, -1)[best], np.append(named, False)[best], np.append(words, 0)[best]
         one_of_many = (most <= _CELL_WORDS) & (2 * most < np.bincount(record[others], words, count))
+        main = _pick(strings, string)
+        one_of_many[best >= 0] &= ~_SENTENCE_ENDS[main.data[main.ends[best >= 0] - 1]]
         return _Prose(string, named, most, (best >= 0) & ~named & ((most <= _LABEL_WORDS) | one_of_many))
 
 
@@ -96,6 +127,12 @@ def _named(batch: Batch, chosen: Ints, pattern: str) -> Flags:
     fields = batch.strings["field"].gather(chosen)
     names = fields[:1] if (fields == fields[0]).all() else fields.unique()
     return fields.is_in(names.filter(names.str.contains(pattern)).implode()).to_numpy()
+
+
+def _named_or_absent(batch: Batch, chosen: Ints, pattern: str) -> Flags:
+    found = chosen < 0
+    found[~found] = _named(batch, chosen[~found], pattern)
+    return found
 
 
 def _best(record: Ints, ranks: Ints | Flags, items: Ints, count: int) -> Ints:

@@ -18,6 +18,9 @@ class Judgement(NamedTuple):
 
 def judge(batch: dict[str, Any], options: DiversityOptions) -> Judgement:
     texts, mean = batch["texts"], batch["self_bleu"]
+    if batch["wrapped"] and texts < options.min_records:
+        reason = "not judged: each file is one record of many texts; save the records as JSON Lines or a JSON array"
+        return Judgement(reason, "review", "one_record")
     if mean is None:
         return Judgement(f"no score: {TOO_FEW_TEXTS} and the batch has {texts}")
     if batch["table"]:
@@ -27,6 +30,9 @@ def judge(batch: dict[str, Any], options: DiversityOptions) -> Judgement:
     if mean > options.max_self_bleu:
         reason = f"mean self-BLEU {mean:.3f} is above {options.max_self_bleu}; regenerate it at a higher temperature"
         return Judgement(reason, "reject", "self_bleu")
+    if 2 * batch["failed"] > batch["records"]:
+        reason = f"{batch['failed']:,} of its outputs are empty or an error message; generate them again"
+        return Judgement(reason, "review", "failed_outputs")
     if batch["distinct"] * (1 + 3 * ERROR) < options.min_distinct_share * texts:
         reason = f"only about {batch['distinct']:,} of its {texts:,} texts are distinct; remove the duplicates"
         return Judgement(reason, "review", "few_distinct")
