@@ -54,6 +54,9 @@ def test_headers_match_in_any_case(read, write):
 def test_what_the_standard_library_writes_is_read_back(read, write, rows):
     for mark in ",;\t":
         result = read(write("a.csv", saved([["a", "b"], *rows], delimiter=mark)), 100)
+        if mark == "\t" and result.unreadable:  # the same bytes could be rows with two stray quotes
+            assert "each look like a row" in result.unreadable[0].message
+            continue
         assert (result.texts, result.unreadable) == ([cell for row in rows for cell in row], [])
 
 
@@ -69,11 +72,67 @@ def test_one_column_and_an_index_column(read, write):
     assert read(write("a.csv", ",Text\nx,hello\n")).fields == [(0, "column 1", "x"), (0, "Text", "hello")]
 
 
+SENTENCE = "She was admitted on the ninth of March, and her husband told the insurer, who settled"
+LIST = "Ann Lee, Bo Chan, Cy Dunn, Di Eads, Ed Fox"
+
+
 @pytest.mark.parametrize("reference", [False, True])
-@pytest.mark.parametrize("more", ["", "2,another row\n"])
-def test_a_first_row_of_data_is_still_scanned(read, write, reference, more):
-    sentence = "A file with no header starts with a sentence like this"
-    assert sentence in read(write("a.csv", f"1,{sentence}\n{more}"), reference=reference).texts
+@pytest.mark.parametrize(
+    ("text", "records"),
+    [
+        (f"{SENTENCE}\n", [[SENTENCE]]),
+        (f"{SENTENCE}\nfine\nwell, yes\n", [[SENTENCE], ["fine"], ["well, yes"]]),
+        (f"{LIST}\nfine\n", [[LIST], ["fine"]]),
+        (f'a,"{SENTENCE}"\nb,\n', [["a", SENTENCE], ["b"]]),
+        ("Ann Lee,078-05-1120\nBo Chan,none\n", [["Ann Lee", "078-05-1120"], ["Bo Chan", "none"]]),
+        ("Ann;ann@example.com\nBo;none\n", [["Ann", "ann@example.com"], ["Bo", "none"]]),
+    ],
+)
+def test_a_first_row_of_text_or_values_is_a_record(read, write, reference, text, records):
+    expected = [(row, f"column {n}", cell) for row, cells in enumerate(records) for n, cell in enumerate(cells, 1)]
+    assert read(write("a.csv", text), reference=reference).fields == expected
+
+
+def test_headers_that_might_be_taken_for_records(read, write):
+    assert read(write("a.csv", "land,2020\na,b\n")).fields == [(0, "land", "a"), (0, "2020", "b")]
+    assert read(write("a.csv", ",0\na,b\n")).fields[1:] == [(0, "0", "b")]
+    assert read(write("a.csv", f'text,"{SENTENCE}"\na,b\n'), fields=("Text",)).fields == [(0, "text", "a")]
+
+
+@pytest.mark.parametrize("title", ["Sure, here is the data, as you asked:", "Report, May", LIST, SENTENCE])
+def test_a_title_with_commas_is_scanned_whole(read, write, title):
+    assert read(write("a.csv", f"{title}\nid,text,label\n1,hello,a\n")).fields == [
+        (0, field, text) for field, text in {"id": "1", "text": "hello", "label": "a", "<title>": title}.items()
+    ]
+
+
+@pytest.mark.parametrize("rest", ['x,"open\n3,4\n', 'x,"a "b" c\nd, e\nf"\n', 'x,"5" nail\nmore"\n', 'x,"a\nb",c\n'])
+def test_a_broken_row_that_may_span_lines_ends_the_file(read, write, rest):
+    result = read(write("a.csv", f"a,b\n1,2\n{rest}5,6\n"))
+    assert result.texts == ["1", "2"]
+    assert (result.unreadable[-1].row, "a.csv line 3: " in result.unreadable[-1].message) == (None, True)
+
+
+def test_a_late_stray_quote_in_tsv(read, write):
+    top = "a\tb\n" + "x\ty\n" * 500
+    for cell in ('"Hello" she said', '"Hello she said'):
+        result = read(write("a.tsv", f"{top}1\t{cell}\n2\tfine\n"))
+        assert (result.texts[-4:], result.unreadable) == (["1", cell, "2", "fine"], [])
+    (entry,) = read(write("a.tsv", f'{top}1\t"Hello\n2\tfine\n3\tit is 5"\n')).unreadable
+    assert (entry.row, "line 502: a quote joins lines" in entry.message) == (None, True)
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "gb18030", "utf-16-le"])
+@pytest.mark.parametrize("stored", ["utf-8", "utf-8-sig", None])
+@pytest.mark.parametrize(("name", "form"), [("a.csv", "text\n%s\n"), ("a.jsonl", '{"text": "%s"}'), ("a.txt", "%s")])
+def test_the_option_does_not_garble_utf8(read, write, encoding, stored, name, form):
+    path = write(name, (form % "привет мир").encode(stored or encoding))
+    assert read(path, encoding=encoding).fields == [(0, "text", "привет мир")]
+
+
+def test_one_bad_byte_does_not_make_utf8_another_encoding(read, write):
+    result = read(write("a.csv", b"text\n\xff\n" + ("привет " * 5).encode()), encoding="cp1251")
+    assert (result.texts, len(result.unreadable)) == (["привет " * 5], 1)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +140,6 @@ def test_a_first_row_of_data_is_still_scanned(read, write, reference, more):
     [
         (b"x,y,z\n", "3 cells under a header of 2"),
         (b'"x"y,z\n', "text follows its quote"),
-        (b'x,"never closed\n', "not closed"),
         (b"x,caf\xe9\n", "--encoding"),
         (b"x", "ends in the middle"),
     ],

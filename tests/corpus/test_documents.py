@@ -31,6 +31,38 @@ def test_workbook(read, tmp_path):
     assert result.texts == ["Ann", "12345678901", "Customers", "A note", "beside it"]
 
 
+def test_a_workbook_with_comments_and_no_header(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["A first row that reads like a sentence"], ["More"]):
+        book.active.append(row)
+    book.active["A2"].comment = openpyxl.comments.Comment("A remark", "")
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path, reference=True).fields == [
+        (0, "column 1", "A first row that reads like a sentence"),
+        (1, "column 1", "More"),
+        (2, "comment", "A remark"),
+    ]
+
+
+def test_a_word_document_with_no_text_is_reported(read, tmp_path):
+    docx.Document().save(tmp_path / "a.docx")
+    assert "no text" in read(tmp_path, reference=True).unreadable[0].message
+
+
+def test_pdf_annotations_are_read_and_scanned_pages_are_named(read, tmp_path):
+    from pypdf.annotations import FreeText
+
+    writer = pypdf.PdfWriter(clone_from=pdf(tmp_path / "a.pdf", "Page one", ""))
+    writer.add_annotation(0, FreeText(text="A note", rect=(0, 0, 9, 9)))
+    writer.write(tmp_path / "a.pdf")
+    assert read(tmp_path, reference=True).texts == ["Page one\n\nA note"]
+    picture = pypdf.generic.StreamObject()
+    picture.set_data(b"q BI /W 1 /H 1 /BPC 8 /CS /G ID \x80 EI Q")
+    writer.pages[1].replace_contents(picture)
+    writer.write(tmp_path / "a.pdf")
+    assert "no text on page 2;" in read(tmp_path, reference=True).unreadable[0].message
+
+
 def pdf(path, *texts, password=None):
     from pypdf.generic import DictionaryObject, NameObject, StreamObject
 

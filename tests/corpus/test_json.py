@@ -1,11 +1,13 @@
 import json
 import re
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from xopen import xopen
 
+from synthsieve.corpus.embedded import unescaped
 from synthsieve.corpus.fields import is_text
 from synthsieve.corpus.options import MAX_RECORD_BYTES
 from synthsieve_kernels.normalise import normalise
@@ -21,7 +23,8 @@ class Members(list):
 def naive_strings(value, path=""):
     if isinstance(value, str):
         if value:
-            yield path or "text", re.sub("[\ud800-\udfff]", "\ufffd", value)
+            value = re.sub("[\ud800-\udfff]", "\ufffd", value)
+            yield path or "text", unescaped(pl.Series([value]))[0] if "\\" in value else value
     elif isinstance(value, Members):
         for position, (key, member) in enumerate(value):
             key = re.sub("[\ud800-\udfff]", "\ufffd", key)
@@ -122,7 +125,7 @@ def test_bom_nan_lone_surrogates_and_blank_lines(read, write, newline):
     assert (result.fields, result.unreadable) == ([(0, "a", "x"), (1, "a", "\ufffdy"), (2, "a", "z")], [])
 
 
-@pytest.mark.parametrize("suffix", ["gz", "zst", "bz2", "xz"])
+@pytest.mark.parametrize("suffix", ["gz", "zst"])
 def test_joined_and_cut_compressed_files(read, write, tmp_path, suffix):
     with xopen(path := tmp_path / f"a.json.{suffix}", "w", threads=0, compresslevel=1) as file:
         file.writelines(json.dumps({"text": f"{row} {row**9}"}) + "\n" for row in range(20_000))
@@ -180,3 +183,21 @@ def test_an_array_item_over_the_limit(read, write):
     result = read(write("a.json", json.dumps(["first", "x" * (2 * MAX_RECORD_BYTES + 9)])))
     assert result.texts == ["first"]
     assert "64 MiB" in result.unreadable[0].message
+
+
+@pytest.mark.parametrize("suffix", ["bz2", "xz"])
+def test_bzip2_and_xz_are_refused(read, tmp_path, suffix):
+    with xopen(tmp_path / f"a.jsonl.{suffix}", "w", threads=0) as file:
+        file.write('{"a": "b"}')
+    (entry,) = read(tmp_path).unreadable
+    assert (entry.row, f"{suffix} compression is not read" in entry.message) == (None, True)
+
+
+@pytest.mark.parametrize("first", ['{"text": "cut",', '{"text":', '{"text": ['])
+def test_a_broken_first_line_above_an_indented_one(read, write, first):
+    result = read(write("a.jsonl", first + '\n  {"text": "x"}\n{"text": "y"}\n'))
+    assert (result.texts, [entry.row for entry in result.unreadable]) == (["x", "y"], [0])
+
+
+def test_an_object_may_hold_lines_of_objects(read, write):
+    assert read(write("a.json", '{"data": [\n  {"a": "x"},\n{"a": "y"}\n]}')).fields[1] == (0, "data[1].a", "y")

@@ -132,3 +132,39 @@ def test_a_cut_file_is_incomplete_and_the_rest_is_scanned(scan, write, tmp_path,
     assert result.summary["problems"][0].startswith(f"{cut}:" if suffix == "parquet" else f"{cut} line ")
     with pytest.raises(synthsieve.SieveError, match="incomplete"):
         synthsieve.filter_run(tmp_path / "run", tmp_path / "out")
+
+
+CHINESE = "病人昨夜发热三十九度伴有干咳\n家属称其此前曾在外地医院就诊\n并隐瞒了既往病史医院决定私下赔偿"
+WRAPPED = "\n".join(words(line, 3).replace("é", "e") for line in range(20))
+CODE = 'out.write("caf\\u00e9\\n"); log("one\\ttwo\\n"); path = "C:\\\\new\\\\u0041"; send(out, "done\\r\\n", retries)'
+ENCODINGS = [
+    json.dumps,
+    lambda text: json.dumps([1, text]),
+    lambda text: "Sure:\n```JSON\n" + json.dumps({"a": text}, indent=1),
+    lambda text: "<think>ok</think>\n<tool_call>" + json.dumps({"a": text}),
+    lambda text: json.dumps({"name": "f", "arguments": json.dumps({"a": text})}),
+    lambda text: f"As it stands: {text}",
+    lambda text: f'{{"a": 1}} and then {text}',
+]
+
+
+@pytest.mark.parametrize("secret", [CHINESE, WRAPPED, CODE])
+def test_escapes_hide_no_leak(secret):
+    result = synthsieve.scan([encode(secret) for encode in ENCODINGS], reference=[secret], checks="verbatim")
+    assert result.summary["records"]["rejected"] == len(ENCODINGS)
+
+
+def test_a_leak_in_the_first_row_of_a_file_with_no_header(scan, write, tmp_path):
+    leak = SECRET.replace("\n", " ").replace('"', "").replace(" ", ", ", 20)
+    scan(write("a.csv", f"{leak}\nfine\nalso fine\n"), tmp_path / "run")
+    assert synthsieve.filter_run(tmp_path / "run", tmp_path / "out") == (2, 0, 1)
+    assert (tmp_path / "out/accepted/a.csv").read_text() == "fine\nalso fine\n"
+
+
+def test_ids_and_names_that_read_like_text_are_matched_and_not_quoted():
+    for reference in ({"id": [SECRET], "text": ["x"]}, {SECRET: ["x"]}):
+        result = synthsieve.scan(
+            pl.DataFrame({"id": [SECRET], "text": ["fine"]}), reference=pl.DataFrame(reference), checks="verbatim"
+        )
+        assert result.findings.select("id", "reference_id").rows() == [("<frame>:0", "<frame>:0")]
+        assert SECRET[:20] not in str([result.findings.rows(), result.summary])

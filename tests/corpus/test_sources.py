@@ -111,3 +111,10 @@ def test_a_file_that_changes_during_the_scan_gets_no_digest(write):
 def test_unknown_options(options):
     with pytest.raises(UsageError):
         ReadOptions(**options)
+
+
+@pytest.mark.parametrize("name", ["NOTICE.txt", "README.md", "LICENSE"])
+def test_a_card_beside_the_records_of_a_reference_is_read(read, write, tmp_path, name):
+    write(name, "A secret")
+    write("a.jsonl", [{"text": "A record"}])
+    assert read(tmp_path, reference=True).texts == ["A secret", "A record"]

@@ -185,3 +185,10 @@ def test_frames(read):
     assert read(["", "a\ud800"]).fields == [(1, "text", "a\ufffd")]
     assert "Python objects" in read(pl.Series("o", [{"a": "x"}], dtype=pl.Object)).unreadable[0].message
     assert read(frame.lazy().select("absent")).unreadable
+
+
+def test_a_nested_frame_is_cut_by_its_size(read):
+    frame = pl.DataFrame({"messages": [[{"role": "user", "content": f"{row} " * 200}] * 2 for row in range(4000)]})
+    result = read(frame, 1 << 18)
+    assert len(result.records) == 4000
+    assert len(result.batches) < 2 * frame.estimated_size() / (1 << 18)

@@ -2,6 +2,9 @@
 
 Each escape is replaced by its character and by soft hyphens, which normalisation drops, to the same number of
 code points. So offsets still count in the stored string, and JSON that is cut short is read too.
+
+`\\uXXXX` is decoded wherever it stands, in the reference as in the corpus. The short escapes are decoded only in a
+string that holds JSON, because elsewhere `\\n` and `\\t` begin LaTeX commands and Windows file names.
 """
 
 import numpy as np
@@ -13,30 +16,42 @@ from synthsieve_kernels.jit import kernel
 from synthsieve_kernels.texts import Bytes, Ints, Texts
 
 _FILLER = 0xAD
-_LOOKS_LIKE_JSON = r'^(?-u:\s)*(?:```(?:json)?|<tool_call>|<functioncall>)?(?-u:\s)*(?:\{(?-u:\s)*"|\[(?-u:\s)*["{\[])'
+_HOLDS_JSON = r"""[{\[]\s*"|\{\s*'|\[[^"]*,\s*"|(?s)^\s*".*"\s*$|\\u[0-9a-fA-F]{4}"""
+_HOLDS_JSON_IN_JSON = r"""[{\[](?:\s|\\+n)*\\+"|"\\+"\S"""
 
 
 def unescaped(text: pl.Series) -> pl.Series:
-    chosen = text.str.contains(_LOOKS_LIKE_JSON).arg_true()
+    chosen = text.str.contains("\\", literal=True).arg_true()
     if len(chosen):
-        chosen = chosen.filter(text.gather(chosen).str.contains("\\", literal=True))
+        chosen = chosen.filter(text.gather(chosen).str.contains(f"{_HOLDS_JSON}|{_HOLDS_JSON_IN_JSON}"))
     if not len(chosen):
         return text
-    texts = to_texts(text.gather(chosen))
+    escaped = text.gather(chosen)
+    texts, nested = to_texts(escaped), escaped.str.contains(_HOLDS_JSON_IN_JSON).to_numpy().astype(np.uint8)
     out = Texts(np.empty(2 * len(texts.data), np.uint8), np.zeros_like(texts.offsets))
-    _unescape(texts.data, texts.offsets, out.data, out.offsets)
+    _unescape(texts.data, texts.offsets, nested, out.data, out.offsets)
     source = np.arange(len(text))
     source[chosen.to_numpy()] = len(text) + np.arange(len(chosen))
     return pl.concat([text, to_column(out)]).gather(source)
 
 
 @kernel
-def _unescape(data: Bytes, offsets: Ints, out: Bytes, out_offsets: Ints) -> None:
+def _unescape(data: Bytes, offsets: Ints, nested: Bytes, out: Bytes, out_offsets: Ints) -> None:
     written = 0
     for text in range(len(offsets) - 1):
         at, end = offsets[text], offsets[text + 1]
+        last = at - 1  # of the current run of backslashes
         while at < end:
-            point, width = read_escape(data, at, end) if data[at] == BACKSLASH else (-1, 1)
+            point, width = -1, 1
+            if data[at] == BACKSLASH:
+                last = max(last, at)
+                while last + 1 < end and data[last + 1] == BACKSLASH:
+                    last += 1
+                point, width = read_escape(data, last, end)
+                if point >= 0 and (width > 2 or nested[text]):  # each encoding has doubled its backslashes
+                    width += last - at
+                else:
+                    point, width = read_escape(data, at, end)
             if point < 0:
                 out[written] = data[at]
                 at, written = at + 1, written + 1

@@ -2,13 +2,14 @@
 
 import hashlib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, BinaryIO, cast
 
 import polars as pl
 
-from synthsieve.corpus.streams import compression_of, through
+from synthsieve.corpus.options import ReadOptions
+from synthsieve.corpus.streams import compression_of, holds_utf8, is_utf8, through
 from synthsieve.folders import is_url
 
 FORMATS = {
@@ -65,6 +66,13 @@ class DataFile:
         with self.open() as stored, through(compression_of(stored), stored) as stream:
             match = _SIGNED.match(stream.read(4096))
         return match.lastgroup if match else None
+
+    def own_options(self, options: ReadOptions) -> ReadOptions:
+        """One `--encoding` serves all of a run's files, and it would garble those that are UTF-8."""
+        if is_utf8(options.encoding) or self.format not in ("json", "csv", "tsv", "text"):
+            return options
+        with self.open() as stored, through(compression_of(stored), stored) as stream:
+            return replace(options, encoding="utf-8") if holds_utf8(stream) else options
 
     def sha256(self) -> str:
         """Of the stored bytes or, for a frame, of Polars' hashes of its rows."""

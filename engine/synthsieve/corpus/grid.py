@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, takewhile, zip_longest
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk
-from synthsieve.corpus.fields import TITLE, is_text
+from synthsieve.corpus.fields import TITLE, folded, is_text
+from synthsieve.corpus.options import ReadOptions
+from synthsieve.corpus.roles import OUTPUT, named_role
 
 _TOP_ROWS, _TOP_BYTES = 40, 1 << 20
-_NUMBER = re.compile(r"[-+]?[\d.,:/ -]+")
+_VALUE = re.compile(r"(?!(19|20)\d\d$)[-+(]?\d[\d.,:/() -]*|\S+@\S+\.[a-z]+")  # a year can name a column
 _IDENTIFIER = re.compile(r"[a-z_][a-z\d_]*")
 
 
@@ -24,6 +26,16 @@ class Row(NamedTuple):
     @property
     def is_blank(self) -> bool:
         return not self.fault and not any(map(str.strip, self.cells))
+
+    @property
+    def is_spaced(self) -> bool:
+        """A space follows each separator, as in a sentence."""
+        return len(self.cells) > 1 and all(cell.startswith(" ") for cell in self.cells[1:])
+
+    @property
+    def text(self) -> str:
+        """Whole, with its separators unless it has quotes."""
+        return self.stored.strip() if self.stored and '"' not in self.stored else " ".join(filter(None, self.cells))
 
 
 class Stored(NamedTuple):
@@ -45,34 +57,50 @@ def top_rows(rows: Iterator[Row]) -> list[Row]:
     return top
 
 
-def header_number(rows: Sequence[Row]) -> int:
-    """The first row, unless a much fuller row of names follows some sparse ones."""
-    filled = [[cell.strip() for cell in row.cells if cell.strip()] for row in rows]
+def find_header(rows: Sequence[Row], options: ReadOptions) -> Row | None:
+    """The first row, unless a much fuller row of names follows some sparse ones. None if it holds text or values."""
+    filled = [_filled(row, rows[number + 1 :]) for number, row in enumerate(rows)]
     for number, (row, cells) in enumerate(zip(rows, filled, strict=True)):
         width = max(map(len, filled[number:]))
         has_index_column = len(row.cells) > 1 and not row.cells[0].strip() and len(cells) == width - 1
         sparse = len(cells) < width and len(cells) <= max(2, (width + 1) // 2)
-        if not sparse or has_index_column or (cells and all(map(_IDENTIFIER.fullmatch, cells))):
-            are_names = not any(is_text(cell) or _NUMBER.fullmatch(cell) for cell in cells)
-            return number if are_names and number + 1 < len(rows) else 0
-    return 0
+        if not sparse or has_index_column or _are_identifiers(cells):
+            below = filled[number + 1 :]
+            heads_a_table = len(cells) > len(filled[0]) and 2 * sum(len(other) > 1 for other in below) > len(below)
+            if heads_a_table and _are_names(cells, options):
+                return row
+            break
+    return rows[0] if rows and _are_names(filled[0], options) else None
 
 
-def grid_chunks(rows: Iterable[Row], request: Request) -> Iterator[TableChunk]:
+def _filled(row: Row, below: Sequence[Row]) -> list[str]:
+    """The cells that are not empty. A sentence that was cut at its commas is one."""
+    alike = sum(other.is_spaced and len(other.cells) >= len(row.cells) for other in below)
+    cut = row.is_spaced and '"' not in row.stored and 2 * alike <= len(below)
+    if cut and (is_text(row.text) or (below and _are_identifiers(below[0].cells))):
+        return [row.text]
+    return [cell.strip() for cell in row.cells if cell.strip()]
+
+
+def _are_identifiers(cells: list[str]) -> bool:
+    return bool(cells) and all(map(_IDENTIFIER.fullmatch, cells))
+
+
+def _are_names(cells: list[str], options: ReadOptions) -> bool:
+    named = {folded(name) for name in (*options.fields, options.id_field) if name}
+    if named.intersection(map(folded, cells)) or cells == list(map(str, range(len(cells)))):  # as pandas numbers them
+        return True
+    return not any(is_text(cell) or _VALUE.fullmatch(cell) for cell in cells)
+
+
+def grid_chunks(rows: Iterable[Row], header: Row | None, request: Request) -> Iterator[TableChunk]:
     rows = (row for row in rows if not row.is_blank)
-    top = top_rows(rows)
-    if not top:
-        return
-    number = header_number(top)
-    above, header, below = top[:number], top[number], top[number + 1 :]
-    names = [cell.strip() for cell in header.cells]
-    title = [" ".join(filter(None, row.cells)) for row in above]
-    rows = chain(below, rows)
-    if (first := next(rows, None)) is None or request.options.reference:
-        title += filter(is_text, names)  # the file may have no header at all
+    header = header or Row([], 0)
+    above = [*takewhile(lambda row: row.line < header.line, rows)] if header.line else []  # and drops the header
     if fault := next((row for row in (*above, header) if row.fault), None):
         raise Damaged(str(fault.fault), fault.line)
-    if first is None and not any(map(is_text, title)):
+    names, title = [cell.strip() for cell in header.cells], [row.text for row in above]
+    if (first := next(rows, None)) is None and not any(map(is_text, title)):
         return
 
     stored = Stored("".join(row.stored for row in above), header.stored, [])
@@ -95,7 +123,10 @@ def _chunk(rows: list[Row], names: list[str], title: list[str], size: int, store
     columns = [*zip_longest(*(row.cells for row in rows))]
     columns += [(None,) * len(rows)] * (len(names) - len(columns))
     names = [name or f"column {number}" for number, (name, _) in enumerate(zip_longest(names, columns), 1)]
-    arrays = [pa.array([cell or None for cell in column], pa.large_string()) for column in columns]
+    arrays = [  # an empty cell is a missing value, but an empty output is a failed generation
+        pa.array(column if named_role(name) == OUTPUT else [cell or None for cell in column], pa.large_string())
+        for name, column in zip(names, columns, strict=True)
+    ]
     if title and rows:
         names.append(TITLE)
         arrays.append(pa.array(["\n".join(title), *[None] * (len(rows) - 1)], pa.large_string()))

@@ -66,6 +66,7 @@ def find_files(source: Source, options: ReadOptions) -> tuple[list[DataFile], li
         kept = [entry for entry in found if not _is_excluded(entry, options.exclude)]
         kinds = {entry.file.format for entry in kept if not _is_side(entry, cards=True)}
         cards = bool(kinds) and kinds.isdisjoint(DOCUMENTS)  # among documents, a README is one more
+        cards &= bool(options.fields) or not options.reference  # in a reference it may be what is secret
         for entry in found:
             if _is_side(entry, cards=cards) or _is_excluded(entry, options.exclude):
                 skipped.setdefault(entry.identity, entry.file.name)
@@ -117,6 +118,8 @@ def _is_excluded(entry: Found, patterns: Sequence[str]) -> bool:
 def _with_format(file: DataFile, options: ReadOptions) -> DataFile:
     if file.format:
         return file
+    if _CARDS.fullmatch(file.name.rpartition("/")[2]):
+        return replace(file, format="text")
     try:
         return replace(file, format=options.format or (None if extension(file.name) else file.signed_format()))
     except Exception:  # reading it will fail too, and say why

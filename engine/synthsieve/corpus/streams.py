@@ -14,6 +14,7 @@ BOM = "\ufeff"
 _COMPRESSED = re.compile(
     rb"(?P<gz>\x1f\x8b)|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<bz2>BZh\d1AY&SY)|(?P<xz>\xfd7zXZ)"
 )
+_UTF8_STRETCH = re.compile("[^\0-\x7f\ufffd](?:[\0-\x7f]*+[^\0-\x7f\ufffd]){23}")  # too long to be chance
 
 
 def head(stream: BinaryIO, size: int) -> bytes:
@@ -33,6 +34,8 @@ def through(compression: Any, stored: BinaryIO, mode: Any = "rb") -> Iterator[Bi
     if not compression:
         yield stored
         return
+    if compression in ("bz2", "xz"):  # their readers take a damaged later stream for the end of the file
+        raise Damaged(f"{compression} compression is not read; unpack the file, or pack it with gzip or zstd")
     from xopen import xopen
 
     with xopen(stored, mode, format=compression, threads=0) as stream:
@@ -41,6 +44,16 @@ def through(compression: Any, stored: BinaryIO, mode: Any = "rb") -> Iterator[Bi
 
 def is_utf8(encoding: str) -> bool:
     return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def holds_utf8(stream: BinaryIO) -> bool:
+    """Whether it has UTF-8's mark, a long stretch of its letters, or nothing else. UTF-16 and ISO 2022 do not count."""
+    sound = True
+    for text in codecs.iterdecode(iter(lambda: stream.read(1 << 20), b""), "utf-8", "replace"):
+        if text.startswith(BOM) or (not text.isascii() and _UTF8_STRETCH.search(text)):
+            return True
+        sound = sound and not any(mark in text for mark in "\ufffd\0\x1b")
+    return sound
 
 
 def not_encoded(encoding: str) -> str:

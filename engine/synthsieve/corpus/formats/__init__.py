@@ -27,6 +27,7 @@ def read_chunks(file: DataFile, request: Request) -> Iterator[tuple[Chunk, int]]
             return
         if file.format == "special":
             raise Damaged("not a regular file; leave it out with --exclude")
+        request = request._replace(options=file.own_options(request.options))
         with file.open() as stored, through(compression_of(stored), stored) as stream:
             if file.format is None:
                 raise Damaged("the format is not known; name it with --format or leave the file out with --exclude")
@@ -45,7 +46,7 @@ def read_chunks(file: DataFile, request: Request) -> Iterator[tuple[Chunk, int]]
 
 
 def new_writer(file: DataFile, stream: BinaryIO, first: Chunk, options: ReadOptions) -> Writer:
-    writer: Writer = _module(str(file.format)).Writer(stream, first, options)
+    writer: Writer = _module(str(file.format)).Writer(stream, first, file.own_options(options))
     return writer
 
 

@@ -6,16 +6,18 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from statistics import multimode
 from typing import Any, BinaryIO
 
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk
-from synthsieve.corpus.grid import Row, grid_chunks, header_number, top_rows
+from synthsieve.corpus.grid import Row, find_header, grid_chunks, top_rows
 from synthsieve.corpus.options import MAX_RECORD_BYTES, TOO_LARGE, ReadOptions
 from synthsieve.corpus.streams import BOM, as_text, is_decoded, is_utf8, not_encoded
 from synthsieve_kernels.texts import Ints
 
 _SAMPLE_LINES, _SAMPLE_BYTES = 400, 1 << 20
 _BAD_QUOTES = 'a quoted cell is not closed, or text follows its quote; write " inside a cell as ""'
+_JOINED_ROWS = "a quote joins lines that each look like a row; remove it, or save the file as CSV"
 
 
 def read(stream: BinaryIO, request: Request, separators: str = ",;\t|") -> Iterator[TableChunk]:
@@ -27,9 +29,13 @@ def read(stream: BinaryIO, request: Request, separators: str = ",;\t|") -> Itera
         sample[:1] = [line.removeprefix(BOM) for line in sample[:1]]
         if declared := re.fullmatch(r"sep=(.)\s*", "".join(sample[:1])):
             separators, mark, sample[0] = declared[1], mark + sample[0], "\n"
-        dialect, header = _dialect(sample, separators, encoding)
+        dialect, header, width = _dialect(sample, separators, request.options)
         lines = chain(sample, iter(lambda: text.readline(MAX_RECORD_BYTES + 1), ""))
-        for chunk in grid_chunks(_fitted(_rows(lines, dialect, encoding), header), request):
+        rows = _rows(lines, dialect, encoding)
+        if dialect["delimiter"] == "\t" and width > 1:
+            rows = _with_plain_quotes(rows, width)
+        rows = _fitted(rows, header) if header else _whole_if_cut(rows, width, dialect["delimiter"])
+        for chunk in grid_chunks(_until_lost(rows, width), header, request):
             yield chunk._replace(stored=(mark, chunk.stored))
 
 
@@ -42,26 +48,29 @@ def _sample(text: io.TextIOWrapper) -> list[str]:
     return lines
 
 
-def _dialect(sample: list[str], separators: str, encoding: str) -> tuple[dict[str, Any], Row | None]:
-    """The dialect under which the most rows are as wide as the header, and that header."""
+def _dialect(sample: list[str], separators: str, options: ReadOptions) -> tuple[dict[str, Any], Row | None, int]:
+    """The dialect under which the most rows are as wide as the table, its header if it has one, and that width."""
     present = [mark for mark in separators if any(mark in line for line in sample)] or [separators[0]]
     dialects: list[dict[str, Any]] = [{"delimiter": mark} for mark in present]
     if "\t" in present:
         dialects.append({"delimiter": "\t", "quoting": csv.QUOTE_NONE})
-    best: tuple[tuple[bool, float], dict[str, Any], Row | None] = ((False, -1), dialects[0], None)
+
+    def top(dialect: dict[str, Any]) -> list[Row]:
+        return top_rows(row for row in _rows(sample, dialect, options.encoding) if not row.is_blank)
+
+    choices = []
     for dialect in dialects:
-        rows = top_rows(row for row in _rows(sample, dialect, encoding) if not row.is_blank)
-        if not rows:
-            return dialect, None
-        header = rows[header_number(rows)]
-        names = header.cells
-        dialect["skipinitialspace"] = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
-        if dialect["skipinitialspace"]:
-            rows = top_rows(row for row in _rows(sample, dialect, encoding) if not row.is_blank)
-            header = rows[header_number(rows)]
-        score = (len(names) > 1, sum(len(row.cells) == len(header.cells) for row in rows) / len(rows))
-        best = max(best, (score, dialect, header), key=lambda entry: entry[0])
-    return best[1], best[2]
+        if not (rows := top(dialect)):
+            continue
+        if (header := find_header(rows, options)) and header.is_spaced:
+            dialect["skipinitialspace"] = True
+            rows = top(dialect)
+            header = next((row for row in rows if row.line == header.line), header)
+        widths = [len(row.cells) for row in rows]
+        width = len(header.cells) if header else min(multimode(widths))
+        split = width > 1 and (header is not None or 2 * widths.count(width) > len(rows))
+        choices.append(((split, widths.count(width) / len(rows)), (dialect, header, width)))
+    return max(choices, key=lambda choice: choice[0])[1] if choices else (dialects[0], None, 0)
 
 
 def _rows(lines: Iterable[str], dialect: dict[str, Any], encoding: str) -> Iterator[Row]:
@@ -92,9 +101,44 @@ def _rows(lines: Iterable[str], dialect: dict[str, Any], encoding: str) -> Itera
         taken.clear()
 
 
-def _fitted(rows: Iterator[Row], header: Row | None) -> Iterator[Row]:
+def _with_plain_quotes(rows: Iterator[Row], width: int) -> Iterator[Row]:
+    """Many TSV files quote nothing, and their first stray quote may come anywhere."""
+    for row in rows:
+        lines = io.StringIO(row.stored, newline="").readlines() if '"' in row.stored else []
+        if not lines or any(line.count("\t") != width - 1 for line in lines):
+            yield row
+        elif row.fault == _BAD_QUOTES and is_decoded(row.stored):
+            yield from (Row(line.rstrip("\r\n").split("\t"), at, line) for at, line in enumerate(lines, row.line))
+        elif len(lines) > 1 and not any(line.startswith("\t") for line in lines):
+            raise Damaged(_JOINED_ROWS, row.line)
+        else:
+            yield row
+
+
+def _until_lost(rows: Iterator[Row], width: int) -> Iterator[Row]:
+    """Where a broken row may span lines, nothing tells where the next one starts."""
+    broken = None
+    for row in rows:
+        if broken and not row.is_blank and 0 < len(row.cells) < width:
+            raise Damaged(_BAD_QUOTES, broken.line)
+        if row.fault and not row.cells:
+            unclosed = row.fault == _BAD_QUOTES and row.stored.count('"') % 2
+            if unclosed or re.search(r"[\r\n]", row.stored.rstrip("\r\n")):
+                raise Damaged(row.fault, row.line)
+        broken = row if row.fault == _BAD_QUOTES else broken if row.is_blank else None
+        yield row
+
+
+def _whole_if_cut(rows: Iterator[Row], width: int, separator: str) -> Iterator[Row]:
+    """With no header to go by, a row that may be a passage cut at its commas is one cell."""
+    for row in rows:
+        cut = len(row.cells) != width or any(cell.startswith(" ") for cell in row.cells[1:])
+        yield row._replace(cells=[separator.join(row.cells)]) if cut and not (row.fault or row.is_blank) else row
+
+
+def _fitted(rows: Iterator[Row], header: Row) -> Iterator[Row]:
     """A row with more cells than the header is unreadable: a passage cut at its commas would not be found."""
-    width, start = (len(header.cells), header.line) if header else (0, 0)
+    width, start = len(header.cells), header.line
     for row in rows:
         if len(row.cells) == width or row.line <= start or row.fault or row.is_blank:
             yield row

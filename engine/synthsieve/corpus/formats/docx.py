@@ -8,7 +8,7 @@ import docx
 from docx.oxml.ns import qn
 from docx.oxml.parser import parse_xml
 
-from synthsieve.corpus.chunks import Request, TableChunk
+from synthsieve.corpus.chunks import Damaged, Request, TableChunk
 from synthsieve.corpus.formats.text import document
 
 _ASIDES = re.compile(r".*\.(header|footer|footnotes|endnotes|comments)\+xml")
@@ -20,7 +20,9 @@ def read(stream: BinaryIO, request: Request) -> Iterator[TableChunk]:
     opened = docx.Document(stream)
     asides = [part for part in opened.part.package.iter_parts() if _ASIDES.fullmatch(part.content_type)]
     trees = [opened.element, *(parse_xml(part.blob) for part in sorted(asides, key=lambda part: part.partname))]
-    yield document("".join(map(_text, trees)).strip())
+    if not (text := "".join(map(_text, trees)).strip()):
+        raise Damaged("the document has no text; run OCR on its pictures or leave it out with --exclude")
+    yield document(text)
 
 
 def _text(tree: Any) -> str:

@@ -4,6 +4,7 @@ This only cuts a file into records; `json_walk` checks them.
 """
 
 import codecs
+import json
 import re
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -20,6 +21,7 @@ _SPACE = re.compile(rb"(?:\xef\xbb\xbf)?[ \t\r\n]*")
 _ARRAY = re.compile(rb"\[(?!(?!null|true|false|NaN)[A-Za-z])")  # not a stray log line, such as "[INFO] done"
 _LINES_OF_ARRAYS = re.compile(rb"[^\n]*\][ \t\r]*\n\s*[\[{]")
 _INDENTED_OBJECT = re.compile(rb'\{(?:[^\n]*[,\[{:])?[ \t\r]*\n(?:\s*["}]|[ \t])')
+_LINE_OF_OBJECT = re.compile(rb"(?m)^\{.*\}[ \t\r]*$")
 
 
 class _Pending:
@@ -59,9 +61,19 @@ def read(stream: BinaryIO, request: Request) -> Iterator[JsonChunk]:
     if _ARRAY.match(start, first) and not _LINES_OF_ARRAYS.match(start, first):
         pending.line += pending.take(first + 1).count(b"\n")
         return _values(pending, in_array=True)
-    if _INDENTED_OBJECT.match(start, first):
+    if _INDENTED_OBJECT.match(start, first) and not _breaks_before_lines(start, first):
         return _values(pending, in_array=False)
     return _lines(pending, b"\r" if b"\n" not in start and b"}\r{" in start else b"\n", request.to_copy)
+
+
+def _breaks_before_lines(start: bytearray, first: int) -> bool:
+    """Whether what looks like an indented object is a broken first record of JSON Lines."""
+    if line := _LINE_OF_OBJECT.search(start, first + 1):
+        try:
+            json.JSONDecoder(strict=False, parse_int=str).raw_decode(start.decode("latin-1"), first)
+        except (json.JSONDecodeError, RecursionError) as error:
+            return getattr(error, "pos", 0) <= line.start()
+    return False
 
 
 def _after_space(data: bytearray, start: int, end: int) -> int:
