@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from types import SimpleNamespace
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
@@ -63,6 +64,57 @@ def test_tables_keep_every_column_type_and_order(dealt, tmp_path, out, name, sav
         table = load(out / folder / name)
         assert table.schema.equals(original.schema, check_metadata=True)
         assert table.to_pylist() == original.to_pylist()[turn::3]
+
+
+TEXTS = [f"{'secret' if row % 3 else 'public'} text of row {row}" for row in range(ROWS)]
+VIEWS, STEPS = pa.array(TEXTS, pa.string_view()), pa.array(range(ROWS + 1), pa.int32())
+SHARED = {
+    "view": VIEWS,
+    "dictionary": pa.array(TEXTS).dictionary_encode(),
+    "dictionary of views": pa.DictionaryArray.from_arrays(STEPS[:-1], VIEWS),
+    "ordered": pa.DictionaryArray.from_arrays(STEPS[:-1], [text * 4 for text in TEXTS], ordered=True),
+    "list view": pa.ListViewArray.from_arrays(STEPS[:-1], [1] * ROWS, pa.array(TEXTS)),
+    "union": pa.UnionArray.from_dense(pa.array([0] * ROWS, pa.int8()), STEPS[:-1], [pa.array(TEXTS)]),
+    "json": pa.ExtensionArray.from_storage(pa.json_(pa.string_view()), VIEWS),
+}
+SAVERS = {
+    "a.feather": (pa.feather.write_feather, pa.feather.read_table),
+    "a.arrow": (write_stream, lambda path: pa.ipc.open_stream(path).read_all()),
+    "a.parquet": (lambda table, path: pq.write_table(table, path, compression="none"), pq.read_table),
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [(kind, name) for at, kind in enumerate(SHARED) for name in SAVERS if name != "a.parquet" or at in (0, 1, 3)],
+)
+def test_values_that_rows_share_do_not_follow_other_rows(dealt, tmp_path, out, kind, name):
+    (save, load), column = SAVERS[name], SHARED[kind]
+    turns = pa.ListArray.from_arrays(STEPS, pa.StructArray.from_arrays([column], ["content"]))
+    nested = {} if (kind, name) == ("view", "a.parquet") else {"turns": turns}
+    save(pa.table({"text": column, **nested}), tmp_path / name)
+    filter_run(dealt(tmp_path / name), out)
+    original, accepted = load(tmp_path / name), load(out / "accepted" / name)
+    assert (accepted.schema, accepted.to_pylist()) == (original.schema, original.to_pylist()[::3])
+    stored = (out / "accepted" / name).read_bytes()
+    assert (b"public" in stored, b"secret" in stored) == (True, False)
+
+
+@pytest.mark.parametrize("form", ["ipc", "parquet"])
+def test_polars_reads_its_categories_back(dealt, tmp_path, out, form):
+    frame = pl.DataFrame({"text": TEXTS, "size": ["large", None] * (ROWS // 2)}).with_columns(
+        pl.col("size").cast(pl.Enum(["small", "large"])), kind=pl.col("text").cast(pl.Categorical)
+    )
+    getattr(frame, f"write_{form}")(tmp_path / f"a.{form}", compression="uncompressed")
+    filter_run(dealt(tmp_path / f"a.{form}"), out)
+    accepted = getattr(pl, f"read_{form}")(out / f"accepted/a.{form}")
+    assert (accepted.schema, accepted.rows()) == (frame.schema, frame.rows()[::3])
+    assert b"secret" not in (out / f"accepted/a.{form}").read_bytes()
+
+
+def test_a_utf8_file_stays_utf8_under_another_encoding(dealt, write, out):
+    filter_run(dealt(write("a.csv", "text\nмир\n"), encoding="cp1251"), out)
+    assert (out / "accepted/a.csv").read_bytes() == "text\nмир\n".encode()
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json.gz", "a.jsonl.zst"])

@@ -1,12 +1,14 @@
 """Arrow's two forms: the stream, which Hugging Face's `save_to_disk` writes, and the file (Feather)."""
 
+import mmap
+import tempfile
 from collections.abc import Iterator
 from typing import BinaryIO
 
-import numpy as np
 import pyarrow as pa
 
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk, table_chunks
+from synthsieve.corpus.compact import chosen_rows, has_dictionary
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.streams import head
 from synthsieve_kernels.texts import Ints
@@ -29,19 +31,24 @@ def read(stream: BinaryIO, request: Request) -> Iterator[TableChunk]:
             raise Damaged("data follows the end of the Arrow stream; split the file") if more else EOFError
 
 
-def chosen_rows(table: pa.Table, records: Ints) -> pa.RecordBatch:
-    """By slices, which every type supports; `take` does not."""
-    (batch,) = table.to_batches()
-    runs = np.split(records, np.flatnonzero(np.diff(records) > 1) + 1)
-    return pa.concat_batches([batch.slice(run[0], len(run)) for run in runs])
-
-
 class Writer:
+    """The file form allows a column one dictionary, so such batches wait in a temporary stream until all are known."""
+
     def __init__(self, stream: BinaryIO, first: TableChunk, options: ReadOptions) -> None:
-        self._file = (pa.ipc.new_file if first.stored else pa.ipc.new_stream)(stream, first.table.schema)
+        schema = first.table.schema
+        self._file = self._sink = (pa.ipc.new_file if first.stored else pa.ipc.new_stream)(stream, schema)
+        if first.stored and any(map(has_dictionary, schema.types)):
+            self._spool = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `finish`)
+            self._sink = pa.ipc.new_stream(self._spool, schema)
 
     def write(self, chunk: TableChunk, records: Ints) -> None:
-        self._file.write_batch(chosen_rows(chunk.table, records))
+        self._sink.write_batch(chosen_rows(chunk.table, records))
 
     def finish(self) -> None:
-        self._file.close()
+        with self._file:
+            if self._sink is not self._file:
+                with self._spool:
+                    self._sink.close()
+                    self._spool.flush()
+                    mapped = pa.py_buffer(mmap.mmap(self._spool.fileno(), 0, access=mmap.ACCESS_READ))
+                self._file.write_table(pa.ipc.open_stream(mapped).read_all().unify_dictionaries())

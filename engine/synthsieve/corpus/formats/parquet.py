@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk, table_chunks, unpacked_size
+from synthsieve.corpus.compact import chosen_rows
 from synthsieve.corpus.fields import folded, is_text
-from synthsieve.corpus.formats.arrow import chosen_rows
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.table_content import holds_text
 from synthsieve_kernels.texts import Ints
