@@ -137,6 +137,7 @@ def test_a_cut_file_is_incomplete_and_the_rest_is_scanned(scan, write, tmp_path,
 CHINESE = "病人昨夜发热三十九度伴有干咳\n家属称其此前曾在外地医院就诊\n并隐瞒了既往病史医院决定私下赔偿"
 WRAPPED = "\n".join(words(line, 3).replace("é", "e") for line in range(20))
 CODE = 'out.write("caf\\u00e9\\n"); log("one\\ttwo\\n"); path = "C:\\\\new\\\\u0041"; send(out, "done\\r\\n", retries)'
+THICK = "\\n".join(WRAPPED.split())
 ENCODINGS = [
     json.dumps,
     lambda text: json.dumps([1, text]),
@@ -148,10 +149,14 @@ ENCODINGS = [
 ]
 
 
-@pytest.mark.parametrize("secret", [CHINESE, WRAPPED, CODE])
+@pytest.mark.parametrize("secret", [CHINESE, WRAPPED, CODE, THICK])
 def test_escapes_hide_no_leak(secret):
     result = synthsieve.scan([encode(secret) for encode in ENCODINGS], reference=[secret], checks="verbatim")
     assert result.summary["records"]["rejected"] == len(ENCODINGS)
+
+
+def test_a_reference_that_holds_json_matches_a_copy_of_its_other_part():
+    assert synthsieve.scan([THICK], reference=['x = {"a": 1}; ' + THICK], checks="verbatim").verdict == "reject"
 
 
 def test_a_leak_in_the_first_row_of_a_file_with_no_header(scan, write, tmp_path):

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from synthsieve.corpus.batch import RECORDS, STRINGS, Batch, Unreadable
 from synthsieve.corpus.chunks import Chunk, JsonChunk, TableChunk
-from synthsieve.corpus.embedded import unescaped
+from synthsieve.corpus.embedded import other_readings, unescaped
 from synthsieve.corpus.fields import LONG_PHRASE, covers, folded
 from synthsieve.corpus.files import DOCUMENTS, DataFile
 from synthsieve.corpus.options import MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_LARGE, TOO_MANY, ReadOptions
@@ -185,7 +185,7 @@ def _scanned(strings: Strings, options: ReadOptions) -> pl.DataFrame:
             role[ids] = OTHER
         chosen = np.flatnonzero(kept)
         strings, role = strings.take(chosen), role[chosen]
-    return pl.DataFrame(
+    scanned = pl.DataFrame(
         {
             "record": strings.record.astype(np.uint32),
             "field": pl.Series(strings.paths, dtype=pl.String).gather(strings.path),
@@ -193,3 +193,4 @@ def _scanned(strings: Strings, options: ReadOptions) -> pl.DataFrame:
             "text": unescaped(strings.text),
         }
     )
+    return scanned.extend(other_readings(scanned, strings.text)) if options.reference else scanned

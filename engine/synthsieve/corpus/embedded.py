@@ -16,6 +16,7 @@ from synthsieve_kernels.jit import kernel
 from synthsieve_kernels.texts import Bytes, Ints, Texts
 
 _FILLER = 0xAD
+_MANY_ESCAPES, _THICK_CHARS = 8, 14  # sparser escapes are edits that a near match absorbs
 _HOLDS_JSON = r"""[{\[]\s*"|\{\s*'|\[[^"]*,\s*"|(?s)^\s*".*"\s*$|\\u[0-9a-fA-F]{4}"""
 _HOLDS_JSON_IN_JSON = r"""[{\[](?:\s|\\+n)*\\+"|"\\+"\S"""
 
@@ -26,13 +27,26 @@ def unescaped(text: pl.Series) -> pl.Series:
         chosen = chosen.filter(text.gather(chosen).str.contains(f"{_HOLDS_JSON}|{_HOLDS_JSON_IN_JSON}"))
     if not len(chosen):
         return text
-    escaped = text.gather(chosen)
-    texts, nested = to_texts(escaped), escaped.str.contains(_HOLDS_JSON_IN_JSON).to_numpy().astype(np.uint8)
-    out = Texts(np.empty(2 * len(texts.data), np.uint8), np.zeros_like(texts.offsets))
-    _unescape(texts.data, texts.offsets, nested, out.data, out.offsets)
     source = np.arange(len(text))
     source[chosen.to_numpy()] = len(text) + np.arange(len(chosen))
-    return pl.concat([text, to_column(out)]).gather(source)
+    return pl.concat([text, _decoded(text.gather(chosen))]).gather(source)
+
+
+def other_readings(strings: pl.DataFrame, stored: pl.Series) -> pl.DataFrame:
+    """Of a reference's strings that are thick with short escapes, which a copy may have decoded or not."""
+    escapes = stored.str.count_matches(r'\\[nrt"]')
+    thick = (escapes >= _MANY_ESCAPES) & (escapes * _THICK_CHARS > stored.str.len_chars())
+    strings, stored = strings.filter(thick), stored.filter(thick)
+    if strings.is_empty():
+        return strings
+    return strings.with_columns(text=stored.zip_with(strings["text"] != stored, _decoded(stored)))
+
+
+def _decoded(text: pl.Series) -> pl.Series:
+    texts, nested = to_texts(text), text.str.contains(_HOLDS_JSON_IN_JSON).to_numpy().astype(np.uint8)
+    out = Texts(np.empty(2 * len(texts.data), np.uint8), np.zeros_like(texts.offsets))
+    _unescape(texts.data, texts.offsets, nested, out.data, out.offsets)
+    return to_column(out)
 
 
 @kernel
