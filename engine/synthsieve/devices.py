@@ -31,8 +31,8 @@ class Devices:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.request):
             raise UsageError(f"unknown device {self.request!r}; use auto, cpu, cuda or cuda:N")
-        if self.threads < 1:
-            raise UsageError("threads must be 1 or more")
+        if not isinstance(self.threads, int) or self.threads < 1:
+            raise UsageError("threads must be a whole number, 1 or more")
 
     def gpus(self, worthwhile: bool = True) -> list[str]:
         """The torch devices for a stage's GPU form; none if it is to run on the CPU.

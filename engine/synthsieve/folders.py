@@ -60,6 +60,17 @@ def read_output(folder: str | Path, name: str) -> bytes:
         raise SieveError(f"{error.filename}: {error.strerror}; check the path") from None
 
 
+def holds_only_results(folder: Path) -> bool:
+    """Whether this is a run folder or an index of ours with nothing added, and so no input."""
+    for manifest in ("summary.json", "index.json"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            content = json.loads((folder / manifest).read_bytes())
+            ours = {manifest, *content["entries"]}
+            present = {entry.name for entry in folder.iterdir() if not entry.name.startswith(".draft-")}
+            return str(content["format"]).startswith("synthsieve-") and present <= ours
+    return False
+
+
 def new_folder(
     path: str | Path, kind: str, manifest: str, *, overwrite: bool, private: bool = False
 ) -> AbstractContextManager[Path]:

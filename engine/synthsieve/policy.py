@@ -35,8 +35,10 @@ def load_policy(
     """`checks` runs exactly those named. `overrides` are options given one by one; None leaves one as it is."""
     if isinstance(source, str | Path):
         where, folder, tables = str(source), Path(source).parent, _read(Path(source))
-    else:
+    elif isinstance(source, Mapping | None):
         where, folder, tables = "policy", Path(), dict(source or {})
+    else:
+        raise UsageError(f"a policy is a file's path or a dict of sections, not {type(source).__name__}")
     for name, table in tables.items():
         if name not in CHECKS or not isinstance(table, Mapping):
             raise SieveError(f"{where}: {name} is not a check's section; {_hint(name, CHECKS)}")

@@ -132,3 +132,19 @@ def test_an_index_is_private_and_damage_is_noticed(secrets, tmp_path):
         synthsieve.open_index(folder)
     with pytest.raises(SieveError, match="not an index"):
         synthsieve.open_index(tmp_path)
+
+
+def test_earlier_results_inside_the_input_are_not_input(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "one record"}\n')
+    for _ in range(2):
+        index = synthsieve.build_index(tmp_path, tmp_path / "index", checks="verbatim", overwrite=True)
+        summary = synthsieve.scan(tmp_path, tmp_path / "run", index=index, checks="verbatim", overwrite=True).summary
+    assert (summary["records"]["read"], len(summary["skipped"])) == (1, 2)
+    (tmp_path / "run/more.jsonl").write_text('{"text": "not ours"}\n')
+    assert any("more.jsonl" in file["name"] for file in synthsieve.scan(tmp_path, checks="diversity").summary["inputs"])
+
+
+def test_text_given_for_a_path_is_not_quoted(secrets):
+    with pytest.raises(SieveError, match="put texts in a list") as caught:
+        synthsieve.scan(["text"], reference=secrets[0] + "?", checks="verbatim")
+    assert secrets[0][:10] not in str(caught.value)

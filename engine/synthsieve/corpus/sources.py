@@ -7,7 +7,7 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -18,7 +18,7 @@ import polars as pl
 from synthsieve.corpus.files import DOCUMENTS, DataFile, extension, named_format
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.folders import is_url
+from synthsieve.folders import holds_only_results, is_url
 
 
 class Paths(tuple[str, ...]):
@@ -43,6 +43,7 @@ _CARDS = re.compile(r"(README|LICEN[CS]E|NOTICE)(\.md|\.txt)?", re.IGNORECASE)
 class Found(NamedTuple):
     file: DataFile
     identity: object  # the same for every name of one file
+    side: bool = False
 
 
 def find_files(source: Source, options: ReadOptions) -> tuple[list[DataFile], list[str]]:
@@ -52,6 +53,8 @@ def find_files(source: Source, options: ReadOptions) -> tuple[list[DataFile], li
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         size = int(source.estimated_size()) if isinstance(source, pl.DataFrame) else 0
         return [DataFile("<frame>", None, size, "frame", held=source)], []
+    if not isinstance(source, str | Path | Iterable):
+        raise UsageError(f"input is a path, a frame, or a list of paths or texts, not {type(source).__name__}")
     items = [source] if isinstance(source, str | Path) else list(source)
     if not items:
         raise SieveError("there is no input; name a file, a folder or a glob")
@@ -101,6 +104,8 @@ def _is_side(entry: Found, *, cards: bool) -> bool:
     name = entry.file.name.rstrip("/").rpartition("/")[2]
     if entry.file.inside is None and entry.file.format:
         return False
+    if entry.side:
+        return True
     if entry.file.inside and any(map(_TOOL_FOLDERS.fullmatch, entry.file.inside.split("/")[:-1])):
         return True
     return bool(_SIDE_FILES.fullmatch(name) or (cards and _CARDS.fullmatch(name)))
@@ -136,11 +141,13 @@ def _expand(name: str) -> Iterator[Found]:
             yield Found(DataFile(url, url, size, named_format(url), inside), url)
     elif os.path.lexists(name := os.path.expanduser(name)):  # noqa: PTH111 (Path would turn "" into ".")
         yield from _local(Path(name), None, set())
-    elif glob.has_magic(name):
+    elif glob.has_magic(name) and (name.count(" ") <= 4 or any(glob.iglob(name, recursive=True))):  # noqa: PTH207
         seen: set[object] = set()
         root = Path(*Path(re.split(r"[*?\[]", name)[0] + "x").parts[:-1])
         for match in sorted(glob.iglob(name, recursive=True, include_hidden=True)):  # noqa: PTH207
             yield from _local(Path(match), "/".join(Path(match).relative_to(root).parts), seen)
+    elif name.count(" ") > 4 or "\n" in name:  # it may be confidential, so it is not quoted
+        raise SieveError(f"no file or folder is named by a string of {len(name)} characters; put texts in a list")
     else:
         raise SieveError(f"{name}: no such file or folder; check the path")
 
@@ -162,8 +169,8 @@ def _local(path: Path, inside: str | None, seen: set[object]) -> Iterator[Found]
                     yield _spooled(name, pipe)
             else:
                 yield Found(replace(file, format="special"), identity)
-        elif inside and _TOOL_FOLDERS.fullmatch(path.name):
-            yield Found(replace(file, name=name + "/", inside=inside + "/"), identity)
+        elif inside and (_TOOL_FOLDERS.fullmatch(path.name) or holds_only_results(path)):
+            yield Found(replace(file, name=name + "/", inside=inside + "/"), identity, side=True)
         elif identity not in seen:
             seen.add(identity)
             for entry in sorted(path.iterdir(), key=str):
