@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from synthsieve.corpus.batch import RECORDS, STRINGS, Batch, Unreadable
 from synthsieve.corpus.chunks import Chunk, JsonChunk, TableChunk
-from synthsieve.corpus.embedded import unescaped
-from synthsieve.corpus.fields import covers, folded
+from synthsieve.corpus.embedded import other_readings, unescaped
+from synthsieve.corpus.fields import LONG_PHRASE, covers, folded
 from synthsieve.corpus.files import DOCUMENTS, DataFile
 from synthsieve.corpus.options import MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_LARGE, TOO_MANY, ReadOptions
-from synthsieve.corpus.roles import METADATA, ROLE_NAMES, roles
+from synthsieve.corpus.roles import BLANK_OUTPUT, METADATA, OTHER, ROLE_NAMES, blank_outputs, roles
 from synthsieve.corpus.strings import Content, Strings, joined
 from synthsieve.corpus.table_content import table_content
 
@@ -108,7 +108,9 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
 
     total = int(firsts[-1])
     ids = [_as_text(columns[name]) for name in options.id_fields if name in columns]
-    if pieces[0].file.format in DOCUMENTS:
+    if BLANK_OUTPUT in options.columns:
+        columns[BLANK_OUTPUT] = blank_outputs(strings, total)
+    if documents := pieces[0].file.format in DOCUMENTS:
         ids = [pl.Series([piece.file.inside or piece.file.name.rpartition("/")[2] for piece in pieces])]
     records = pl.DataFrame(
         {
@@ -117,6 +119,11 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
             "id": ids[0].zip_with(ids[0].is_not_null(), ids[-1]) if ids else _nulls(total, pl.String()),
         }
     )
+    if ids and not documents and (hidden := _are_phrases(records["id"])).any():
+        names = pl.Series([piece.file.name for piece in pieces]).gather(np.repeat(np.arange(len(pieces)), counts))
+        records = records.with_columns(
+            id=(names + ":" + records["row"].cast(pl.String)).zip_with(hidden, records["id"])
+        )
     typed = _columns(columns, total, options)
     wanted = lengths > 0
     if options.scalars and not wanted.all():  # an empty string still has a key
@@ -137,6 +144,11 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
     if len(scalars.record):
         batch.scalars = _scanned(scalars.take(np.flatnonzero(scalars.text.is_not_null())), options)
     return batch
+
+
+def _are_phrases(ids: pl.Series) -> pl.Series:
+    """An id that reads like text is never quoted. One long word, such as a URL or a digest, is still an id."""
+    return ((ids.str.len_bytes() >= LONG_PHRASE) & ids.str.contains(r"[^!-~]")).fill_null(False)
 
 
 def _content(chunks: list[Chunk], options: ReadOptions) -> Content:
@@ -175,12 +187,15 @@ def _scanned(strings: Strings, options: ReadOptions) -> pl.DataFrame:
     wanted = np.ones(len(strings.paths), bool)
     if options.fields:
         wanted[:] = [any(covers(field, path) for field in options.fields) for path in strings.paths]
-    if options.reference:
-        wanted &= ~is_id
-    if not wanted.all():
-        chosen = np.flatnonzero(wanted[strings.path])
+    if not wanted.all() or (options.reference and is_id.any()):
+        kept = wanted[strings.path]
+        if options.reference:
+            ids = np.flatnonzero(is_id[strings.path])
+            kept[ids] &= _are_phrases(strings.text.gather(ids)).to_numpy()
+            role[ids] = OTHER
+        chosen = np.flatnonzero(kept)
         strings, role = strings.take(chosen), role[chosen]
-    return pl.DataFrame(
+    scanned = pl.DataFrame(
         {
             "record": strings.record.astype(np.uint32),
             "field": pl.Series(strings.paths, dtype=pl.String).gather(strings.path),
@@ -188,3 +203,4 @@ def _scanned(strings: Strings, options: ReadOptions) -> pl.DataFrame:
             "text": unescaped(strings.text),
         }
     )
+    return scanned.extend(other_readings(scanned, strings.text)) if options.reference else scanned
