@@ -54,6 +54,7 @@ def test_a_clean_corpus_with_an_empty_shard_passes(index, tmp_path):
         (pl.DataFrame({"text": ["a"]}), {"fields": ["text", "notes"]}, "--field notes"),
         (pl.DataFrame({"text": ["a"]}), {"id_field": "key"}, "--id-field key"),
         (pl.DataFrame({"id": ["a"], "text": [None]}), {}, "holds no text"),
+        (pl.DataFrame({"text": [" ", "\u200b"]}), {}, "holds no text"),
         (pl.DataFrame({"tokens": [[1, 2]]}), {}, "holds no text"),
         (pl.DataFrame(schema={"text": pl.String}), {}, "holds no text"),
     ],
@@ -148,3 +149,10 @@ def test_text_given_for_a_path_is_not_quoted(secrets):
     with pytest.raises(SieveError, match="put texts in a list") as caught:
         synthsieve.scan(["text"], reference=secrets[0] + "?", checks="verbatim")
     assert secrets[0][:10] not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["doc", "id"])
+def test_the_id_field_serves_a_reference_that_has_it(secrets, name):
+    corpus, reference = (pl.DataFrame({key: ["a"], "text": secrets[:1]}) for key in ("doc", name))
+    findings = synthsieve.scan(corpus, reference=reference, id_field="doc", checks="verbatim").findings
+    assert findings.select("id", "reference_id").rows() == [("a", "a")]

@@ -11,11 +11,9 @@ import numpy as np
 import polars as pl
 
 from synthsieve.columns import to_column, to_texts
-from synthsieve.corpus.json_tokens import BACKSLASH, as_int, put_point, read_escape
-from synthsieve_kernels.jit import kernel
-from synthsieve_kernels.texts import Bytes, Ints, Texts
+from synthsieve_kernels.parsing.escapes import unescape
+from synthsieve_kernels.texts import Texts
 
-_FILLER = 0xAD
 _MANY_ESCAPES, _THICK_CHARS = 8, 14  # sparser escapes are edits that a near match absorbs
 _HOLDS_JSON = r"""[{\[]\s*"|\{\s*'|\[[^"]*,\s*"|(?s)^\s*".*"\s*$|\\u[0-9a-fA-F]{4}"""
 _HOLDS_JSON_IN_JSON = r"""[{\[](?:\s|\\+n)*\\+"|"\\+"\S"""
@@ -45,32 +43,5 @@ def other_readings(strings: pl.DataFrame, stored: pl.Series) -> pl.DataFrame:
 def _decoded(text: pl.Series) -> pl.Series:
     texts, nested = to_texts(text), text.str.contains(_HOLDS_JSON_IN_JSON).to_numpy().astype(np.uint8)
     out = Texts(np.empty(2 * len(texts.data), np.uint8), np.zeros_like(texts.offsets))
-    _unescape(texts.data, texts.offsets, nested, out.data, out.offsets)
+    unescape(texts.data, texts.offsets, nested, out.data, out.offsets)
     return to_column(out)
-
-
-@kernel
-def _unescape(data: Bytes, offsets: Ints, nested: Bytes, out: Bytes, out_offsets: Ints) -> None:
-    written = 0
-    for text in range(len(offsets) - 1):
-        at, end = offsets[text], offsets[text + 1]
-        last = at - 1  # of the current run of backslashes
-        while at < end:
-            point, width = -1, 1
-            if data[at] == BACKSLASH:
-                last = max(last, at)
-                while last + 1 < end and data[last + 1] == BACKSLASH:
-                    last += 1
-                point, width = read_escape(data, last, end)
-                if point >= 0 and (width > 2 or nested[text]):  # each encoding has doubled its backslashes
-                    width += last - at
-                else:
-                    point, width = read_escape(data, at, end)
-            if point < 0:
-                out[written] = data[at]
-                at, written = at + 1, written + 1
-                continue
-            for _ in range(width - 1):
-                written = put_point(out, written, as_int(_FILLER))
-            at, written = at + width, put_point(out, written, point)
-        out_offsets[text + 1] = written

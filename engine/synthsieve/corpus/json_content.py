@@ -6,16 +6,15 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from synthsieve.corpus import json_walk
 from synthsieve.corpus.fields import LONG_PHRASE, LONG_WORD, folded
-from synthsieve.corpus.json_walk import CONTAINER, KEY, SCALAR, STRING, Entries, Limits
 from synthsieve.corpus.options import MAX_DEPTH, MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_DEEP, TOO_MANY, ReadOptions
 from synthsieve.corpus.streams import not_encoded
 from synthsieve.corpus.strings import Content, Numbers, Strings, as_utf8, coded, joined
+from synthsieve_kernels.parsing.walk import BROKEN, CONTAINER, CROWDED, DEEP, KEY, SCALAR, STRING, Entries, Limits, walk
 from synthsieve_kernels.texts import Bytes, Ints
 
 _LIMITS = Limits(MAX_DEPTH, MAX_RECORD_STRINGS, MAX_RECORD_BYTES, LONG_PHRASE, LONG_WORD)
-_CAUSES = {json_walk.BROKEN: "not valid JSON; fix it", json_walk.DEEP: TOO_DEEP, json_walk.CROWDED: TOO_MANY}
+_CAUSES = {BROKEN: "not valid JSON; fix it", DEEP: TOO_DEEP, CROWDED: TOO_MANY}
 
 
 def json_content(data: Bytes, starts: Ints, ends: Ints, options: ReadOptions) -> Content:
@@ -49,7 +48,7 @@ def _walk(data: Bytes, starts: Ints, ends: Ints, limits: Limits) -> tuple[Entrie
         record, start, end, text_offsets, path_offsets = (np.empty(room + 1, np.int64) for _ in range(5))
         kind, text, path = (np.empty(size, np.uint8) for size in (room, len(data), 32 * room))
         entries = Entries(record, kind, start, end, text, text_offsets, path, path_offsets)
-        if (count := json_walk.walk(data, starts, ends, limits, entries, faults)) >= 0:
+        if (count := walk(data, starts, ends, limits, entries, faults)) >= 0:
             return entries, count, faults
         room *= 4
 

@@ -20,7 +20,7 @@ class ReadOptions:
     """Field names match in any letter case.
 
     fields: scan only these, and all that is nested under them.
-    id_field: where a record's id is; by default `id`, else `custom_id`.
+    id_field: where a record's id is; by default the first of `usual_ids` that it has.
     columns: top-level or dotted names, to be given typed in `Batch.columns`.
     exclude: patterns of files and folders to leave out.
     reference: leave the id out of the strings, and take office documents too.
@@ -35,10 +35,11 @@ class ReadOptions:
     exclude: tuple[str, ...] = ()
     reference: bool = False
     format: str | None = None
+    usual_ids: tuple[str, ...] = ("id", "custom_id")
     scalars: int = 0
 
     def __post_init__(self) -> None:
-        for name in ("fields", "columns", "exclude"):
+        for name in ("fields", "columns", "exclude", "usual_ids"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(dict.fromkeys(value)))
         try:
@@ -50,4 +51,4 @@ class ReadOptions:
 
     @property
     def id_fields(self) -> tuple[str, ...]:
-        return (self.id_field,) if self.id_field else ("id", "custom_id")
+        return (self.id_field,) if self.id_field else self.usual_ids

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from synthsieve.columns import to_column, to_texts
-from synthsieve.corpus.streams import BOM, not_encoded
+from synthsieve.corpus.streams import BOM, holds_utf8, is_utf8, not_encoded
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.policy import Policy
 from synthsieve_kernels.normalise import normalise
@@ -41,6 +41,8 @@ def read_terms(terms: Terms, policy: Policy, encoding: str) -> tuple[pl.DataFram
 
 def _read(path: Path, encoding: str) -> pl.Series:
     try:
+        with path.open("rb") as file:
+            encoding = "utf-8" if not is_utf8(encoding) and holds_utf8(file) else encoding
         return pl.Series(path.read_text(encoding).removeprefix(BOM).split("\n"))
     except OSError as error:
         raise SieveError(f"{path}: cannot read the terms ({error.strerror})") from None

@@ -26,14 +26,15 @@ class Outcome:
 
 
 def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
+    started = time.perf_counter()
     outcome = Outcome(tally_batch(batch, corpus.options), batch.progress)
     if batch.records.is_empty():
         return outcome
-    started = time.perf_counter()
 
     def finish(stage: str) -> None:
         nonlocal started
-        outcome.tally.seconds[stage] = -started + (started := time.perf_counter())
+        now = time.perf_counter()
+        outcome.tally.seconds[stage], started = now - started, now
 
     _ = batch.normalised
     finish("normalise")

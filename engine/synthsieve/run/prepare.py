@@ -40,7 +40,8 @@ def prepare(
     if not needing:
         return Setup(None, devices, None, policy.checks), {"index": None, "allowed": [], "terms": []}
 
-    as_reference = ReadOptions(encoding=reading.encoding, exclude=reading.exclude, reference=True)
+    ids = (*reading.id_fields, *reading.usual_ids)
+    as_reference = ReadOptions(encoding=reading.encoding, exclude=reading.exclude, reference=True, usual_ids=ids)
     if passing := reference is not None or (index is None and terms is not None and needing == ["verbatim"]):
         index = write_index(reference, scratch / "index", as_reference, policy, devices, given.reference_fields)
     elif index is None:

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from synthsieve.corpus import Corpus, ReadOptions, covers
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.fields import generic
@@ -15,7 +17,7 @@ _MOST_MESSAGES = 100
 class Tally:
     """Plain JSON values. Adding tallies in any order gives the same result.
 
-    metadata: the strings that are only ids or provenance, which alone are not a corpus.
+    metadata: the strings that are only ids, provenance or white space, which alone are not a corpus.
     cells: the values that count as a table's, though they may be no strings.
     options_met: the `--field` names that some string lay under. broken: how many files could not be read to the end.
     messages: [file, row, message] of the first unreadable records. files, files_with_text: numbers of files.
@@ -51,12 +53,16 @@ def field_names(batch: Batch) -> list[str]:
     return sorted(set(map(generic, batch.paths[1])))
 
 
+def _without_content(batch: Batch) -> int:
+    return int(((batch.strings["role"] == "metadata").to_numpy() | (np.diff(batch.normalised.offsets) == 0)).sum())
+
+
 def tally_batch(batch: Batch, options: ReadOptions) -> Tally:
     met = batch.strings.vstack(batch.scalars) if options.reference else batch.strings
     paths = met["field"].unique().to_list() if options.fields else []
     tally = Tally(
         strings=len(batch.strings),
-        metadata=0 if options.fields or options.reference else int((batch.strings["role"] == "metadata").sum()),
+        metadata=0 if options.fields or options.reference else _without_content(batch),
         text_bytes=int(batch.raw.offsets[-1] - batch.raw.offsets[0]),
         ids=batch.records["id"].count(),
         unreadable=len(batch.unreadable),

@@ -1,6 +1,6 @@
 """JSON Lines, one JSON array, or indented objects one after another. The content tells which, not the name.
 
-This only cuts a file into records; `json_walk` checks them.
+This only cuts a file into records; `parsing.walk` checks them.
 """
 
 import codecs
@@ -105,7 +105,7 @@ def _lines(pending: _Pending, newline: bytes, to_copy: bool) -> Iterator[JsonChu
 
 
 def _values(pending: _Pending, in_array: bool) -> Iterator[JsonChunk]:
-    from synthsieve.corpus.json_split import split_values
+    from synthsieve_kernels.parsing.split import split_values
 
     closed = False
     while True:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synthsieve.corpus.json_tokens import QUOTE, as_int, copy_string, peek, scalar_end, skip_space
 from synthsieve_kernels.jit import inlined, kernel, step
+from synthsieve_kernels.machine import as_int
+from synthsieve_kernels.parsing.tokens import QUOTE, copy_string, peek, scalar_end, skip_space
 from synthsieve_kernels.texts import Bytes, Ints
 
 STRING, SCALAR, CONTAINER, KEY = range(4)

@@ -1,14 +1,10 @@
 """JSON's tokens, for compiled code. A position of -1 means that the token is not valid."""
 
-from collections.abc import Callable
-from typing import Any, cast
-
 import numpy as np
 
 from synthsieve_kernels.jit import inlined, step
+from synthsieve_kernels.machine import as_int
 from synthsieve_kernels.texts import Bytes
-
-as_int = cast(Callable[[Any], int], np.int64)  # a literal or a byte would make Numba compile its callee again
 
 QUOTE, BACKSLASH = b'"\\'
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from synthsieve.corpus.json_tokens import BACKSLASH, QUOTE
 from synthsieve_kernels.jit import inlined, kernel
+from synthsieve_kernels.parsing.tokens import BACKSLASH, QUOTE
 from synthsieve_kernels.texts import Bytes, Ints
 
 

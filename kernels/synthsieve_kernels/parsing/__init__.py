@@ -1,0 +1,1 @@
+"""JSON, read without the GIL into the strings that it holds."""
