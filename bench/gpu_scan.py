@@ -36,14 +36,16 @@ def leaks(reference: list[str], count: int = 1000) -> list[str]:
 def agreement(cpu: pl.DataFrame, gpu: pl.DataFrame) -> None:
     exact = pl.col("check") != "paraphrase"
     assert cpu.filter(exact).equals(gpu.filter(exact)), "verbatim or diversity findings differ"
-    ours, theirs = (set(findings.filter(~exact).select("file", "row").rows()) for findings in (cpu, gpu))
     spans = [*KEYS, "start", "end", "reference_start", "reference_end"]
     both = cpu.filter(~exact).join(gpu, on=spans)
-    print(
-        f"    {len(cpu.filter(exact)):,} other findings identical; paraphrases in {len(ours):,} records on the CPU,"
-        f" {len(theirs):,} on the GPU, {len(ours & theirs):,} on both;"
-        f" scores of the same spans within {(both['score'] - both['score_right']).abs().max() or 0:.4f}"
-    )
+    gap = (both["score"] - both["score_right"]).abs().max() or 0
+    print(f"    {len(cpu.filter(exact)):,} other findings identical; paraphrase scores within {gap:.4f}")
+    planted = pl.col("file").str.ends_with("leaks.parquet")
+    for name, chosen in (("planted", planted), ("other", ~planted)):
+        ours, theirs = (set(findings.filter(~exact, chosen).select("file", "row").rows()) for findings in (cpu, gpu))
+        print(
+            f"    {name} records flagged as paraphrases: CPU {len(ours)}, GPU {len(theirs)}, both {len(ours & theirs)}"
+        )
 
 
 def compare_self_bleu(shards: Path) -> None:
