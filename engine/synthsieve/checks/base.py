@@ -47,6 +47,7 @@ class Observation:
     tallied: findings that count for their records, and that later checks see, but that are not written: the
         conclusion reports them together.
     masks: what results are to call the fields whose paths hold sensitive text.
+    private_ids: the records' ids that hold sensitive text, which results leave out.
     cells: how many values were compared as cells of a table, which may be all that a corpus has.
     """
 
@@ -56,6 +57,7 @@ class Observation:
     spill: pl.DataFrame | None = None
     tallied: pl.DataFrame | None = None
     masks: Mapping[str, str] = field(default_factory=dict)
+    private_ids: Sequence[str] = ()
     cells: int = 0
 
 

@@ -10,6 +10,7 @@ from synthsieve.corpus import ReadOptions, Source, open_corpus
 from synthsieve.corpus.batch import RECORDS, STRINGS, Batch
 from synthsieve.corpus.fields import generic
 from synthsieve.errors import SieveError
+from synthsieve.index.shapes import codes_within
 from synthsieve.progress import progress
 from synthsieve.run.tally import Tally, problems, tally_batch
 from synthsieve.run.workers import map_batches
@@ -17,6 +18,8 @@ from synthsieve_kernels.copies.rule import text_sizes
 from synthsieve_kernels.copies.table import MOST_BYTES
 from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.records.values import text_keys
+
+_STEP = r"\.?[^.\[\]]+"  # of a path
 
 
 def read_cells(source: Source, options: ReadOptions, threads: int) -> tuple[pl.DataFrame, pl.Series, dict[str, Any]]:
@@ -57,7 +60,7 @@ def read_cells(source: Source, options: ReadOptions, threads: int) -> tuple[pl.D
         "text_bytes": tally.text_bytes,
         "inputs": [corpus.describe(number) for number in range(len(corpus.files))],
     }
-    return pl.concat(tables, rechunk=True), pl.concat(id_columns, rechunk=True), facts
+    return _with_keys(pl.concat(tables, rechunk=True)), pl.concat(id_columns, rechunk=True), facts
 
 
 def no_cells() -> tuple[pl.DataFrame, pl.Series, dict[str, Any]]:
@@ -73,7 +76,34 @@ def spelt_scalars(batch: Batch) -> pl.DataFrame:
 
 def _described(batch: Batch) -> pl.DataFrame:
     cells = pl.concat((batch.strings.with_columns(typed=False), spelt_scalars(batch).with_columns(typed=True)))
-    cells = cells.sort("record", maintain_order=True).rename({"field": "path"})
+    return _measured(cells.sort("record", maintain_order=True).rename({"field": "path"}))
+
+
+def _with_keys(cells: pl.DataFrame) -> pl.DataFrame:
+    """An object key that is a code and stands in few records is a value, not a name. Paths then say `<key>`."""
+    steps = cells.select(pl.col("path").unique()).with_columns(step=pl.col("path").str.extract_all(_STEP))
+    steps = steps.explode("step").drop_nulls().with_columns(pl.col("step").str.strip_chars_start("."))
+    names = steps["step"].unique()
+    plain = to_column(normalise(to_texts(names)))
+    codes = codes_within(plain)
+    codes = names.gather(codes.filter(codes["plain"] == plain.gather(codes["text"]))["text"])
+    if codes.is_empty():
+        return cells
+    holders = cells.select("record", "path", "role").join(steps.filter(pl.col("step").is_in(codes.implode())), "path")
+    holders = holders.filter(pl.col("record").n_unique().over("step") <= max(1, cells["record"].n_unique() // 2))
+    if holders.is_empty():
+        return cells
+    path, step = pl.col("path"), pl.col("step")
+    is_key = pl.element().str.strip_chars_start(".").is_in(holders["step"].unique().implode())
+    parts = pl.when(is_key).then(pl.element().str.replace(r"[^.]+", "<key>")).otherwise(pl.element())
+    masked = path.str.extract_all(_STEP + r"|[.\[\]]").list.eval(parts).list.join("")
+    keys = holders.sort("record", "step", "path").unique(("record", "step"), keep="first", maintain_order=True)
+    keys = keys.select("record", "role", path=masked.str.extract(r"^(.*<key>)"), text=step, typed=False)
+    values = cells.select(keys.columns).with_columns(masked)
+    return _measured(pl.concat((values, keys)).sort("record", maintain_order=True))
+
+
+def _measured(cells: pl.DataFrame) -> pl.DataFrame:
     plain = normalise(to_texts(cells["text"]))
     fields = {path: generic(path) for path in cells["path"].unique()}
     return cells.with_columns(

@@ -100,8 +100,10 @@ def list_values(reference: Reference) -> pl.DataFrame:
     holds = pl.int_range(pl.len()).is_in(codes_within(short["plain"])["text"].implode())
     trite = is_date(plain) | is_measure(plain) | plain.str.contains(_nfkd(_STOCK_REPLIES))
     trite |= (pl.col("role") == "metadata") | ~plain.str.contains(r"[\p{L}\p{N}]")
+    padded = whole.filter(use == IDENTIFIER, plain.str.contains(rf"^0+[1-9][0-9]{{{LEAST_BYTES - 1},}}$"))
     lists = [
         _listed(whole.filter(use == IDENTIFIER), FIELD),
+        _listed(padded.with_columns(plain.str.strip_chars_start("0")), FIELD),  # as a number it has lost its zeros
         _listed(short.filter(holds), HOLDER),
         _listed(_inside_prose(reference, cells.filter(use == PROSE)), INSIDE),
         _listed(short.filter(~holds, ~trite), SHORT_TEXT),

@@ -10,7 +10,16 @@ import polars as pl
 
 from synthsieve.corpus import covers
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.index.shapes import LEAST_BYTES, is_bare_date, is_code, is_date, is_measure, may_hold_code
+from synthsieve.index.shapes import (
+    LEAST_BYTES,
+    is_bare_date,
+    is_code,
+    is_date,
+    is_made_up,
+    is_measure,
+    is_personal,
+    may_hold_code,
+)
 from synthsieve_kernels.copies.sharing import LEAST_HOLDERS
 
 PROSE, IDENTIFIER, CATEGORY = ROLES = ("prose", "identifier", "category")
@@ -31,22 +40,20 @@ def _words(*words: str) -> str:
     return rf"(?:^|_)(?:{'|'.join(words)})(?:_?\d+)?$"
 
 
-_KEYS = _words(
-    *("id", "no", "num", "number", "key", "token", "secret", "password", "passphrase", "user_?name", "login"),
-    *(
-        "handle",
-        "account",
-        "acct",
-        "ssn",
-        "mrn",
-        "phone",
-        "mobile",
-        "card",
-        "iban",
-        "passport",
-        ".*(?:号|号码|密码|密钥)",
-    ),
+_SECRETS = _words("secret", "password", "passphrase", "api_?key", ".*(?:密码|密钥)")
+_PERSONAL_KEYS = _words(
+    "(?:account|acct|ssn|mrn|phone|mobile|card|iban|passport|patient|customer|member)(?:_?(?:id|no|num|number))?",
+    ".*(?:身份证|[账帐][号户]|卡号|电话|手机|护照|病历号)(?:号|号码)?",
 )
+_KEYS = (
+    _SECRETS
+    + "|"
+    + _words(
+        *("id", "no", "num", "number", "key", "token", "user_?name", "login", "handle"),
+        *("account", "acct", "ssn", "mrn", "phone", "mobile", "card", "iban", "passport", ".*(?:号|号码)"),
+    )
+)
+_NO_VALUE = r"^\W*(?:declined|withheld|redacted|unavailable|unspecified|undisclosed|undefined|unlisted)\W*$"
 _PEOPLE = _words(
     "(?:full|patient|customer|client|employee|member|student|person|contact|holder)_?name",
     *(".*姓名", "address", ".*[地住]址"),
@@ -108,6 +115,7 @@ def _describe(cells: pl.DataFrame) -> pl.DataFrame:
         .agg(
             values=pl.col("first").sum().clip(1),
             distinct=pl.col("key").n_unique(),
+            once=(pl.col("first") & (pl.col("holders") == 1)).sum(),
             size=size.median(),
             typed=pl.col("typed").all(),
             spoken=pl.col("role").is_in(["input", "output"]).any(),
@@ -119,6 +127,7 @@ def _describe(cells: pl.DataFrame) -> pl.DataFrame:
     whole_number = plain.str.contains("^[0-9]+$")
     tests = {
         "codes": is_code(plain) & (size >= LEAST_BYTES),
+        "personal": is_personal(plain),
         "measures": is_date(plain) | is_measure(plain) | (whole_number & (size < LEAST_BYTES)),
         "bare_dates": is_bare_date(plain),
         "numbers": whole_number,
@@ -141,12 +150,16 @@ def _inferred() -> pl.Expr:
     values, distinct, size = pl.col("values"), pl.col("distinct"), pl.col("size")
     unique = distinct >= _NEAR_UNIQUE * values
     varied = unique | (distinct * _MOST_REPEATS >= values) & ((distinct >= LEAST_HOLDERS) | named(_KEYS + "|mail"))
+    varied |= (pl.col("once") >= _NEAR_UNIQUE * distinct) & mostly("codes", _NEAR_UNIQUE)  # but for a placeholder
     counted = mostly("numbers") & ~named(_KEYS) & (named(_MEASURES) | mostly("round") | mostly("bare_dates", 0.95))
     # Of a column of whole numbers that grew past 7 digits, the longer ones are identifiers if its name says so.
     codes = mostly("codes") | (named(_KEYS) & (pl.col("codes") > 0))
     keys = (codes & varied | named(_KEYS) & mostly("tokens") & ~mostly("measures") & unique) & ~counted
-    keys &= ~named(_PROVENANCE)
-    people = (named(_PEOPLE) | (pl.col("name") == "name") & keys.any()) & mostly("phrases") & unique & (size < LONG)
+    # A patient's number is no label, however many readings stand under it.
+    personal = mostly("personal") | named(_PERSONAL_KEYS) & mostly("codes") & ~counted
+    keys = (keys | personal | named(_SECRETS) & mostly("phrases") & unique & (size < LONG)) & ~named(_PROVENANCE)
+    one_each = unique | personal.any() & (distinct >= _NEAR_UNIQUE * (distinct * personal).max())
+    people = (named(_PEOPLE) | (pl.col("name") == "name") & keys.any()) & mostly("phrases") & one_each & (size < LONG)
     texts = (named(_TEXTS) | pl.col("spoken")) & (size >= LEAST_BYTES * 2)
     labels = (2 * distinct <= values) | mostly("measures") | counted | (size < LEAST_BYTES) | named(_PROVENANCE)
     return (
@@ -162,7 +175,9 @@ def _use() -> pl.Expr:
     size, holders, kind, named = pl.col("size"), pl.col("holders"), pl.col("kind"), pl.col("named")
     # A placeholder, such as `unknown` or `000-00-0000`.
     placeholder = (holders >= LEAST_HOLDERS) & (holders * 100 > pl.col("values")) & (holders > 2 * _MOST_REPEATS)
+    placeholder &= is_made_up(pl.when(placeholder & (kind == IDENTIFIER)).then("plain")).fill_null(False)
     placeholder |= pl.col("coded") & (holders > 1) & ~pl.col("plain").str.contains("[1-9@]")
+    placeholder |= pl.col("plain").str.contains(_NO_VALUE)
     remark = pl.col("coded") & pl.col("plain").str.contains(r"[a-z]{3} [a-z]{3}|\p{Han}{3}")
     fits = (size >= LEAST_BYTES) & (size < LONG) & ~placeholder & ~remark
     identifier = pl.when(named.is_null()).then(fits).otherwise(size >= _LEAST_NAMED)

@@ -42,7 +42,8 @@ def is_bare_date(plain: pl.Expr) -> pl.Expr:
 
 
 def is_measure(plain: pl.Expr) -> pl.Expr:
-    return plain.str.contains(_MEASURE)
+    """The last letter of `12345678m` is a check character, not a unit."""
+    return plain.str.contains(_MEASURE) & ~plain.str.contains("^[0-9]{7,}[a-z]$")
 
 
 def is_code(plain: pl.Expr) -> pl.Expr:
@@ -51,7 +52,21 @@ def is_code(plain: pl.Expr) -> pl.Expr:
     digits = plain.str.count_matches("[0-9]")
     grouped = plain.str.contains(groups) & (digits >= plain.str.count_matches(" ") * 2 + 1)
     shaped = plain.str.contains(r"^\S+@\S+\.\S+$|^[a-z+/=_-]*[a-z+/]{24}[a-z+/=_-]*$") | grouped
-    return shaped & ~plain.str.contains(r'://|[,;|"{]') & ~is_date(plain) & ~is_measure(plain)
+    other = plain.str.contains(r'://|[,;|"{]|^[a-z]+-[0-9]{1,2}[a-z]?$')  # the last is a word, such as covid-19
+    return shaped & ~other & ~is_date(plain) & ~is_measure(plain)
+
+
+def is_personal(plain: pl.Expr) -> pl.Expr:
+    """An e-mail address, or an American or Chinese identity number: these need no field name to tell them."""
+    return plain.str.contains(rf"^(?:{_EMAIL}|[0-9]{{3}}-[0-9]{{2}}-[0-9]{{4}}|[0-9]{{6}}(?:19|20)[0-9]{{9}}[0-9x])$")
+
+
+def is_made_up(plain: pl.Expr) -> pl.Expr:
+    """What is typed where a code is not known: a word, `999-99-9999`, `123-45-6789` or `noreply@shop.com`."""
+    digits = plain.str.replace_all("[^0-9]", "")
+    dull = (digits.str.split("").list.n_unique() < 4) | pl.lit(_COUNTING).str.contains(digits, literal=True)
+    nobody = plain.str.contains(rf"{_FOR_EXAMPLES}|^(?:no|none|n/?a|null|unknown|no.?(?:reply|e?mail))@")
+    return pl.when(plain.str.contains("@", literal=True)).then(nobody).otherwise(dull)
 
 
 def may_hold_code(plain: pl.Expr) -> pl.Expr:

@@ -51,6 +51,9 @@ def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
         if seen.masks:
             batch = replace(batch, strings=batch.strings.with_columns(pl.col("field").replace(seen.masks)))
             outcome.tally.fields = field_names(batch)
+        if seen.private_ids:
+            shown = pl.when(~pl.col("id").is_in(seen.private_ids)).then("id")
+            batch = replace(batch, records=batch.records.with_columns(shown))
         outcome.tally.cells += seen.cells
         if seen.state:
             outcome.states[check.name] = seen.state

@@ -64,7 +64,7 @@ class VerbatimCheck(Check):
         windows = self._windows(batch, candidates)
         copies, *allowed = self._judge.judge_windows(batch, windows, self._holders)
         counts = pl.DataFrame(dict(zip(_COUNTS, (len(candidates), len(windows), *allowed), strict=True)))
-        found, masks, compared = [copies], dict[str, str](), None
+        found, masks, private, compared = [copies], dict[str, str](), list[str](), None
         splits = find_splits(batch, candidates, self._index.reference.normalised, copies, self._copies_in)
         found += [] if splits is None else [splits]
         if self._table:
@@ -73,9 +73,11 @@ class VerbatimCheck(Check):
         if self._identifiers:
             identifiers, masks = self._identifiers.find(batch)
             found += [in_context(frame, batch, copies, compared) for frame in identifiers]
+            private = self._identifiers.private_ids(batch) if any(map(len, found)) else []
         findings = pl.concat(found, how="diagonal_relaxed") if len(found) > 1 else copies
         cells = 0 if compared is None else int(compared.sum())
-        return tally_templates(self.name, Observation(findings, {"counts": counts}, masks=masks, cells=cells), batch)
+        seen = Observation(findings, {"counts": counts}, masks=masks, private_ids=private, cells=cells)
+        return tally_templates(self.name, seen, batch)
 
     def merge(self, states: Sequence[State]) -> State:
         return merge_states(states)

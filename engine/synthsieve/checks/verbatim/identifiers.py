@@ -64,6 +64,12 @@ class IdentifierFinder:
                 found.append(hits.drop("string").hstack(places))
         return found, masks
 
+    def private_ids(self, batch: Batch) -> list[str]:
+        """The records' ids that hold an identifier themselves."""
+        ids = batch.records["id"].drop_nulls()
+        hits = self._in(Batch(batch.records, ids.to_frame("text"))) if len(ids) else None
+        return [] if hits is None else ids.gather(hits.filter(pl.col("reason") != SHORT_TEXT)["string"]).to_list()
+
     def _in(self, batch: Batch) -> pl.DataFrame | None:
         frames = []
         for listed in self._lists:
