@@ -94,3 +94,7 @@ def test_an_id_that_holds_an_identifier_is_left_out():
     result = scan(corpus, table(ssn=SSNS[:3]))
     assert result.findings.select("row", "id").rows() == [(0, None), (1, "second")]
     assert SSNS[0] not in shown(result)
+
+
+def test_the_help_desk_in_every_row_is_no_identifier():
+    assert rejected(["support@clinic.org"], table(sender=["support@clinic.org"] * 150, ssn=SSNS[:150])) == []

@@ -106,3 +106,11 @@ def test_the_paraphrase_check_does_not_bring_a_template_back(language, checks):
             pl.col("field").is_in(["text", "messages[0].content"])
         )
         assert findings.select("kind", "action").rows() == [("template", "review")]
+
+
+def test_a_real_customer_with_another_amount_is_a_copy(language):
+    form = f"{{}}, {PROMPTS[language]} {{}} {text(language, 0, 100)} ${{}}. {text(language, 1, 100)}"
+    customers = people(1050, 0, language).select("name", "ssn").rows()
+    reference = [form.format(*customer, 1000 + row) for row, customer in enumerate(customers[:1000])]
+    result = fates(scan([form.format(*customer, 75) for customer in customers[950:]], reference))
+    assert result[:50].count("rejected") >= 48 and result[50:] == ["review"] * 50

@@ -85,8 +85,8 @@ def _with_keys(cells: pl.DataFrame) -> pl.DataFrame:
     steps = steps.explode("step").drop_nulls().with_columns(pl.col("step").str.strip_chars_start("."))
     names = steps["step"].unique()
     plain = to_column(normalise(to_texts(names)))
-    codes = codes_within(plain)
-    codes = names.gather(codes.filter(codes["plain"] == plain.gather(codes["text"]))["text"])
+    within = codes_within(plain)
+    codes = names.gather(within.filter(within["plain"] == plain.gather(within["text"]))["text"])
     if codes.is_empty():
         return cells
     holders = cells.select("record", "path", "role").join(steps.filter(pl.col("step").is_in(codes.implode())), "path")

@@ -30,6 +30,7 @@ _WELL_KNOWN = sorted(
 )
 _COUNTING = "01234567890123456789 98765432109876543210 0123456789abcdef0123456789abcdef"
 _FOR_EXAMPLES = r"^(?:user|test|admin|foo|bar|info|name|e?mail|you|your.*|john|jane|j(?:ohn|ane).?doe|someone|example)@"
+_NOBODY = r"^(?:no|none|n/?a|null|unknown|no.?(?:reply|e?mail)|support|help.*|sales|contact|service|billing)@"
 
 
 def is_date(plain: pl.Expr) -> pl.Expr:
@@ -65,7 +66,7 @@ def is_made_up(plain: pl.Expr) -> pl.Expr:
     """What is typed where a code is not known: a word, `999-99-9999`, `123-45-6789` or `noreply@shop.com`."""
     digits = plain.str.replace_all("[^0-9]", "")
     dull = (digits.str.split("").list.n_unique() < 4) | pl.lit(_COUNTING).str.contains(digits, literal=True)
-    nobody = plain.str.contains(rf"{_FOR_EXAMPLES}|^(?:no|none|n/?a|null|unknown|no.?(?:reply|e?mail))@")
+    nobody = plain.str.contains(f"{_FOR_EXAMPLES}|{_NOBODY}")
     return pl.when(plain.str.contains("@", literal=True)).then(nobody).otherwise(dull)
 
 

@@ -64,9 +64,12 @@ def _bits(symbol: int, digits: int) -> float:
 def _weigh(source: Symbols, places: Ints, fixed: Ints, agreed: Ints, sharing: Numbers) -> tuple[float, float, float]:
     """The bits of the slots; of those in which the record agrees; and of those again, less the scraps."""
     total = copied = telling = stretch = stock = 0.0
-    digits = 0
+    digits = run = 0
     for at in range(len(source)):
-        digits = digits + 1 if 48 <= source[at] <= 57 else 0
+        # A number goes on over the hyphens of `078-05-1120`, but not over those of a date.
+        goes_on = source[at] == 45 and (digits == 3 or digits > 4)
+        digits = run + 1 if 48 <= source[at] <= 57 else 0
+        run = run if goes_on else digits
         if 2 * fixed[at] > _SIBLINGS or not agreed[at]:
             telling, stretch = telling + max(stretch - _SCRAP_BITS, 0.0), 0.0
         if 2 * fixed[at] > _SIBLINGS:
