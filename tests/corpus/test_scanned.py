@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 from xopen import xopen
 
+import naive
 import synthsieve
 from synthsieve.cli.filter import filter_command
 from synthsieve.run.filtering import FOLDERS
@@ -153,6 +154,15 @@ ENCODINGS = [
 def test_escapes_hide_no_leak(secret):
     result = synthsieve.scan([encode(secret) for encode in ENCODINGS], reference=[secret], checks="verbatim")
     assert result.summary["records"]["rejected"] == len(ENCODINGS)
+
+
+def test_prose_about_escapes_is_scored_as_stored():
+    passage = f"{WRAPPED} where \\top, \\u00e9 and \\n mean what they say"
+    reference = f'Given {{"a": 1}} and [1, "b"], {passage}'
+    findings = synthsieve.scan([passage.replace("what", "all")], reference=[reference], checks="verbatim").findings
+    assert findings["score"].to_list() == [
+        naive.ratio(*map(naive.normalise, (passage.replace("what", "all"), passage)))
+    ]
 
 
 def test_a_reference_that_holds_json_matches_a_copy_of_its_other_part():

@@ -3,8 +3,8 @@
 Each escape is replaced by its character and by soft hyphens, which normalisation drops, to the same number of
 code points. So offsets still count in the stored string, and JSON that is cut short is read too.
 
-`\\uXXXX` is decoded wherever it stands, in the reference as in the corpus. The short escapes are decoded only in a
-string that holds JSON, because elsewhere `\\n` and `\\t` begin LaTeX commands and Windows file names.
+A string is decoded if it is JSON, or if somewhere in it escapes stand so close that no near match could absorb them.
+Prose is left as stored, and scored so: there `\\n` and `\\t` begin LaTeX commands, or are what the text is about.
 """
 
 import numpy as np
@@ -14,15 +14,17 @@ from synthsieve.columns import to_column, to_texts
 from synthsieve_kernels.parsing.escapes import unescape
 from synthsieve_kernels.texts import Texts
 
-_MANY_ESCAPES, _THICK_CHARS = 8, 14  # sparser escapes are edits that a near match absorbs
-_HOLDS_JSON = r"""[{\[]\s*"|\{\s*'|\[[^"]*,\s*"|(?s)^\s*".*"\s*$|\\u[0-9a-fA-F]{4}"""
+_MANY_ESCAPES, _THICK_CHARS = 6, 16  # sparser escapes are edits that a near match absorbs
+_IS_JSON = r"""^\s*(?:[\[{]\s*)+["']|^\s*\[[-\d.,\s]+"|(?s)^\s*"(?:[^"\\]|\\.)*"\s*$"""
+_ESCAPED_LETTERS = r"(?:\\+u[0-9a-fA-F]{4}[^\\]{0,30}){8}"
+_ESCAPED_VALUE = r"""[:\[]\s*\\*"(?:[^"\\]|\\.)*?(?:\\+[nrtu"][^"\\]{0,24}){6}"""
 _HOLDS_JSON_IN_JSON = r"""[{\[](?:\s|\\+n)*\\+"|"\\+"\S"""
 
 
 def unescaped(text: pl.Series) -> pl.Series:
     chosen = text.str.contains("\\", literal=True).arg_true()
     if len(chosen):
-        chosen = chosen.filter(text.gather(chosen).str.contains(f"{_HOLDS_JSON}|{_HOLDS_JSON_IN_JSON}"))
+        chosen = chosen.filter(text.gather(chosen).str.contains(f"{_IS_JSON}|{_ESCAPED_LETTERS}|{_ESCAPED_VALUE}"))
     if not len(chosen):
         return text
     source = np.arange(len(text))
@@ -31,8 +33,8 @@ def unescaped(text: pl.Series) -> pl.Series:
 
 
 def other_readings(strings: pl.DataFrame, stored: pl.Series) -> pl.DataFrame:
-    """Of a reference's strings that are thick with short escapes, which a copy may have decoded or not."""
-    escapes = stored.str.count_matches(r'\\[nrt"]')
+    """Of a reference's strings that are thick with escapes, which a copy may have decoded or not."""
+    escapes = stored.str.count_matches(r'\\[nrt"]|\\u[0-9a-fA-F]{4}')
     thick = (escapes >= _MANY_ESCAPES) & (escapes * _THICK_CHARS > stored.str.len_chars())
     strings, stored = strings.filter(thick), stored.filter(thick)
     if strings.is_empty():
