@@ -17,12 +17,24 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from synthsieve_kernels\.([\w.]+) import", re.MULTILINE)
 _COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own sets up the whole compiler, SciPy included, to load code that needs only its runtime."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+        return None
 
 
 def kernel(function: Function) -> Function:
@@ -32,7 +44,7 @@ def kernel(function: Function) -> Function:
         theirs = numba.config.CACHE_DIR
         numba.config.CACHE_DIR = str(folder)
         try:
-            compiled.enable_caching()
+            compiled._cache = _QuickCache(function)
         finally:
             numba.config.CACHE_DIR = theirs
     return cast(Function, compiled)
