@@ -1,10 +1,15 @@
-"""Between Polars string columns and the kernels' `Texts`."""
+"""Between Polars columns and the kernels' arrays."""
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from synthsieve_kernels.texts import Texts, pack, padded
+from synthsieve_kernels.texts import Ints, Texts, pack, padded
+
+
+def ints(column: pl.Series) -> Ints:
+    """A writable copy, as kernels take it."""
+    return np.array(column, np.int64)
 
 
 def to_texts(column: pl.Series) -> Texts:

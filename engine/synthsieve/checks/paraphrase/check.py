@@ -17,12 +17,12 @@ from synthsieve.checks.paraphrase.shortlist import (
     count_closed,
     find_seeds,
     grow_seeds,
-    ints,
 )
 from synthsieve.checks.paraphrase.spans import covered_sentences, overlap, span_pairs, spans_of
 from synthsieve.checks.paraphrase.substance import substantial
 from synthsieve.checks.paraphrase.thorough import ThoroughSearch
 from synthsieve.checks.verbatim.templates import merge_states, tally_templates, template_findings
+from synthsieve.columns import ints
 from synthsieve.corpus.batch import Batch
 from synthsieve.devices import Devices
 from synthsieve.index.reference import Reference

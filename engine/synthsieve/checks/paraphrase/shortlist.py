@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from synthsieve.columns import ints
 from synthsieve.index.semantic.neighbours import Searcher
 from synthsieve.index.semantic.store import SemanticIndex
 from synthsieve.index.semantic.windows import searchable_windows
@@ -71,10 +72,6 @@ def count_closed(closed: Flags, first: Ints, after: Ints) -> Ints:
 def all_closed(closed: Flags, first: Ints, after: Ints) -> Flags:
     flags: Flags = count_closed(closed, first, after) == after - first
     return flags
-
-
-def ints(column: pl.Series) -> Ints:
-    return np.array(column, np.int64)
 
 
 def _grown(seeds: pl.DataFrame, ours: Windows, closed: Flags, index: SemanticIndex, reach: int) -> pl.DataFrame:

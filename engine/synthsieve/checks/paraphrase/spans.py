@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from synthsieve.checks.paraphrase.shortlist import Flags, ints
+from synthsieve.checks.paraphrase.shortlist import Flags
+from synthsieve.columns import ints
 from synthsieve_kernels.semantic.windows import Windows
 from synthsieve_kernels.texts import Ints
 

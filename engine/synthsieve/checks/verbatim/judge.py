@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from synthsieve.checks.verbatim.options import VerbatimOptions
-from synthsieve.columns import to_column
+from synthsieve.columns import ints, to_column
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.store import Index
 from synthsieve_kernels.copies.allowed import RUN, allow, allowed_shares, wholly_allowed
@@ -64,7 +64,7 @@ class CopyJudge:
         if pairs.is_empty():
             return _NO_FINDINGS
         names = ("string", "start", "end", "reference_text", "reference_start", "reference_end")
-        text, start, end, source, source_start, source_end = (_ints(pairs[name]) for name in names)
+        text, start, end, source, source_start, source_end = (ints(pairs[name]) for name in names)
         records = side_of(batch, text)
         margin = self._options.min_match // 2
         bounds = (
@@ -79,8 +79,8 @@ class CopyJudge:
         """The share of each span (`string`, `start`, `end`) that is allowed text."""
         if spans.is_empty() or not len(self._allowed.lengths):
             return pl.zeros(len(spans), eager=True)
-        text = _ints(spans["string"])
-        _, starts, ends = _widened(side_of(batch, text), text, _ints(spans["start"]), _ints(spans["end"]), 0)
+        text = ints(spans["string"])
+        _, starts, ends = _widened(side_of(batch, text), text, ints(spans["start"]), ints(spans["end"]), 0)
         return pl.Series(allowed_shares(slices(batch.normalised.data, starts, ends), self._allowed))
 
     def is_allowed(self, batch: Batch, texts: Ints, starts: Ints, ends: Ints) -> NDArray[np.bool_]:
@@ -91,7 +91,7 @@ class CopyJudge:
         low, high = np.maximum(starts - 4 * RUN, offsets[texts]), np.minimum(ends + 4 * RUN, offsets[texts + 1])
         for _ in range(3):  # to whole characters
             low, high = low - (data[low] & 0xC0 == 0x80), high + (data[high] & 0xC0 == 0x80)
-        first, after = (_ints(to_column(slices(data, low, at)).str.len_chars()) for at in (starts, ends))
+        first, after = (ints(to_column(slices(data, low, at)).str.len_chars()) for at in (starts, ends))
         return wholly_allowed(slices(data, low, high), first, after, self._allowed)
 
     def are_forms(self, texts: Ints) -> NDArray[np.bool_]:
@@ -184,14 +184,10 @@ def overlaps_copy(spans: pl.DataFrame, findings: pl.DataFrame) -> NDArray[np.boo
     """Whether each span (`string`, `start`, `end`) has a code point in one of the findings of kind `copy`."""
     copies = findings.filter(kind="copy").sort("string", "start")
     starts, ends, ours_start, ours_end = (
-        _ints(frame["string"]) << 32 | _ints(frame[side]) for frame in (copies, spans) for side in ("start", "end")
+        ints(frame["string"]) << 32 | ints(frame[side]) for frame in (copies, spans) for side in ("start", "end")
     )
     furthest = np.maximum.accumulate(np.append(0, ends))
     return np.asarray(furthest[np.searchsorted(starts, ours_end)] > ours_start)
-
-
-def _ints(column: pl.Series) -> Ints:
-    return np.array(column, np.int64)
 
 
 def side_of(batch: Batch, texts: Ints) -> Side:
