@@ -166,6 +166,7 @@ hardware = _together(threads, device)
 tolerance = click.option(
     "--max-unreadable", type=Count(0), default=0, help="Leave out up to N unreadable records, and do not fail."
 )
+tokenizer = click.option("--tokenizer", metavar="NAME", help="Decode columns of token ids with this tokenizer.")
 snippets = click.option("--snippets", is_flag=True, help="Show the matched text in report.html, which is then private.")
 scanning = _together(
     click.argument("corpus", nargs=-1, required=True),
@@ -180,6 +181,7 @@ scanning = _together(
     structure,
     click.option("--batch-field", metavar="NAME", help="Judge diversity for each value of this field."),
     reading,
+    tokenizer,
     tolerance,
     snippets,
     audit_log,

@@ -26,6 +26,7 @@ class ReadOptions:
     reference: leave the id out of the strings, and take office documents too.
     scalars: if not 0, fill `Batch.scalars`. Of the numbers in a list it gets the whole ones of so many digits or more.
     format: of standard input, and of files whose names don't tell.
+    tokenizer: the name or folder of the tokenizer that decodes columns of token ids.
     as_stored: give strings as stored, without decoding the escapes of embedded JSON.
     columns_only: nothing needs `Batch.strings`. They are still read, so that damage is noticed.
     """
@@ -41,6 +42,7 @@ class ReadOptions:
     scalars: int = 0
     as_stored: bool = False
     columns_only: bool = False
+    tokenizer: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("fields", "columns", "exclude", "usual_ids"):

@@ -54,7 +54,7 @@ class Job:
         }
         self.policy = load_policy(request.policy, request.checks, overrides)
         self.review = load_section(request.policy, "review", ReviewOptions, {})  # kept for `review` and `filter`
-        names = ("fields", "id_field", "encoding", "exclude", "format")
+        names = ("fields", "id_field", "encoding", "exclude", "format", "tokenizer")
         self._reading = ReadOptions(**{name: getattr(request, name) for name in names})
         self._output = output
         self.corpus = self._listed()

@@ -37,6 +37,7 @@ class ScanRequest:
     encoding: str = "utf-8"
     exclude: Sequence[str] = ()
     format: str | None = None
+    tokenizer: str | None = None
     snippets: bool = False
     audit_log: str | Path | None = None
     overwrite: bool = False

@@ -50,6 +50,7 @@ def scan(
     encoding: str = "utf-8",
     exclude: Sequence[str] = (),
     format: str | None = None,
+    tokenizer: str | None = None,
     snippets: bool = False,
     audit_log: str | Path | None = None,
     threads: int | None = None,
