@@ -16,7 +16,7 @@ import click
 
 from synthsieve import __version__
 from synthsieve.cli.shared import Commands
-from synthsieve.folders import PIPE_COPIES
+from synthsieve.folders import PIPE_COPIES, remove_own_scratch
 
 _MODULES = [import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -63,6 +63,7 @@ def main() -> None:
         if received:  # a thread may still be inside a kernel or a model
             for copy in list(PIPE_COPIES):
                 Path(copy.name).unlink(missing_ok=True)
+            remove_own_scratch()
             os._exit(128 + received[0])
 
 

@@ -11,7 +11,7 @@ from synthsieve.run.attempts import prepare_unless_finished
 from synthsieve.run.job import Job
 from synthsieve.run.plan import announce, make_plan, planned_tasks
 from synthsieve.run.request import ScanRequest
-from synthsieve.run.scan import require_shared, scratch_folder
+from synthsieve.run.scan import job_scratch, require_shared
 from synthsieve.run.store import open_store
 
 _BYTES_PER_TASK = 1 << 30
@@ -63,7 +63,7 @@ def plan_tasks(
     require_shared(job, output)
     wanted = min(max(-(-job.corpus.size // _BYTES_PER_TASK), fewest), _MOST_BY_DEFAULT)
     tasks = tasks or planned_tasks(job, store) or wanted
-    with scratch_folder() as scratch:
+    with job_scratch() as scratch:
         if prepare_unless_finished(job, output, scratch):
             return Outstanding(tasks, [])
     plan = make_plan(job, tasks, store, keep=keep)

@@ -17,7 +17,7 @@ from synthsieve.errors import SieveError
 from synthsieve.progress import log, progress
 from synthsieve.run.request import ScanRequest
 from synthsieve.run.result import ScanResult
-from synthsieve.run.scan import merge_run, scan, scratch_folder
+from synthsieve.run.scan import job_scratch, merge_run, scan
 
 _TASKS_PER_WORKER = 2
 _MOST_THREADS = 8
@@ -131,7 +131,7 @@ def _joined(address: str | None) -> Iterator[tuple[Any, bool]]:
     """
     private = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     private["RAY_AUTH_TOKEN"] = secrets.token_hex(32)  # or Ray would keep one in that home, which workers don't have
-    with _environment({} if address else private), scratch_folder() as home:
+    with _environment({} if address else private), job_scratch() as home:
         import ray
 
         if ray.is_initialized():

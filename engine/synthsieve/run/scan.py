@@ -3,7 +3,6 @@
 A local run is a cluster run with one task.
 """
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import fields as dataclass_fields
@@ -14,7 +13,7 @@ from typing import Any
 from synthsieve.cluster.task_number import task_number
 from synthsieve.corpus import Source
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.folders import SUMMARY_FILE, is_url, read_output, refuse_unusable
+from synthsieve.folders import SUMMARY_FILE, is_url, read_output, refuse_unusable, scratch_folder
 from synthsieve.index.roles import FieldRoles
 from synthsieve.index.terms import Terms
 from synthsieve.policy import PolicySource
@@ -65,7 +64,7 @@ def scan(
     """
     given = locals()
     request = ScanRequest(**{option.name: given[option.name] for option in dataclass_fields(ScanRequest)})
-    with scratch_folder() as scratch:
+    with job_scratch() as scratch:
         job = Job(request, output, threads, device)
         if task is not None:
             return _scan_share(job, require_shared(job, output), task, scratch)
@@ -91,7 +90,7 @@ def merge_run(
     """
     folder = run if is_url(run) else Path(run).absolute()
     asked = {"snippets": snippets, "audit_log": audit_log and Path(audit_log).absolute()}
-    with scratch_folder() as scratch, ExitStack() as stack:
+    with job_scratch() as scratch, ExitStack() as stack:
         stored, merged = started_in(run)
         keys = stored["keys"]
 
@@ -119,11 +118,11 @@ def merge_run(
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
+def job_scratch() -> Iterator[Path]:
     """A private folder for as long as a job lasts. A full or forbidden disk meanwhile is the user's to mend."""
     try:
-        with tempfile.TemporaryDirectory(prefix="synthsieve-", ignore_cleanup_errors=True) as name:
-            yield Path(name)
+        with scratch_folder() as folder:
+            yield folder
     except OSError as error:
         place = error.filename or "the run folder or TMPDIR"
         raise SieveError(f"{place}: {error.strerror or error}; mend that and run the same command again") from None

@@ -7,8 +7,6 @@ import hashlib
 import io
 import json
 import os
-import secrets
-import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +15,15 @@ from pathlib import Path
 from typing import IO, Any
 
 from synthsieve.errors import SieveError
-from synthsieve.folders import file_system, is_url, make_remote_parent, one_at_a_time, remote_errors
+from synthsieve.folders import (
+    discard,
+    file_system,
+    is_url,
+    make_remote_parent,
+    one_at_a_time,
+    remote_errors,
+    remove_abandoned,
+)
 
 PARTS_FOLDER = ".draft-parts"
 _FORMAT_VERSION = 1
@@ -58,11 +64,11 @@ class LocalStore:
         return [self._folder / name for name in names]
 
     def clear(self) -> None:
-        """With the drafts of other merges. Each is renamed first, so that nobody goes on with a half of it."""
+        """Remove the parts, and the drafts of other merges that are not seen to be running: they need the parts."""
         with one_at_a_time(self._run):
-            for draft in list(self._run.glob(".draft-*/")):
-                with suppress(OSError):
-                    shutil.rmtree(draft.rename(self._run / f".draft-{secrets.token_hex(8)}"), ignore_errors=True)
+            with suppress(OSError):
+                discard(self._folder, inside=self._run)
+            remove_abandoned(inside=self._run, idle_seconds=0)
 
 
 class RemoteStore:

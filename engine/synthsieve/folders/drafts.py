@@ -3,72 +3,25 @@
 import fcntl
 import json
 import os
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import IO, Any
-from weakref import WeakSet
+from typing import Any
 
-from synthsieve.errors import SieveError, UsageError
+from synthsieve.errors import SieveError
+from synthsieve.folders.places import entries_in, file_system, is_url, make_remote_parent, read_output, remote_errors
+from synthsieve.folders.scratch import remove_abandoned, scratch_folder
 
 SUMMARY_FILE, FILTER_FILE = "summary.json", "filter.json"
 SHARDS_MANIFEST = "_SUCCESS"  # a name that readers of a folder of shards pass over
 _MOVING = ".draft-moving"  # lists the entries being put in place, so that a process killed meanwhile can be run again
-
-PIPE_COPIES: WeakSet[IO[bytes]] = WeakSet()  # temporary files, for a process that ends abruptly to remove
 
 
 def write_manifest(path: Path, kind: str, content: dict[str, Any]) -> None:
     """Write the JSON file that describes an output folder and marks it as ours."""
     text = json.dumps({"format": f"synthsieve-{kind}", **content}, indent=2, allow_nan=False)
     path.write_text(text + "\n")
-
-
-def is_url(name: str | Path) -> bool:
-    return isinstance(name, str) and re.match(r"[A-Za-z][\w+.:-]+://", name) is not None
-
-
-def file_system(url: str) -> tuple[Any, str]:
-    """The fsspec file system of a URL, and the path within it. Listings are never cached: other jobs write too."""
-    try:
-        import fsspec
-
-        system, path = fsspec.core.url_to_fs(url)
-    except ImportError:
-        needed = "'synthsieve[s3]'" if url.startswith("s3") else "the fsspec package for this protocol"
-        raise SieveError(f"{url}: a package is missing; pip install {needed}") from None
-    except ValueError:
-        raise SieveError(f"{url}: this kind of URL is not known; check its protocol") from None
-    system.invalidate_cache()
-    return system, path
-
-
-@contextmanager
-def remote_errors(url: str, failure: str) -> Iterator[None]:
-    """Each file system raises errors of its own kinds."""
-    try:
-        yield
-    except SieveError:
-        raise
-    except Exception as error:
-        cause = "not found" if isinstance(error, FileNotFoundError) else " ".join(str(error).split())
-        raise SieveError(f"{url} {failure} ({cause or type(error).__name__}); check the URL and credentials") from None
-
-
-def read_output(folder: str | Path, name: str) -> bytes:
-    """A file of an earlier output, local or at a URL."""
-    if not isinstance(folder, str | os.PathLike):
-        raise UsageError(f"name a folder by its path, such as result.path, and not by a {type(folder).__name__}")
-    if is_url(folder):
-        system, path = file_system(str(folder))
-        with remote_errors(f"{str(folder).rstrip('/')}/{name}", "cannot be read"):
-            return bytes(system.cat_file(f"{path.rstrip('/')}/{name}"))
-    try:
-        return (Path(folder) / name).read_bytes()
-    except OSError as error:
-        raise SieveError(f"{error.filename}: {error.strerror}; check the path") from None
 
 
 def holds_only_results(folder: Path) -> bool:
@@ -96,23 +49,15 @@ def new_folder(
 
 
 def refuse_unusable(path: str | Path, kind: str, manifest: str, *, overwrite: bool) -> None:
-    """Raise now what `new_folder` would, and write nothing."""
+    """Raise now what `new_folder` would, and write nothing. What killed jobs left there or in TMPDIR is removed."""
+    remove_abandoned()
+    if not is_url(path):
+        remove_abandoned(inside=Path(path))
     try:
         with nullcontext() if is_url(path) else one_at_a_time(Path(path)):
             _replaceable(path, entries_in(path), kind, manifest, overwrite)
     except OSError as error:
         raise SieveError(_not_written(error, Path(path), kind)) from None
-
-
-def entries_in(folder: str | Path) -> list[str]:
-    if not is_url(folder):
-        return [entry.name for entry in Path(folder).iterdir()] if Path(folder).exists() else []
-    system, path = file_system(str(folder).rstrip("/"))
-    with remote_errors(str(folder), "cannot be listed"):
-        if system.isfile(path):
-            raise SieveError(f"{folder} is a file; choose a folder")
-        names = system.ls(path, detail=False) if system.exists(path) else []
-    return [name.rstrip("/").rpartition("/")[2] for name in names if name.rstrip("/") != path]
 
 
 def _replaceable(folder: str | Path, present: list[str], kind: str, manifest: str, overwrite: bool) -> list[str]:
@@ -161,8 +106,8 @@ def _new_local_folder(path: Path, kind: str, manifest: str, overwrite: bool, pri
         created = not path.exists()
         path.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
         refuse_unusable(path, kind, manifest, overwrite=overwrite)
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=path, ignore_cleanup_errors=True) as name:
-            yield (draft := Path(name))
+        with scratch_folder(inside=path) as draft:
+            yield draft
             with one_at_a_time(path):
                 earlier = _replaceable(path, names := entries_in(path), kind, manifest, overwrite)
                 entries = _sealed(draft, manifest, path, names, earlier)
@@ -187,13 +132,13 @@ def _new_remote_folder(url: str, kind: str, manifest: str, overwrite: bool) -> I
     system, path = file_system(url)
 
     _replaceable(url, entries_in(url), kind, manifest, overwrite)
-    with tempfile.TemporaryDirectory(prefix="synthsieve-") as name:
+    with scratch_folder() as draft:
         try:
-            yield (draft := Path(name))
+            yield draft
             earlier = _replaceable(url, names := entries_in(url), kind, manifest, overwrite)
             entries = _sealed(draft, manifest, url, names, earlier)
         except OSError as error:
-            raise SieveError(_not_written(error, draft.parent, kind)) from None
+            raise SieveError(_not_written(error, Path(tempfile.gettempdir()), kind)) from None
         with remote_errors(url, "cannot be written"):
             _upload(system, draft, [_MOVING], path)
             for entry in earlier:
@@ -218,11 +163,6 @@ def _upload(system: Any, draft: Path, entries: list[str], path: str) -> None:
             with suppress(Exception):
                 system.rm_file(target)
         raise
-
-
-def make_remote_parent(system: Any, path: str) -> None:
-    if "s3" not in system.protocol:  # there it would make a bucket
-        system.makedirs(path.rpartition("/")[0], exist_ok=True)
 
 
 def make_private(folder: Path) -> None:

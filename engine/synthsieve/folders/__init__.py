@@ -1,0 +1,43 @@
+"""The folders that jobs write: outputs, local or at a URL, their drafts, and scratch space."""
+
+from typing import IO
+from weakref import WeakSet
+
+from synthsieve.folders.drafts import (
+    FILTER_FILE,
+    SHARDS_MANIFEST,
+    SUMMARY_FILE,
+    holds_only_results,
+    make_private,
+    new_folder,
+    one_at_a_time,
+    refuse_unusable,
+    write_manifest,
+)
+from synthsieve.folders.places import entries_in, file_system, is_url, make_remote_parent, read_output, remote_errors
+from synthsieve.folders.scratch import discard, remove_abandoned, remove_own_scratch, scratch_folder
+
+PIPE_COPIES: WeakSet[IO[bytes]] = WeakSet()  # temporary files, for a process that ends abruptly to remove
+
+__all__ = [
+    "FILTER_FILE",
+    "PIPE_COPIES",
+    "SHARDS_MANIFEST",
+    "SUMMARY_FILE",
+    "discard",
+    "entries_in",
+    "file_system",
+    "holds_only_results",
+    "is_url",
+    "make_private",
+    "make_remote_parent",
+    "new_folder",
+    "one_at_a_time",
+    "read_output",
+    "refuse_unusable",
+    "remote_errors",
+    "remove_abandoned",
+    "remove_own_scratch",
+    "scratch_folder",
+    "write_manifest",
+]
