@@ -12,7 +12,6 @@ import polars as pl
 
 from synthsieve.columns import to_column, to_texts
 from synthsieve_kernels.parsing.escapes import unescape
-from synthsieve_kernels.texts import Texts
 
 _MANY_ESCAPES, _THICK_CHARS = 6, 16  # sparser escapes are edits that a near match absorbs
 _IS_JSON = r"""^\s*(?:[\[{]\s*)+["']|^\s*\[[-\d.,\s]+"|(?s)^\s*"(?:[^"\\]|\\.)*"\s*$"""
@@ -43,7 +42,5 @@ def other_readings(strings: pl.DataFrame, stored: pl.Series) -> pl.DataFrame:
 
 
 def _decoded(text: pl.Series) -> pl.Series:
-    texts, nested = to_texts(text), text.str.contains(_HOLDS_JSON_IN_JSON).to_numpy().astype(np.uint8)
-    out = Texts(np.empty(2 * len(texts.data), np.uint8), np.zeros_like(texts.offsets))
-    unescape(texts.data, texts.offsets, nested, out.data, out.offsets)
-    return to_column(out)
+    nested = text.str.contains(_HOLDS_JSON_IN_JSON).to_numpy().astype(np.uint8)
+    return to_column(unescape(to_texts(text), nested))

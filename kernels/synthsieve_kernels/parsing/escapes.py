@@ -1,16 +1,37 @@
 """Decoding JSON's escapes in place: each becomes its character and soft hyphens, as many code points as it had."""
 
+import numpy as np
+
 from synthsieve_kernels.jit import kernel
 from synthsieve_kernels.machine import as_int
 from synthsieve_kernels.parsing.tokens import BACKSLASH, put_point, read_escape
-from synthsieve_kernels.texts import Bytes, Ints
+from synthsieve_kernels.texts import PADDING, Bytes, Ints, Texts
 
 _FILLER = 0xAD
 
 
+def unescape(texts: Texts, nested: Bytes) -> Texts:
+    """Return the decoded texts. `nested` is 1 for each text that holds JSON within JSON."""
+    data = np.empty(most_unescaped_bytes(len(texts.data)) + 2 * PADDING, np.uint8)
+    offsets = np.empty_like(texts.offsets)
+    _unescape(texts.data, texts.offsets, nested, data, offsets)
+    end = offsets[-1]
+    data[:PADDING] = data[end : end + PADDING] = 0
+    return Texts(data[: end + PADDING], offsets)
+
+
+def most_unescaped_bytes(size: int) -> int:
+    """Return the most that `size` bytes can grow to.
+
+    A filler has 2 bytes. So the 6 bytes of `\\uXXXX` become up to 5 * 2 + 3 = 13, and the 12 of a surrogate pair
+    become 26. Every other escape, and each further backslash before one, at most doubles.
+    """
+    return size * 13 // 6
+
+
 @kernel
-def unescape(data: Bytes, offsets: Ints, nested: Bytes, out: Bytes, out_offsets: Ints) -> None:
-    written = 0
+def _unescape(data: Bytes, offsets: Ints, nested: Bytes, out: Bytes, out_offsets: Ints) -> None:
+    written = out_offsets[0] = PADDING
     for text in range(len(offsets) - 1):
         at, end = offsets[text], offsets[text + 1]
         last = at - 1  # of the current run of backslashes
