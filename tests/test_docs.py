@@ -54,7 +54,7 @@ def run_shell(script):
 
 def check_governance(folder):
     entries = read_lines(folder / "audit.jsonl")
-    assert [entry["command"] for entry in entries] == ["stamp", "stamp", "scan", "filter", "mix"]
+    assert [entry["command"] for entry in entries] == ["stamp", "stamp", "scan", "filter", "scan", "mix"]
     assert entries[2]["records"] == {"read": 200, "accepted": 199, "review": 0, "rejected": 1, "unreadable": 0}
     assert [event["kind"] for event in entries[2]["security_events"]] == ["copy"]
     assert json.loads((folder / "training/summary.json").read_text())["by_records"] == 60 / 259

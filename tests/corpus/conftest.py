@@ -8,8 +8,11 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
+from synthsieve.audit import record
 from synthsieve.corpus import ReadOptions, open_corpus
 from synthsieve.corpus.batch import RECORDS, STRINGS
+from synthsieve.corpus.metadata import metadata_digest, metadata_of
+from synthsieve.run.findings import FINDINGS
 
 
 def _read(source, batch_bytes=1 << 20, **options):
@@ -63,6 +66,9 @@ def dealt(tmp_path):
         run = Path(tempfile.mkdtemp(dir=tmp_path))
         inputs = [result.corpus.describe(number) for number in range(len(result.corpus.files))]
         summary = {"verdict": verdict, "settings": {"read": asdict(result.corpus.options)}, "inputs": inputs}
+        summary["metadata"] = {"sha256": metadata_digest(map(metadata_of, result.corpus.files))}
+        summary["audit"] = record(run, "scan", {"decision": verdict})
+        FINDINGS.to_frame().write_parquet(run / "findings.parquet")
         (run / "summary.json").write_text(json.dumps(summary))
         rows = [(file, row, fate) for (file, row, _), fate in zip(result.records, cycle(fates))]
         pl.DataFrame(rows, ["file", "row", "disposition"], orient="row").write_parquet(run / "dispositions.parquet")

@@ -173,7 +173,7 @@ def test_documents_keep_their_paths_and_what_is_held_back_is_private(dealt, writ
 def test_a_saved_dataset_keeps_its_state(dealt, write, tmp_path, out):
     sides = ["dataset_dict.json", "train/dataset_info.json", "train/state.json"]
     for name in sides:
-        write(f"set/{name}", "{}")
+        write(f"set/{name}", '{"splits": ["train"]}')
     write_stream(TABLE, tmp_path / "set/train/data.arrow")
     filter_run(dealt(tmp_path / "set", ["accepted"]), out)
     assert listing(out / "accepted") == listing(out / "review") == sorted([*sides, "train/data.arrow"])

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import pytest
@@ -81,14 +80,3 @@ def test_the_datasheet_describes_what_was_accepted(tmp_path):
     assert all(hidden not in card.content for hidden in ("| 1.0 |", str(tmp_path), SECRET[:30]))
     assert [entry["command"] for entry in read_lines(Path("clean/audit.jsonl"))] == ["scan", "filter"]
     assert verify_log("clean").verdict == verify_log("shared.jsonl", summary="clean").verdict == "pass"
-
-
-def test_a_run_from_before_the_audit_log():
-    scan(checks="verbatim")
-    summary = json.loads(Path("run/summary.json").read_text())
-    Path("run/summary.json").write_text(
-        json.dumps({key: summary[key] for key in summary.keys() - {"audit", "origins"}})
-    )
-    Path("run/audit.jsonl").unlink()
-    accepted, review, rejected = synthsieve.filter_run("run", "clean")
-    assert (accepted, review, rejected, verify_log("clean").entries) == (6, 0, 1, 1)

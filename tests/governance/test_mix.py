@@ -175,14 +175,15 @@ def test_a_written_mix_complies_and_follows_its_seed(tmp_path):
     pl.DataFrame({"text": SYNTHETIC + sized(20, 4, 900)}).write_parquet(synthetic := tmp_path / "synthetic.parquet")
     chosen = []
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
-        result = mix(real, synthetic, tmp_path / name, write=True, seed=seed)
+        result = mix(real, synthetic, tmp_path / name, write=True, allow_unscanned=True, seed=seed)
         again = mix(tmp_path / name / "mix/real", tmp_path / name / "mix/synthetic")
         assert (result.verdict, again.verdict) == ("reject", "pass")
         assert 0.2 <= again.real_fraction == result.summary["written"]["real_fraction"] < 0.23
         chosen.append(pl.read_parquet(tmp_path / name / "mix/synthetic/synthetic.parquet").rows())
     assert chosen[0] == chosen[1] != chosen[2]
     assert read_lines(tmp_path / "a/mix/real/real.jsonl") == read_lines(real)[:10]
-    assert mix(REAL, SYNTHETIC, tmp_path / "d", write=True, verified_by=None).summary["written"] is None
+    unverified = mix(REAL, SYNTHETIC, tmp_path / "d", write=True, allow_unscanned=True, verified_by=None)
+    assert unverified.summary["written"] is None
 
 
 def test_the_command_logs_who_vouched(tmp_path, monkeypatch):

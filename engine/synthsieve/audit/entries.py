@@ -39,7 +39,7 @@ def record(
         "command": command,
         "synthsieve_version": __version__,
         "user": current_user(),
-        "output": None if output is None else str(output if is_url(output) else Path(output).absolute()),
+        "output": None if output is None else output_place(output),
         "results": {name: file_digest(draft / name) for name in results} if draft else {},
     }
     for name, value in facts.items():
@@ -52,6 +52,11 @@ def record(
         shared = append(shared_log, entry)
         account["shared"] = {"log": str(Path(shared_log).absolute()), "head": shared.hash, "entries": shared.sequence}
     return account
+
+
+def output_place(output: str | Path) -> str:
+    """Return an output folder as an entry names it."""
+    return str(output if is_url(output) else Path(output).absolute())
 
 
 def digest_of(value: Any) -> str:

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import chdir, nullcontext, suppress
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from synthsieve.audit.verify import entries_of, place_of, verify_log
 from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.unchanged import refuse_changed, stored_file
 from synthsieve.errors import SieveError
-from synthsieve.folders import SUMMARY_FILE, is_url, read_output
+from synthsieve.folders import SUMMARY_FILE, is_url, read_output, scratch_folder
 from synthsieve.index.store import open_index
 from synthsieve.run.findings import FINDINGS, FINDINGS_FILE
 from synthsieve.run.scan import scan
@@ -59,9 +58,9 @@ def replay_scan(
     directory = Path(logged["directory"])
     with (
         chdir(directory) if directory.is_dir() and directory != Path.cwd() else nullcontext(),
-        tempfile.TemporaryDirectory(prefix="synthsieve-") as scratch,
+        scratch_folder() as scratch,
     ):
-        again = Path(scratch) / "run"
+        again = scratch / "run"
         summary = scan(output=again, threads=threads, device=device, **_arguments(logged, **facts)).summary
         if not stands_for(logged, "terms", summary["terms"]):
             raise SieveError(
@@ -122,6 +121,7 @@ def _arguments(
         "reference_fields": settings.get("reference_fields") or (),
         "max_unreadable": settings["max_unreadable"],
         **{name: settings["read"][name] for name in ("fields", "id_field", "encoding", "format")},
+        "tokenizer": settings["read"].get("tokenizer"),
     }
 
 

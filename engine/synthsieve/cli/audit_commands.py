@@ -12,12 +12,15 @@ def command() -> None:
     """Check an audit log, or run a logged scan again."""
 
 
-@command.command(short_help="Find an edited, removed or reordered entry in a log.")
+@command.command(short_help="Find a changed entry in a log, or a changed file in sealed data.")
 @click.argument("log")
 @click.option("--head", metavar="HASH", help="The log must still hold the entry with this hash.")
 @click.option("--summary", metavar="PATH", help="Take that hash from this summary.json, or from its folder.")
 def verify(log: str, head: str | None, summary: str | None) -> None:
-    """Find an edited, removed or reordered entry in LOG (a log, or an output folder). Exits 3 if there is one."""
+    """Find an edited, removed or reordered entry in LOG (a log, or an output folder). Exits 3 if there is one.
+
+    In the folder of `filter` or `mix` it also finds a data file that was changed, added, removed or renamed.
+    """
     from synthsieve.audit.verify import verify_log
 
     result = verify_log(log, head=head, summary=summary)
@@ -26,6 +29,10 @@ def verify(log: str, head: str | None, summary: str | None) -> None:
     else:
         click.echo(f"Verdict: PASS (the chain holds to its last entry, number {result.entries:,})")
         click.echo(f"Head:    {result.head}")
+        if result.sealed is not None:
+            click.echo(f"Seal:    intact ({result.sealed:,} {'file' if result.sealed == 1 else 'files'})")
+        if result.unsealed:
+            click.echo(f"Not checked: {result.unsealed}/ has no seal, as an earlier release wrote it; write it again")
         if not result.anchored:
             click.echo("Not checked: whether the end was cut or the whole log rewritten; pass --head or --summary")
     if result.unfinished:

@@ -25,6 +25,8 @@ _REASONS = {
     "--min-real", type=float, callback=share, metavar="X", help="The least share that is real.  [default: 0.2]"
 )
 @click.option("--write", is_flag=True, help="Also write a mix that complies, under mix/.")
+@click.option("--scanned", multiple=True, metavar="RUN", help="A run that inputs passed as they are; may be repeated.")
+@click.option("--allow-unscanned", is_flag=True, help="Let --write take data that passed no scan. It is logged.")
 @click.option("--seed", type=Count(0), default=0, help="The same seed writes the same mix.  [default: 0]")
 @click.option("--policy", metavar="FILE", help="A TOML file with a [mix] section.")
 @reading
@@ -58,6 +60,12 @@ def _describe(summary: dict[str, Any], folder: str) -> str:
         *(f"           {n:,} more {_REASONS[reason]}" for reason, n in summary["uncounted"].items() if n),
         f"Synthetic: {amount(summary['synthetic'])}",
     ]
+    for side, files in summary["files"].items():
+        if doubtful := files["unscanned"] + files["broken_seal"]:
+            broken = f", {files['broken_seal']:,} under a broken seal" if files["broken_seal"] else ""
+            lines.append(
+                f"Unscanned: {doubtful:,} of {sum(files.values()):,} {side} files{broken}; they may hold leaks"
+            )
     if summary["verdict"] != "pass" and summary["real"]["records"]:  # else the advice is to drop everything
         lines += [f"Add:       at least {lack(advice['add_real'])} of real data, or"] if advice["add_real"] else []
         lines.append(f"Drop:      at least {lack(advice['drop'])} of the rest")

@@ -1,6 +1,7 @@
 """Some rows of an Arrow table, with nothing of the others.
 
 A slice of a view, a dictionary or a dense union still holds the whole column's values, and a writer would store them.
+So it would what lies under a null, which no scan sees.
 """
 
 import numpy as np
@@ -11,6 +12,7 @@ from synthsieve.corpus.fields import LONG_WORD
 from synthsieve_kernels.texts import Ints
 
 _PLAIN = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+_STRINGS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _SCALE_STEPS = 64
 
 
@@ -36,24 +38,39 @@ def _compact(array: pa.Array) -> pa.Array:
     if isinstance(kind, pa.BaseExtensionType):
         return pa.ExtensionArray.from_storage(kind, _compact(array.storage))
     if pa.types.is_dictionary(kind):
-        return array if _is_scale(array) else _used_values(array)
+        return array if _is_scale(array) else with_values(array, pc.unique(array.indices).drop_null().sort())
     if not kind.num_fields:
-        return array
+        return array.take(np.arange(len(array))) if array.null_count and kind in _STRINGS else array
+    if array.null_count and (pa.types.is_list(kind) or pa.types.is_large_list(kind)):
+        offsets = np.append(0, np.cumsum(array.value_lengths().fill_null(0).to_numpy()))
+        items = _compact(pa.concat_arrays([array.flatten()]))
+        return type(array).from_arrays(offsets, items, kind, mask=array.is_null())
     if pa.types.is_list_view(kind) or pa.types.is_large_list_view(kind):
         sizes = array.value_lengths().fill_null(0).to_numpy()
         items = _compact(pa.concat_arrays([array.flatten()]))
         return type(array).from_arrays(np.cumsum(sizes) - sizes, sizes, items, kind, mask=array.is_null())
     if pa.types.is_union(kind) and kind.mode == "dense":
         array = array.take(np.arange(len(array)))
+    children = children_of(array)
+    if array.null_count and pa.types.is_struct(kind):
+        nulled = zip(kind, array.flatten(), children, strict=True)
+        children = [without if field.nullable else child for field, without, child in nulled]
+    return with_children(array, kind, list(map(_compact, children)))
+
+
+def children_of(array: pa.Array) -> list[pa.Array]:
+    """Return the array of each field of a nested array that is no slice."""
+    kind = array.type
     if pa.types.is_run_end_encoded(kind):
-        children = [array.run_ends, array.values]
-    elif pa.types.is_struct(kind) or pa.types.is_union(kind):
-        children = [array.field(i) for i in range(kind.num_fields)]
-    else:
-        children = [array.values]
-    return pa.Array.from_buffers(
-        kind, len(array), array.buffers()[: kind.num_buffers], children=list(map(_compact, children))
-    )
+        return [array.run_ends, array.values]
+    if pa.types.is_struct(kind) or pa.types.is_union(kind):
+        return [array.field(number) for number in range(kind.num_fields)]
+    return [array.values]
+
+
+def with_children(array: pa.Array, kind: pa.DataType, children: list[pa.Array]) -> pa.Array:
+    """Return a nested array that is no slice with other children, of the same lengths."""
+    return pa.Array.from_buffers(kind, len(array), array.buffers()[: kind.num_buffers], children=children)
 
 
 def _is_scale(array: pa.DictionaryArray) -> bool:
@@ -63,8 +80,8 @@ def _is_scale(array: pa.DictionaryArray) -> bool:
     return all(len(str(value).encode()) < LONG_WORD for value in array.dictionary.to_pylist())
 
 
-def _used_values(array: pa.DictionaryArray) -> pa.Array:
-    used = pc.unique(array.indices).drop_null().sort()
+def with_values(array: pa.DictionaryArray, used: pa.Array) -> pa.DictionaryArray:
+    """Return the array with only the values at these places of its dictionary."""
     values = array.dictionary
     if values.type in _PLAIN:  # `take` has no kernel for views, and a cast would cost the whole dictionary
         values = pa.array([values[at].as_py() for at in used.to_pylist()], values.type)

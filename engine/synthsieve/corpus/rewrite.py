@@ -1,10 +1,8 @@
 """Write a file again with changed records, in its own format, compression and encoding."""
 
-import json
 import posixpath
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -17,6 +15,8 @@ from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.formats import new_writer, read_chunks
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.respell import respelt
+from synthsieve.corpus.saved_datasets import copy_dataset_state as copy_dataset_state
+from synthsieve.corpus.screening import Screen, ScreenedWriter
 from synthsieve.corpus.streams import as_text, compression_of, through
 from synthsieve.errors import SieveError
 from synthsieve.folders import is_url
@@ -118,8 +118,10 @@ class _DocumentWriter(NamedTuple):
 
 
 @contextmanager
-def writing(file: DataFile, options: ReadOptions, target: Path, first: Chunk) -> Iterator[Writer]:
-    """A writer of a new file that is stored as `file` is."""
+def writing(
+    file: DataFile, options: ReadOptions, target: Path, first: Chunk, screen: Screen | None = None
+) -> Iterator[Writer]:
+    """Give a writer of a new file that is stored as `file` is, with only the metadata that `screen` passes."""
     with file.open() as stored:
         compression = compression_of(stored)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -127,6 +129,10 @@ def writing(file: DataFile, options: ReadOptions, target: Path, first: Chunk) ->
         writer: Writer
         if file.format == "text":
             writer = _DocumentWriter(stream, file.own_options(options).encoding)
+        elif screen and isinstance(first, TableChunk) and file.format in ("parquet", "arrow"):
+            schema = screen.schema(first.table.schema)
+            empty = first._replace(table=pa.Table.from_batches([], schema))
+            writer = ScreenedWriter(new_writer(file, stream, empty, options), schema, screen)
         else:
             writer = new_writer(file, stream, first, options)
         try:
@@ -153,28 +159,3 @@ def output_names(files: Sequence[DataFile], output: str | Path) -> list[str]:
 
 def _resolved(location: str | Path) -> str:
     return (str(location) if is_url(location) else str(Path(location).resolve())).rstrip("/")
-
-
-def copy_dataset_state(shard: DataFile, name: str, folder: Path, reshaped: bool = False) -> None:
-    """What `datasets.load_from_disk` needs beside an Arrow shard, which was written to `folder / name`."""
-    parents = Path(name).parents
-    for up, side in ((1, "state.json"), (1, "dataset_info.json"), (2, "dataset_dict.json")):
-        if up > len(parents) or (target := folder / parents[up - 1] / side).exists():
-            continue
-        try:
-            with replace(shard, location=f"{str(shard.location).rsplit('/', up)[0]}/{side}").open() as stored:
-                content = stored.read()
-        except FileNotFoundError:
-            continue
-        target.write_bytes(_without_columns(content) if reshaped else content)
-
-
-def _without_columns(state: bytes) -> bytes:
-    """`datasets` then takes them from the shards."""
-    try:
-        content = json.loads(state)
-    except ValueError:
-        return state
-    if isinstance(content, Mapping):
-        content = {key: None if key in ("features", "_format_columns") else value for key, value in content.items()}
-    return json.dumps(content, indent=2).encode()

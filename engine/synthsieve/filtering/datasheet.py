@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import yaml
 
 from synthsieve import __version__
+from synthsieve.filtering.omissions import CORPUS, omissions
+from synthsieve.filtering.scanned import Scanned
 from synthsieve.provenance.fields import BASE_DATASET, GENERATOR, LICENCES
 from synthsieve.report.words import printable
 from synthsieve.review.terminal import describe_rate
 
 CARD_FILE = "README.md"
 
-_MOST_FILES = 50
+_MOST_FILES, _MOST_OMISSIONS = 50, 200
 _SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B", "10B", "100B", "1T")
 _UNSTATED = "not stated"
 _TO_COMPLETE = "*Not known to synthsieve: for the provider to complete*"
@@ -22,13 +23,17 @@ _TO_COMPLETE = "*Not known to synthsieve: for the provider to complete*"
 Facts = Mapping[str, Any]
 
 
-def datasheet(summary: Facts, filtered: Facts, names: Sequence[str], folder: Path) -> str:
-    """summary: the scan's. filtered: the content of `filter.json`. names: the inputs' paths in the output."""
+def datasheet(scanned: Scanned, filtered: Facts, names: Sequence[str], splits: Sequence[Facts]) -> str:
+    """filtered: the content of `filter.json`. names: the inputs' paths in the output.
+
+    splits: the card's `data_files`.
+    """
+    summary = scanned.summary
     accepted, checks = filtered["records"]["accepted"], summary.get("checks", {})
-    size = sum(path.stat().st_size for path in (folder / "accepted").rglob("*") if path.is_file())
+    size = sum(file["size"] for file in filtered["sealed"]["files"])
     counts = ", ".join(f"{count:,} {name}" for name, count in filtered["records"].items())
     sections = [
-        f"---\n{_metadata(accepted, checks)}---",
+        f"---\n{_metadata(accepted, checks, splits)}---",
         "# Datasheet",
         f"`accepted/` holds {accepted:,} records of synthetic data ({size:,} bytes as stored) that passed the checks "
         f"below. synthsieve {__version__} wrote this card from what the records and the policy state. "
@@ -39,6 +44,7 @@ def datasheet(summary: Facts, filtered: Facts, names: Sequence[str], folder: Pat
         "## Checks and results",
         f"The scan's verdict was **{_text(summary['verdict'])}**. Records: {counts}.",
         _checks(summary),
+        *_not_scanned(scanned),
         *_review(filtered.get("review")),
         "## Source files",
         *_files(filtered["inputs"], names),
@@ -46,13 +52,14 @@ def datasheet(summary: Facts, filtered: Facts, names: Sequence[str], folder: Pat
         "For the public summary that Article 53(1)(d) of the EU AI Act asks of providers of general-purpose models, "
         "by section of the European Commission's template. They cover this dataset alone.",
         _table(("Section", "Topic", "Fact"), _summary_facts(summary, filtered, size), plain=True),
+        "## Audit",
+        f"The scan's entry in `audit.jsonl` has the hash `{summary['audit']['head']}`. The next entry seals "
+        "`accepted/`: `synthsieve audit verify` on this folder finds any file that was changed, added or removed.",
     ]
-    if head := summary.get("audit", {}).get("head"):
-        sections += ["## Audit", f"The scan's entry in `audit.jsonl` has the hash `{head}`."]
     return "\n\n".join(sections) + "\n"
 
 
-def _metadata(accepted: int, checks: Facts) -> str:
+def _metadata(accepted: int, checks: Facts, splits: Sequence[Facts]) -> str:
     digits = len(str(accepted))
     size = "n<1K" if digits <= 3 else f"{_SIZES[digits - 4]}<n<{_SIZES[digits - 3]}"
     release = checks.get("licence", {}).get("release_licence")
@@ -62,7 +69,7 @@ def _metadata(accepted: int, checks: Facts) -> str:
         "language_creators": ["machine-generated"],
         "size_categories": [size],
         "tags": ["synthetic", "synthsieve"],
-        "configs": [{"config_name": "default", "data_files": [{"split": "train", "path": "accepted/**"}]}],
+        "configs": [{"config_name": "default", "data_files": list(splits)}],
     }
     return str(yaml.safe_dump(metadata, sort_keys=False))
 
@@ -116,6 +123,27 @@ def _checks(summary: Facts) -> str:
     ]
     rows += [(name, "not run", "", "") for name in summary.get("checks_not_run", ())]
     return _table(("Check", "Verdict on the whole input", "Findings that reject", "Findings for review"), rows)
+
+
+def _not_scanned(scanned: Scanned) -> list[str]:
+    left_out = sorted(omissions(scanned), key=lambda omission: (not omission.is_field, omission.side == CORPUS))
+    sections = []
+    if fields := scanned.options.fields:
+        sections.append(
+            f"The scan was narrowed to {', '.join(map(_text, fields))}. "
+            "**Every other column reached `accepted/` unscanned.**"
+        )
+    if "metadata" not in scanned.summary:
+        sections.append("The files' metadata was not scanned, so only what gives the columns their types was written.")
+    if left_out:
+        rows = [
+            (side, name or "records", why, number, "yes, unscanned" if is_field and side == CORPUS else "no")
+            for side, is_field, name, why, number in left_out[:_MOST_OMISSIONS]
+        ]
+        sections.append(_table(("Side", "Field or file", "Why", "Count", "In `accepted/`"), rows))
+    if len(left_out) > _MOST_OMISSIONS:
+        sections.append(f"The scan's `summary.json` lists all {len(left_out):,}.")
+    return ["## What was not scanned", *(sections or ["Nothing was left out."])]
 
 
 def _review(review: Facts | None) -> list[str]:

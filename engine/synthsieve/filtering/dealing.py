@@ -4,17 +4,30 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from synthsieve.corpus.rewrite import copy_dataset_state
+from synthsieve.corpus.saved_datasets import is_map_cache, write_side_files
 from synthsieve.corpus.split import split_file
 from synthsieve.corpus.unchanged import refuse_changed
-from synthsieve.filtering.fates import ACCEPTED, FOLDERS, REJECTED
+from synthsieve.filtering.clearance import screen_for
+from synthsieve.filtering.fates import ACCEPTED, FOLDERS, REJECTED, is_accepted
 from synthsieve.filtering.reviewed import Stamper
 from synthsieve.filtering.scanned import Scanned
 from synthsieve.folders import make_private
 from synthsieve_kernels.texts import Bytes
+
+
+class Dealt(NamedTuple):
+    """counts: each folder's records. accepted: the input's number for each file in `accepted/` that has records.
+
+    caches: the numbers of the inputs that were not written, as they are results of `Dataset.map`.
+    """
+
+    counts: Counter[str]
+    accepted: dict[str, int]
+    caches: list[int]
 
 
 def deal(
@@ -25,8 +38,8 @@ def deal(
     draft: Path,
     partition: bool,
     stamper: Stamper | None,
-) -> Counter[str]:
-    """Record i of file f goes to names[f] under folders[fates[f][i]]. Gives each folder's count."""
+) -> Dealt:
+    """Record i of file f goes to names[f] under folders[fates[f][i]]."""
     for top in FOLDERS:
         (draft / top).mkdir()
     # `rejected` goes last, where `split_file` puts the records that the scan did not reach.
@@ -35,15 +48,29 @@ def deal(
     places, counts = np.full(len(folders), len(order) - 1, np.uint8), np.zeros(len(order), np.int64)
     places[order] = range(len(order))
     targets = [draft / folders[number] for number in order]
-    for number, (file, name, part) in enumerate(zip(scanned.files, names, fates, strict=True)):
+    caches = [number for number, file in enumerate(scanned.files) if is_map_cache(file)]
+    inputs = sorted(set(range(len(names))).difference(caches))
+    leaves = np.array([is_accepted(folder) for folder in folders])
+    leaving = [leaves[part] for part in fates]
+    for number in caches:
+        leaving[number][:] = False
+    screen = screen_for(scanned, leaving)
+    screens = {place: screen for place, number in enumerate(order) if leaves[number]}
+    accepted: dict[str, int] = {}
+    for number in inputs:
+        file, paths = scanned.files[number], [target / names[number] for target in targets]
         change = partial(stamper.stamp, number) if stamper else None
         try:
-            counts += split_file(file, scanned.options, places[part], [target / name for target in targets], change)
+            written = split_file(file, scanned.options, places[fates[number]], paths, screens, change)
         finally:
             refuse_changed(file, scanned.summary["inputs"][number]["sha256"])
-        for target in targets if file.format == "arrow" else ():
-            copy_dataset_state(file, name, target, reshaped=stamper is not None)
+        counts += written
+        accepted |= {paths[place].relative_to(draft).as_posix(): number for place in screens if written[place]}
+    shards = [(scanned.files[number], names[number]) for number in inputs]
+    for place, target in enumerate(targets):
+        write_side_files(shards, target, reshaped=stamper is not None, screens=dict.fromkeys(names, screens.get(place)))
     for folder in draft.iterdir():
         if folder.name != FOLDERS[ACCEPTED]:
             make_private(folder)
-    return Counter({folders[number]: count for number, count in zip(order, counts.tolist(), strict=True)})
+    totals = Counter({folders[number]: count for number, count in zip(order, counts.tolist(), strict=True)})
+    return Dealt(totals, accepted, caches)

@@ -12,6 +12,12 @@ from synthsieve_kernels.texts import Bytes
 
 FOLDERS = ("accepted", "review", "rejected")
 ACCEPTED, REVIEW, REJECTED = range(3)
+ARCHIVE = "archive"
+
+
+def is_accepted(folder: str) -> bool:
+    """Return whether this is `accepted` or the folder of a generator version in it."""
+    return folder.partition("/")[0] == FOLDERS[ACCEPTED]
 
 
 def read_fates(run: str | Path, files: int) -> list[Bytes]:

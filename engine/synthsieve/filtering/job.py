@@ -8,16 +8,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from synthsieve.audit import AUDIT_FILE, check_log, record
+from synthsieve.audit.seal import seal_of
 from synthsieve.audit.verify import entries_of
 from synthsieve.corpus.rewrite import output_names
 from synthsieve.errors import UsageError
 from synthsieve.filtering.census import accepted_origins
 from synthsieve.filtering.datasheet import CARD_FILE, datasheet
 from synthsieve.filtering.dealing import deal
-from synthsieve.filtering.fates import ACCEPTED, FOLDERS, REJECTED, by_file, fates_of, read_fates
+from synthsieve.filtering.fates import ACCEPTED, ARCHIVE, FOLDERS, REJECTED, by_file, fates_of, is_accepted, read_fates
 from synthsieve.filtering.reviewed import Stamper
 from synthsieve.filtering.scanned import Scanned, open_scanned
-from synthsieve.filtering.versions import ARCHIVE, by_version
+from synthsieve.filtering.splits import data_files, splits_of
+from synthsieve.filtering.versions import by_version
 from synthsieve.folders import FILTER_FILE, new_folder, read_output, write_manifest
 from synthsieve.policy import PolicySource
 from synthsieve.provenance.registry import Registry
@@ -86,20 +88,25 @@ def filter_run(
     check_log(audit_log, output)
     with new_folder(output, _KIND, FILTER_FILE, overwrite=overwrite) as draft:
         folders, fates, stamper = _plan(scanned, decided, partition, generators)
-        counts = deal(scanned, names, folders, fates, draft, partition, stamper)
+        counts, accepted, caches = deal(scanned, names, folders, fates, draft, partition, stamper)
         result = Filtered(*(_total(counts, top) for top in FOLDERS))
         result.archived = _total(counts, ARCHIVE)
         records = result._asdict() | ({"archived": result.archived} if generators else {})
-        tops = np.array([ACCEPTED if name.startswith(FOLDERS[ACCEPTED]) else REJECTED for name in folders], np.uint8)
+        tops = np.array([ACCEPTED if is_accepted(name) else REJECTED for name in folders], np.uint8)
+        for number in caches:
+            fates[number][:] = REJECTED
         origins = accepted_origins(scanned, [tops[part] for part in fates])
         content = {"format_version": 1, "run": str(run), "records": records, "inputs": scanned.summary["inputs"]}
-        content |= {"folders": dict(counts), **origins}
+        content |= {"folders": dict(counts), **origins, "caches": [names[number] for number in caches]}
+        content["sealed"] = seal_of(draft, FOLDERS[ACCEPTED])
         if decided:
             decided.figures["records"]["unstamped"] = stamper.unstamped if stamper else 0
             content["review"] = result.decisions = decided.figures
             rejected = result.rejected > scanned.summary["records"]["unreadable"]
             result.exit_code = 3 if rejected else 4 if result.review else 0
-        card = datasheet(scanned.summary, content, names, draft)
+        splits = splits_of(scanned.files, names)
+        patterns = data_files(draft, {path: splits[number] for path, number in accepted.items()})
+        card = datasheet(scanned, content, names, patterns)
         (draft / CARD_FILE).write_text(card, encoding="utf-8")
         settings = {"partition": partition, "archive": bool(generators), "registry": generators and generators.sha256}
         content["audit"] = _log(scanned, content, settings, decided, draft, output, audit_log)
@@ -145,13 +152,12 @@ def _log(
 ) -> dict[str, Any]:
     """The output's log goes on from the scan's, so that it travels with the data."""
     summary = scanned.summary
-    if "audit" in summary:
-        (draft / AUDIT_FILE).write_bytes(read_output(scanned.run, AUDIT_FILE))
+    (draft / AUDIT_FILE).write_bytes(read_output(scanned.run, AUDIT_FILE))
     facts = {
         **(summary.get("origins") or {}),
         "decision": summary["verdict"],
-        "scan": {"run": content["run"], "head": summary.get("audit", {}).get("head")},
-        **{name: content[name] for name in ("records", "inputs")},
+        "scan": {"run": content["run"], "head": summary["audit"]["head"]},
+        **{name: content[name] for name in ("records", "inputs", "sealed")},
         "settings": settings,
         "figures": {name: content[name] for name in ("folders", "sources", "generated")},
     }

@@ -4,12 +4,13 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from synthsieve.audit import AUDIT_FILE
 from synthsieve.audit.verify import verify_log
 from synthsieve.corpus import ReadOptions
 from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.unchanged import stored_file
 from synthsieve.errors import SieveError
-from synthsieve.folders import SUMMARY_FILE, read_output
+from synthsieve.folders import SUMMARY_FILE, entries_in, read_output
 
 
 class Scanned(NamedTuple):
@@ -34,8 +35,12 @@ def verified_summary(run: str | Path) -> dict[str, Any]:
         raise SieveError(f"{run} holds no scan that this version can read; scan the corpus again") from None
     if verdict == "incomplete":
         raise SieveError(f"{run} is incomplete; mend or exclude what could not be read, and scan again")
-    if "audit" in summary and (problems := verify_log(run).problems):
-        raise SieveError(f"{run}: {problems[0]}; scan the corpus again")
+    if "audit" not in summary or AUDIT_FILE not in entries_in(run):
+        raise SieveError(f"{run} has lost its audit log or the summary's `audit` key; scan the corpus again")
+    verification = verify_log(run)
+    if verification.problems or not verification.anchored:
+        problem = next(iter(verification.problems), "the summary gives no head hash")
+        raise SieveError(f"{run}: {problem}; scan the corpus again")
     return summary
 
 

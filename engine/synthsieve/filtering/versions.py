@@ -10,14 +10,12 @@ import polars as pl
 
 from synthsieve.errors import SieveError
 from synthsieve.filtering.census import stretches
-from synthsieve.filtering.fates import ACCEPTED, FOLDERS, REJECTED
+from synthsieve.filtering.fates import ACCEPTED, ARCHIVE, FOLDERS, REJECTED
 from synthsieve.filtering.scanned import Scanned
 from synthsieve.folders import read_output
 from synthsieve.provenance.registry import Registry
 from synthsieve.run.findings import FINDINGS_FILE
 from synthsieve_kernels.texts import Bytes
-
-ARCHIVE = "archive"
 
 _MOST_FOLDERS = 200  # a file's records may go to all of them at once, and each takes a descriptor
 _LONGEST_NAME = 200

@@ -1,6 +1,5 @@
 """Whether enough of a training mix is verified real data, and a mix of which enough is."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from fractions import Fraction
@@ -11,14 +10,16 @@ import polars as pl
 
 from synthsieve import __version__
 from synthsieve.audit import check_log, record
+from synthsieve.audit.seal import seal_of
 from synthsieve.corpus import ReadOptions, Source, open_corpus
 from synthsieve.corpus.batch import files_and_rows
 from synthsieve.corpus.rewrite import output_names
 from synthsieve.corpus.saved import open_saved
 from synthsieve.devices import allowed_threads
 from synthsieve.errors import UsageError
-from synthsieve.folders import SUMMARY_FILE, new_folder, write_manifest
+from synthsieve.folders import SUMMARY_FILE, new_folder, scratch_folder, write_manifest
 from synthsieve.mixing.copies import copying_places
+from synthsieve.mixing.custody import MIX_FOLDER, STANDINGS, Custody, Standing, refuse_unscanned, without_held_back
 from synthsieve.mixing.shares import Amount, advice, amount, room_beside, sample, shares
 from synthsieve.mixing.sides import Reader, Side
 from synthsieve.mixing.writing import write_side
@@ -59,6 +60,8 @@ def check_mix(
     verified_by: str | None = None,
     min_real: float | None = None,
     write: bool = False,
+    scanned: str | Path | Sequence[str | Path] = (),
+    allow_unscanned: bool = False,
     seed: int = 0,
     policy: PolicySource = None,
     fields: Sequence[str] = (),
@@ -69,7 +72,11 @@ def check_mix(
     audit_log: str | Path | None = None,
     overwrite: bool = False,
 ) -> MixResult:
-    """The verdict is on the inputs as given. With `write`, `output/mix` gets a part of them that complies."""
+    """The verdict is on the inputs as given. With `write`, `output/mix` gets a part of them that complies.
+
+    Only data that passed a scan is written: a sealed `accepted/`, or files that passed as they are in one of the run
+    folders in `scanned`. `allow_unscanned` lets other data in, and is logged. What `filter` held back never gets in.
+    """
     if verified_by is not None and stated(pl.Series([verified_by]))[0] is None:
         raise UsageError("--verified-by needs the name of who vouches for the real data")
     if (write and output is None) or seed < 0:
@@ -78,24 +85,33 @@ def check_mix(
     mapped = load_policy(policy, "provenance", {}).options("provenance").columns
     reader = Reader(tuple(several(fields)), mapped, threads or allowed_threads())
     reading = ReadOptions((), None, reader.columns, encoding, exclude, False, format, scalars=1)  # type: ignore[arg-type]
+    custody = Custody([scanned] if isinstance(scanned, str | Path) else scanned or ())
     check_log(audit_log, output)
     with (
-        tempfile.TemporaryDirectory(prefix="synthsieve-") as scratch,
-        new_folder(output or Path(scratch, "out"), "mix", SUMMARY_FILE, overwrite=overwrite) as draft,
+        scratch_folder() as scratch,
+        new_folder(output or scratch / "out", "mix", SUMMARY_FILE, overwrite=overwrite) as draft,
     ):
         corpora = [
-            open_saved(source, reading, Path(scratch, f"saved-{side}")) if write else open_corpus(source, reading)
+            open_saved(source, reading, scratch / f"saved-{side}") if write else open_corpus(source, reading)
             for side, source in zip(SIDES, (real, synthetic), strict=True)
         ]
+        corpora = [without_held_back(corpus, side) for corpus, side in zip(corpora, SIDES, strict=True)]
+        inputs = [corpus.describe_all() for corpus in corpora]
+        standings = [custody.standings(corpus, described) for corpus, described in zip(corpora, inputs, strict=True)]
+        if write and not allow_unscanned:
+            for corpus, of_files, side in zip(corpora, standings, SIDES, strict=True):
+                refuse_unscanned(corpus, of_files, side)
         names = [output_names(corpus.files, str(output)) for corpus in corpora if write]
-        ours, theirs = sides = reader.read_both(*corpora)
-        judged = _with_reasons(ours, theirs, verified_by is not None, reader, Path(scratch))
+        ours, theirs = reader.read_both(*corpora)
+        judged = _with_reasons(ours, theirs, verified_by is not None, reader, scratch)
         least = Fraction(str(options.min_real))
         figures = _figures(judged, theirs.records, least)
-        inputs = [corpus.describe_all() for corpus in corpora]
-        if kept := _compliant(judged, theirs.records, least, seed) if write else ():
-            for name, side, rows, described, paths in zip(SIDES, sides, kept, inputs, names, strict=True):
-                write_side(side.corpus, rows["place"], described, paths, draft / "mix" / name)
+        figures["files"] = dict(zip(SIDES, map(_counted, standings), strict=True))
+        figures["scans"] = custody.heads([*standings[0], *standings[1]])
+        kept = _compliant(judged, theirs.records, least, seed) if write else ()
+        for at, rows in enumerate(kept):
+            screens = list(map(custody.screen, standings[at]))
+            write_side(corpora[at], rows["place"], inputs[at], names[at], screens, draft / MIX_FOLDER / SIDES[at])
         figures["written"] = _written(*(amount(rows["size"].to_numpy()) for rows in kept)) if kept else None
         (uncounted := _uncounted(ours, judged)).write_parquet(draft / UNCOUNTED_FILE)
         verdict = "reject" if any(figures["advice"]["drop"].values()) else "pass"
@@ -104,13 +120,24 @@ def check_mix(
             "stamped_by": ours.verifiers,
             **theirs.origins,
             "inputs": dict(zip(SIDES, inputs, strict=True)),
-            "settings": {**asdict(options), "write": write, "seed": seed, "fields": list(reader.fields)},
+            "settings": {
+                **asdict(options),
+                "write": write,
+                "allow_unscanned": allow_unscanned,
+                "seed": seed,
+                "fields": list(reader.fields),
+            },
+            "sealed": seal_of(draft, MIX_FOLDER) if kept else None,
         }
         summary = {"format_version": 1, "synthsieve_version": __version__, "verdict": verdict, **figures, **facts}
         logged = {**facts, "decision": verdict, "figures": figures}
         summary["audit"] = record(draft, "mix", logged, audit_log, output=output, results=[UNCOUNTED_FILE])
         write_manifest(draft / SUMMARY_FILE, "mix", summary)
     return MixResult(summary, uncounted)
+
+
+def _counted(standings: Sequence[Standing]) -> dict[str, int]:
+    return {kind: sum(standing.kind == kind for standing in standings) for kind in STANDINGS}
 
 
 def _with_reasons(real: Side, synthetic: Side, vouched: bool, reader: Reader, scratch: Path) -> pl.DataFrame:

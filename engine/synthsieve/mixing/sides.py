@@ -11,7 +11,6 @@ from synthsieve.checks.base import State
 from synthsieve.corpus import Corpus, covers
 from synthsieve.corpus.batch import Batch, files_and_rows, places
 from synthsieve.errors import SieveError
-from synthsieve.folders import FILTER_FILE
 from synthsieve.mixing.content import content_of
 from synthsieve.mixing.signs import Signs
 from synthsieve.progress import progress
@@ -52,7 +51,6 @@ class Reader:
 
     def _read(self, corpus: Corpus, side: str) -> Side:
         """Input that cannot be read is an error: it might be of either kind."""
-        _refuse_held_back(corpus, side)
         tables, states, verifiers, met = [], list[State](), [counted(["name"], [], [])], set()
         with progress(f"Reading the {side} data", corpus.size) as advance:
             for batch, table, state, names in map_batches(corpus, self._observe, self.threads):
@@ -89,12 +87,3 @@ class Reader:
             self._origins.observe(batch, NONE_IN_BATCH).state,
             counted(["name"], kinds.names, vouched).filter(pl.col("records") > 0),
         )
-
-
-def _refuse_held_back(corpus: Corpus, side: str) -> None:
-    """The whole of `filter`'s output would bring its rejected records into the mix."""
-    names = [file.name for file in corpus.files]
-    for folder in (name.removesuffix(FILTER_FILE) for name in names if name.rpartition("/")[2] == FILTER_FILE):
-        held_back = tuple(f"{folder}{name}/" for name in ("rejected", "review", "archive"))
-        if any(name.startswith(held_back) for name in names):
-            raise SieveError(f"--{side} takes in records that `filter` held back; name {folder}accepted alone")
