@@ -1,7 +1,11 @@
-"""Machine operations that Numba has no spelling for, as portable LLVM. None of them checks bounds."""
+"""Machine operations that Numba has no spelling for, as portable LLVM.
+
+Like indexing, they check bounds only under NUMBA_BOUNDSCHECK=1, and then over their whole width. A prefetch never
+does, since it may point anywhere.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
@@ -11,13 +15,27 @@ from numba.extending import intrinsic
 _BIT, _BYTE, _INT, _LONG = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 
 
+class _Array(NamedTuple):
+    """An array as an operation gets it: Numba's context, and the LLVM values of its address and number of items."""
+
+    context: Any
+    data: Any
+    size: Any
+    item_bits: int
+
+
+def _array(context: Any, builder: Any, kind: Any, value: Any) -> _Array:
+    array = context.make_array(kind)(context, builder, value)
+    return _Array(context, array.data, array.nitems, kind.dtype.bitwidth)
+
+
 def _operation(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Make an intrinsic of `emit(builder, *values)`. Arrays arrive as pointers, integers as 64 bits."""
+    """Make an intrinsic of `emit(builder, *values)`. Arrays arrive as `_Array`, integers as 64 bits."""
 
     def define(emit: Callable[..., Any]) -> Callable[..., Any]:
         def lower(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
             values = [
-                context.make_array(kind)(context, builder, value).data
+                _array(context, builder, kind, value)
                 if isinstance(kind, types.Array)
                 else context.cast(builder, value, kind, types.int64)
                 for kind, value in zip(signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True)
@@ -34,12 +52,25 @@ def _operation(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]
     return define
 
 
-def _load(builder: Any, array: Any, at: Any, kind: Any) -> Any:
-    return builder.load(builder.bitcast(builder.gep(array, [at]), kind.as_pointer()), align=1)
+def _address(builder: Any, array: _Array, at: Any, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(array.data, [at]), kind.as_pointer())
 
 
-def _store(builder: Any, array: Any, at: Any, value: Any) -> None:
-    builder.store(value, builder.bitcast(builder.gep(array, [at]), value.type.as_pointer()), align=1)
+def _checked_address(builder: Any, array: _Array, at: Any, kind: Any) -> Any:
+    if array.context.enable_boundscheck:
+        bits = kind.count * kind.element.width if isinstance(kind, ir.VectorType) else kind.width
+        last = builder.add(at, _LONG(bits // array.item_bits - 1))
+        for index in (at, last):
+            cgutils.do_boundscheck(array.context, builder, index, array.size)
+    return _address(builder, array, at, kind)
+
+
+def _load(builder: Any, array: _Array, at: Any, kind: Any) -> Any:
+    return builder.load(_checked_address(builder, array, at, kind), align=1)
+
+
+def _store(builder: Any, array: _Array, at: Any, value: Any) -> None:
+    builder.store(value, _checked_address(builder, array, at, value.type), align=1)
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -80,7 +111,7 @@ def fill32(builder: Any, target: Any, to: Any, value: Any) -> None:
 @_operation(types.void)
 def prefetch(builder: Any, array: Any, at: Any) -> None:
     """prefetch(array, at): start to bring array[at] into the cache."""
-    address = builder.bitcast(builder.gep(array, [at]), _BYTE.as_pointer())
+    address = _address(builder, array, at, _BYTE)
     _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
 
 

@@ -1,13 +1,11 @@
 """Tables derived from the Unicode database, which take a second to build and so are kept with the kernels."""
 
 import inspect
-import tempfile
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
-from synthsieve_kernels.jit import cache_folder
+from synthsieve_kernels.jit import cache_folder, read_cached, write_cached
 from synthsieve_kernels.texts import Bytes
 
 
@@ -16,10 +14,9 @@ def cached_table(name: str, build: Callable[[], Bytes]) -> Bytes:
     folder = cache_folder(Path(inspect.getfile(build)))
     if folder is None:
         return build()
-    path = folder / f"{name}.npy"
-    if not path.exists():
-        folder.mkdir(exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
-            np.save(draft, build())
-        Path(draft.name).replace(path)
-    return np.asarray(np.load(path, mmap_mode="c"))
+    if (content := read_cached(folder / name)) is None:
+        table = build()
+        write_cached(folder / name, pickle.dumps(table, protocol=5))
+    else:
+        table = pickle.loads(content)
+    return table

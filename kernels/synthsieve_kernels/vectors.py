@@ -1,11 +1,11 @@
-"""Moving many items at once, as portable LLVM. None of these checks bounds, and each may write 64 items."""
+"""Moving many items at once, as portable LLVM. Each may write 64 items, so a target needs that many to spare."""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 
-from synthsieve_kernels.machine import _BIT, _BYTE, _INT, _LONG, _call, _load, _operation, _splat, _store
+from synthsieve_kernels.machine import _BIT, _BYTE, _INT, _LONG, _address, _call, _load, _operation, _splat, _store
 
 
 def _packed(builder: Any, items: Any, mask: Any) -> Any:
@@ -58,7 +58,7 @@ def scatter8(builder: Any, target: Any, places: Any, source: Any, at: Any) -> No
 @_operation(types.void)
 def fetch_soon(builder: Any, array: Any, at: Any) -> None:
     """fetch_soon(array, at): `prefetch` as far as the second cache, where hundreds of reads can be under way."""
-    address = builder.bitcast(builder.gep(array, [at]), _BYTE.as_pointer())
+    address = _address(builder, array, at, _BYTE)
     _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))
 
 
@@ -68,7 +68,7 @@ def recurrences(builder: Any, symbols: Any, at: Any) -> Any:
     kind, first = ir.VectorType(_INT, 16), builder.sub(at, _LONG(16))
     lanes = ir.Constant(kind, list(range(16)))
     there = builder.icmp_signed(">=", lanes, _splat(builder, builder.trunc(builder.neg(first), _INT), 16))
-    address = builder.bitcast(builder.gep(symbols, [first]), kind.as_pointer())
+    address = _address(builder, symbols, first, kind)
     before = _call(builder, "llvm.masked.load.v16i32.p0", kind, address, _INT(4), there, ir.Constant(kind, [-1] * 16))
     same = builder.icmp_signed("==", before, _splat(builder, _load(builder, symbols, at, _INT), 16))
     return builder.zext(builder.bitcast(same, ir.IntType(16)), _LONG)
