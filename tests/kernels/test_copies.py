@@ -9,6 +9,7 @@ import naive
 import naive_copies
 import samples
 from synthsieve.planting import typos
+from synthsieve_kernels.copies import votes
 from synthsieve_kernels.copies.allowed import RUN, SHORTEST, allow, allowed_shares
 from synthsieve_kernels.copies.landmarks import Side, find_landmarks, normalised_positions
 from synthsieve_kernels.copies.layout import build_table
@@ -45,6 +46,22 @@ def test_candidates_follow_their_definition(seed):
     size = int(texts.offsets[-1] - texts.offsets[0])
     repeated = [candidate + (turn * size << 32) for turn in range(12) for candidate in expected]
     assert find_candidates(pack(unpack(texts) * 12), table).tolist() == repeated  # several groups
+
+
+@pytest.mark.parametrize("lead", ["", "-" * 1000])
+@pytest.mark.parametrize("gap", [0, 300])
+def test_a_text_that_is_taken_in_parts_gives_the_candidates_of_the_whole(lead, gap):
+    rng = random.Random(gap)
+    sources = [samples.prose(rng, 300) for _ in range(5)]
+    table, _ = indexed(sources)
+    copy = naive.normalise(typos(sources[0], 0.05, rng))
+    copy = copy[:500] + "-" * gap + copy[500:]
+    skipped = votes._LONGEST_GROUP - 2048  # whole bands of diagonals, with no anchor in them
+    for before in range(1400, 1560, 13):
+        head = lead + "q" * (before - len(lead))
+        expected = find_candidates(pack([head + copy, copy]), table) + (skipped << 32)
+        found = find_candidates(pack([head + "q" * skipped + copy, copy]), table)
+        assert found.tolist() == expected.tolist() != []
 
 
 @given(st.binary(min_size=9, max_size=9))

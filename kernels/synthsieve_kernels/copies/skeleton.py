@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from synthsieve_kernels.copies.seeds import Numbers, first_bits
-from synthsieve_kernels.jit import kernel
+from synthsieve_kernels.jit import kernel, step
 from synthsieve_kernels.machine import count_ones, equal_mask
-from synthsieve_kernels.texts import PADDING, Texts
+from synthsieve_kernels.texts import PADDING, Bytes, Texts
 from synthsieve_kernels.vectors import keep_bytes, list_bits
 
 SEPARATORS = tuple(b" ,.;:|*_-'\"`~")
+KEPT = ~np.isin(np.arange(256), SEPARATORS)
 
 
 class Skeleton(NamedTuple):
@@ -24,8 +25,17 @@ class Skeleton(NamedTuple):
     places: Numbers
 
 
+@step
+def past_kept(data: Bytes, at: int, end: int, count: int) -> int:
+    """Return the position after the skeleton's first `count` bytes in data[at:end], or `end` if it has fewer."""
+    while count and at < end:
+        at, count = at + 1, count - KEPT[data[at]]
+    return at
+
+
 @kernel
 def skeleton_of(texts: Texts) -> Skeleton:
+    # No longer than the texts. The second PADDING also takes the 64 items that a wide store may write past the end.
     room = texts.offsets[-1] - texts.offsets[0] + 2 * PADDING
     data, places = np.empty(room, np.uint8), np.empty(room, np.uint32)
     offsets, count = np.empty_like(texts.offsets), PADDING

@@ -13,8 +13,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from synthsieve_kernels.copies.seeds import CHUNK, Numbers, Seeds, find_anchors, find_keys, list_flagged, new_seeds
-from synthsieve_kernels.copies.skeleton import skeleton_of
+from synthsieve_kernels.copies.seeds import (
+    CHUNK,
+    LADDER,
+    Numbers,
+    Seeds,
+    find_anchors,
+    find_keys,
+    list_flagged,
+    new_seeds,
+)
+from synthsieve_kernels.copies.skeleton import past_kept, skeleton_of
 from synthsieve_kernels.copies.table import HEADER, LINE, MOST_POSTINGS, SUFFICIENT, SeedTable, code_of
 from synthsieve_kernels.jit import helper, inlined, kernel, step
 from synthsieve_kernels.machine import as_int, count_ones, equal_mask, fill32, load8, trailing_zeros
@@ -28,6 +37,7 @@ BAND_BITS = 7
 _SLOTS = 1 << 12
 _AHEAD = 320
 _GROUP = 1 << 16  # bytes of whole texts taken at a time, so that their skeleton stays in the cache
+_LONGEST_GROUP = 1 << 22  # a longer text is taken in parts, since a skeleton has five bytes for each of its text
 
 
 class _Hits(NamedTuple):
@@ -71,8 +81,8 @@ def _look_up(table: SeedTable, seeds: Seeds, count: int, hits: _Hits) -> int:
 
 
 @step
-def _list_hits(postings: Numbers, places: Numbers, seeds: Seeds, lucky: int, hits: _Hits) -> int:
-    """List the hits in order of seed, and give their number."""
+def _list_hits(postings: Numbers, places: Numbers, skipped: int, seeds: Seeds, lucky: int, hits: _Hits) -> int:
+    """List the hits in order of seed, and give their number. `skipped` bytes of the text lie before its part."""
     total = 0
     for turn in range(lucky):
         seed = hits.lucky[turn]
@@ -82,7 +92,7 @@ def _list_hits(postings: Numbers, places: Numbers, seeds: Seeds, lucky: int, hit
         place, origin = places[at], places[at - into]
         fill32(hits.posting, total, first - total)
         fill32(hits.at, total, place)
-        fill32(hits.into, total, place - origin)
+        fill32(hits.into, total, place - origin + skipped)
         total += count
     for hit in range(total):
         hits.posting[hit] = postings[np.uint32(hits.posting[hit] + hit)]
@@ -144,27 +154,50 @@ def _vote(hits: _Hits, near: int, start: int, candidates: Ints, count: int) -> i
 
 @helper
 def _new_hits() -> _Hits:
-    most = CHUNK * MOST_POSTINGS + 80
+    most = CHUNK * MOST_POSTINGS + 80  # a seed for each byte, and room for `list_flagged` to write 64 past the end
     seeds, rows = np.empty((3, CHUNK + _AHEAD), np.uint32), np.empty((6, most), np.uint32)
     links, slots, flags = np.empty((2, most), np.int64), np.empty(most, np.uint16), np.empty((2, most), np.uint8)
     numbers = seeds[0], seeds[1], seeds[2], rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
     return _Hits(*numbers, links[0], links[1], slots, flags[0], flags[1])
 
 
+@helper
+def _group_from(texts: Texts, start: int) -> tuple[Texts, int, int]:
+    """Return the next texts to seed, where their seeds stop, and how far into its text the group's skeleton starts.
+
+    A part of a long text has margins for its votes and its keys, and so gives the candidates that the whole would.
+    """
+    data, offsets = texts
+    first = text_at(offsets, start)
+    goes_on = start > offsets[first]
+    after = first + 1 if goes_on else text_at(offsets, start + _GROUP) + 1
+    stop, bounds = min(offsets[after], start + _LONGEST_GROUP), np.empty(after + 1 - first, np.int64)
+    for text in range(first, after):
+        bounds[text - first] = max(offsets[text], start - REACH)
+    bounds[-1] = past_kept(data, stop, offsets[after], as_int(LADDER[-1]))
+    skipped = 0
+    if goes_on:
+        skipped = past_kept(data, bounds[0], stop, as_int(1)) - past_kept(data, offsets[first], stop, as_int(1))
+    return Texts(data, bounds), stop, skipped
+
+
 @kernel
 def find_candidates(texts: Texts, table: SeedTable) -> Ints:
     """Each candidate as `position in texts << 32 | position in the reference`, in the order of the hits."""
     seeds, hits, candidates, count = new_seeds(), _new_hits(), np.empty(1024, np.int64), as_int(0)
-    first = 0
-    while first < len(texts.offsets) - 1:
-        after = text_at(texts.offsets, texts.offsets[first] + _GROUP) + 1
-        bare, places = skeleton_of(Texts(texts.data, texts.offsets[first : after + 1]))
-        first, begin, end = after, bare.offsets[0], bare.offsets[-1]
+    done = texts.offsets[0]
+    while done < texts.offsets[-1]:
+        group, stop, skipped = _group_from(texts, done)
+        bare, places = skeleton_of(group)
+        begin, end = bare.offsets[0], bare.offsets[-1]
+        while end > begin and places[end - 1] >= stop:
+            end -= 1
         for start in range(begin, end, CHUNK - REACH):  # chunks overlap, so that each has every vote it needs
             anchors = find_anchors(bare, max(start - REACH, begin), min(start + CHUNK - REACH, end), seeds)
             find_keys(bare.data, table.common, seeds, anchors)
             lucky = _look_up(table, seeds, anchors, hits)
-            near = _link(hits, _list_hits(table.postings, places, seeds, lucky, hits))
+            near = _link(hits, _list_hits(table.postings, places, skipped, seeds, lucky, hits))
             candidates = with_room(candidates, count + near)
-            count = _vote(hits, near, as_int(places[start]), candidates, count)
+            count = _vote(hits, near, max(as_int(places[start]), done), candidates, count)
+        done = stop
     return candidates[:count]

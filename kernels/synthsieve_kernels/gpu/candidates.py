@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from synthsieve_kernels.copies.seeds import LADDER
-from synthsieve_kernels.copies.skeleton import SEPARATORS
+from synthsieve_kernels.copies.skeleton import KEPT
 from synthsieve_kernels.copies.table import LINE, SUFFICIENT, SeedTable
 from synthsieve_kernels.copies.votes import REACH
 from synthsieve_kernels.gpu import lanes, seeding
@@ -19,7 +19,6 @@ from synthsieve_kernels.texts import Bytes, Ints, Texts
 
 _WORKING_BYTES = 80  # of device memory per byte of ordinary text
 _LONGEST_PART = 1 << 27  # even with eight hits a byte, hits can be counted in 32 bits
-_KEPT = ~np.isin(np.arange(256), SEPARATORS)
 
 
 class _Buckets(NamedTuple):
@@ -50,7 +49,7 @@ class CandidateFinder:
         self._buckets = len(table.buckets) // LINE
         self._pieces = Pieces(worker, self._buckets, table.buckets.nbytes + table.postings.nbytes, self._load)
         self._longest = min(max(free_bytes(worker.device) // (2 * _WORKING_BYTES), 1 << 16), _LONGEST_PART)
-        constants: tuple[NDArray[Any], ...] = (table.common, np.array(LADDER, np.int32), _KEPT)
+        constants: tuple[NDArray[Any], ...] = (table.common, np.array(LADDER, np.int32), KEPT)
         self._common, self._ladder, self._kept = retry_smaller(lambda _: [*map(worker.upload, constants)])
 
     def __call__(self, texts: Texts) -> Ints:
@@ -123,7 +122,7 @@ class CandidateFinder:
 def _past_skeleton(data: Bytes, start: int, end: int, count: int, beyond: int) -> int:
     """The place of the skeleton's `count`th byte in data[start:end], plus `beyond`; `end` if it has too few."""
     for at in range(start, end, 1 << 12):
-        kept = np.flatnonzero(_KEPT[data[at : min(at + (1 << 12), end)]])
+        kept = np.flatnonzero(KEPT[data[at : min(at + (1 << 12), end)]])
         if len(kept) >= count:
             return at + int(kept[count - 1]) + beyond
         count -= len(kept)

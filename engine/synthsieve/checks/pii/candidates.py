@@ -20,10 +20,12 @@ from synthsieve.checks.pii.validate import EXTENSION
 from synthsieve.columns import Flags, to_column, to_texts
 from synthsieve.corpus.strings import coded
 from synthsieve_kernels.personal.stretches import NETWORK, NUMBER, Stretches
-from synthsieve_kernels.texts import Ints, Texts, pack, slices
+from synthsieve_kernels.texts import Bytes, Ints, Texts, pack, slices
 
 _BEFORE_BYTES, _AFTER_BYTES = 72, 32
 _COLUMNS = ("before", "after", "value", "digits")
+_ROUND_BYTES = 1 << 20  # of stretches, whose copies for all shapes and tests take up to 40 times as much
+_OVERLAP = 1 << 16  # bytes on each side of a long stretch's part; the longest private keys have a fifth of this
 _AT_ONCE = 1 << 14  # candidates, each of which is copied once for every test
 # What ends a number and is no part of one, and its length.
 _BLANKED = {NUMBER: (("_", 1), (r"\b(?:19|20)\d\d-[01]\d-[0-3]\d\b", 10), (r"\d\d:\d\d:\d\d", 8)), NETWORK: (("_", 1),)}
@@ -44,6 +46,42 @@ class _Spans(NamedTuple):
     end: Ints
 
 
+class _Round(NamedTuple):
+    """Stretches that are searched together. Only what starts from `start` up to `stop` in their data counts."""
+
+    stretches: Stretches
+    start: int
+    stop: int
+
+
+def _rounds(stretches: Stretches) -> Iterator[_Round]:
+    """Yield whole stretches, _ROUND_BYTES at a time, and one that is longer in parts that overlap."""
+    (data, offsets), first = stretches.texts, 0
+
+    def taken(first: int, after: int, bounds: Ints) -> Stretches:
+        owners, sorts = stretches.owners[first:after], stretches.sorts[first:after]
+        return Stretches(Texts(data, bounds), owners, sorts, stretches.origins)
+
+    while first < len(stretches.owners):
+        after = int(np.searchsorted(offsets, offsets[first] + _ROUND_BYTES, "right")) - 1
+        if after > first:
+            yield _Round(taken(first, after, offsets[first : after + 1]), offsets[first], offsets[after])
+        else:
+            after = first + 1
+            for start in range(offsets[first], offsets[after], _ROUND_BYTES):
+                stop = start + _ROUND_BYTES
+                bounds = np.clip([start - _OVERLAP, stop + _OVERLAP], offsets[first], offsets[after])
+                yield _Round(taken(first, after, _whole_characters(data, bounds)), start, stop)
+        first = after
+
+
+def _whole_characters(data: Bytes, positions: Ints) -> Ints:
+    """Return the positions, each moved on to where a character starts."""
+    for _ in range(3):
+        positions = positions + (data[positions] & 0xC0 == 0x80)
+    return positions
+
+
 class Search:
     def __init__(self, rules: Sequence[Rule], regions: tuple[str, ...]) -> None:
         self._rules, self._regions = rules, regions
@@ -53,6 +91,11 @@ class Search:
 
     def hits(self, stretches: Stretches, fields: pl.Series) -> Iterator[pl.DataFrame]:
         """HITS, which may overlap. `fields` has the field of each text."""
+        for part in _rounds(stretches):
+            yield from self._hits(part, fields)
+
+    def _hits(self, searched: _Round, fields: pl.Series) -> Iterator[pl.DataFrame]:
+        stretches = searched.stretches
         sorts = int(np.bitwise_or.reduce(stretches.sorts))
         if not any(rule.sort & sorts for rule in self._rules):
             return
@@ -64,6 +107,8 @@ class Search:
             return labels[numbers[stretch] * (stretches.origins[position] <= _BEFORE_BYTES)]
 
         spans = self._spans(stretches, sorts, label_at(np.arange(len(numbers)), stretches.texts.offsets[:-1]))
+        own = (searched.start <= spans.start) & (spans.start < searched.stop)
+        spans = _Spans(*(column[own] for column in spans))
         places = np.flatnonzero(np.diff(spans.start, prepend=-1))  # readings from one place are judged together
         for first, last in pairwise([*places[::_AT_ONCE].tolist(), len(spans.start)]):
             part = _Spans(*(column[first:last] for column in spans))
@@ -110,8 +155,7 @@ class Search:
         count, (data, offsets) = len(rule), stretches.texts
         starts = np.concatenate((np.maximum(start - _BEFORE_BYTES, offsets[stretch]), end, start))
         ends = np.concatenate((start, np.minimum(end + _AFTER_BYTES, offsets[stretch + 1]), end))
-        for _ in range(3):  # on to where a character starts
-            starts, ends = starts + (data[starts] & 0xC0 == 0x80), ends + (data[ends] & 0xC0 == 0x80)
+        starts, ends = _whole_characters(data, starts), _whole_characters(data, ends)
         column = to_column(cut := slices(data, starts, ends))
         pieces = {name: column.slice(at * count, count) for at, name in enumerate(_COLUMNS[:3])}
         context = pl.DataFrame({"label": labels, **pieces}).select(_CONTEXT)
