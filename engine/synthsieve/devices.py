@@ -3,13 +3,17 @@
 import os
 import re
 import shutil
+import sysconfig
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from synthsieve.errors import SieveError, UsageError
+from synthsieve.progress import log
 
 _SCHEDULER_CORES = ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "LSB_DJOB_NUMPROC", "NCPUS", "PBS_NUM_PPN")
 _POOL_SIZES = ("POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
@@ -71,18 +75,44 @@ class Devices:
 
         `worthwhile` says whether that form is the faster one for this job, start-up included. Only `auto` asks.
         """
-        if self.request == "cpu" or (self.request == "auto" and not (worthwhile and _has_driver() and _can_compile())):
+        if self.request == "cpu" or (self.request == "auto" and not (worthwhile and _has_driver())):
             return []
+        try:
+            return self._working_gpus()
+        except _Unusable as cause:
+            if self.request != "auto":
+                raise SieveError(f"--device {self.request}: {cause}, or use --device cpu") from None
+            _warn_once(f"Running on the CPU: {cause}")
+            return []
+
+    def _working_gpus(self) -> list[str]:
+        """Return the GPUs asked for. `auto` passes over one that fails, as long as another works."""
+        lacking = _lacking_for_triton()
+        if lacking and self.request == "auto":  # saves importing torch
+            raise _Unusable(lacking)
         visible = visible_gpus()
         chosen = [gpu for gpu in visible if self.request in ("auto", "cuda", gpu)]
-        if not chosen and self.request != "auto":
-            seen = ", ".join(visible) or "no GPU"
-            raise SieveError(f"--device {self.request}: torch sees {seen}; check the driver, or use --device auto")
-        if not _can_compile():
-            raise SieveError(
-                f"--device {self.request} needs Triton and a C compiler; install them, or use --device cpu"
-            )
-        return chosen
+        if not chosen:
+            raise _Unusable(f"torch sees {', '.join(visible) or 'no GPU'}; check the driver and the build of torch")
+        if lacking:
+            raise _Unusable(lacking)
+        faults = {gpu: fault for gpu in chosen if (fault := _fault_of(gpu))}
+        working = [gpu for gpu in chosen if gpu not in faults]
+        for gpu, fault in faults.items():
+            cause = f"{gpu} cannot be used ({fault}); check that the driver and the build of torch suit the card"
+            if self.request != "auto" or not working:
+                raise _Unusable(cause)
+            _warn_once(f"Running on the other GPUs: {cause}")
+        return working
+
+
+class _Unusable(Exception):
+    """Why no GPU can be used, and what to do about it."""
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)
 
 
 def _has_driver() -> bool:
@@ -90,12 +120,36 @@ def _has_driver() -> bool:
     return Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()
 
 
-def _can_compile() -> bool:
-    """Triton builds its launchers with the machine's C compiler."""
-    return find_spec("triton") is not None and any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang")))
+def _lacking_for_triton() -> str | None:
+    """Return what is missing for Triton to build its launchers, which are extensions of Python in C."""
+    if find_spec("triton") is None:
+        return "the GPU needs Triton; install it"
+    if os.environ.get("TRITON_INTERPRET") == "1":  # nothing is built then
+        return None
+    compilers = [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"]
+    if not any(map(shutil.which, compilers)):
+        return "the GPU needs a C compiler for Triton; install gcc or set CC"
+    folders = (sysconfig.get_path("include", "posix_prefix"), *os.environ.get("CPATH", "").split(os.pathsep))
+    if not any(Path(folder, "Python.h").exists() for folder in folders if folder):
+        return "the GPU needs Python.h for Triton; install Python's headers (python3-dev)"
+    return None
+
+
+@cache
+def _fault_of(gpu: str) -> str | None:
+    """Return why a trial run fails on this GPU. Torch lists cards that its build or the driver cannot run."""
+    with warnings.catch_warnings(action="ignore"):  # torch says the same at length
+        try:
+            from synthsieve_kernels.gpu.trial import run_trial
+
+            run_trial(gpu)
+        except Exception as error:  # torch, Triton and the compiler have errors of their own
+            return str(error).strip().partition("\n")[0][:200] or type(error).__name__
+    return None
 
 
 def visible_gpus() -> list[str]:
     import torch
 
-    return [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    with warnings.catch_warnings(action="ignore"):  # of a driver that fails; the caller says so in one line
+        return [f"cuda:{number}" for number in range(torch.cuda.device_count())]

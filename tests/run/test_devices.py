@@ -1,3 +1,5 @@
+import sysconfig
+
 import pytest
 import torch
 
@@ -18,6 +20,7 @@ def any_gpu(monkeypatch):
 def test_the_request_chooses_among_the_visible_gpus(monkeypatch):
     monkeypatch.setattr(devices, "visible_gpus", lambda: ["cuda:0", "cuda:1"])
     monkeypatch.setattr(devices, "_has_driver", lambda: True)
+    monkeypatch.setattr(devices, "_fault_of", lambda gpu: None)
     assert Devices("auto").gpus() == Devices("cuda").gpus(worthwhile=False) == ["cuda:0", "cuda:1"]
     assert Devices("auto").gpus(worthwhile=False) == Devices("cpu").gpus() == []
     assert Devices("cuda:1").gpus() == ["cuda:1"]
@@ -25,6 +28,48 @@ def test_the_request_chooses_among_the_visible_gpus(monkeypatch):
         Devices("cuda:2").gpus()
     with pytest.raises(UsageError, match="unknown device"):
         Devices("gpu")
+
+
+@pytest.fixture
+def driver(monkeypatch):
+    monkeypatch.setattr(devices, "_has_driver", lambda: True)
+    devices._warn_once.cache_clear()
+
+
+def assert_falls_back(cause, caplog):
+    assert Devices("auto").gpus() == Devices("auto").gpus() == []
+    [line] = caplog.messages
+    assert line.startswith("Running on the CPU: ") and cause in line and "\n" not in line
+    with pytest.raises(SieveError, match=f"--device cuda: .*{cause}.*--device cpu"):
+        Devices.asked("cuda", threads=1)
+
+
+def test_a_card_that_torch_lists_but_cannot_use_means_the_cpu(driver, monkeypatch, caplog):
+    monkeypatch.setattr(devices, "visible_gpus", lambda: ["cuda:99"])
+    assert_falls_back("cuda:99 cannot be used", caplog)
+    monkeypatch.setattr("synthsieve.bleu._GPU_BYTES_PER_THREAD", 0)
+    assert synthsieve.self_bleu(["a b c d", "a b c d"], device="auto").tolist() == [1, 1]
+
+
+def test_auto_passes_over_one_card_that_fails(driver, monkeypatch, caplog):
+    working = "cuda:0" if ON_CARD else "cpu:0"
+    monkeypatch.setattr(devices, "visible_gpus", lambda: ["cuda:99", working])
+    assert Devices("auto").gpus() == [working]
+    assert ["cuda:99 cannot be used" in line for line in caplog.messages] == [True]
+
+
+@pytest.mark.parametrize("lacking", ["C compiler", "Python.h"])
+def test_triton_without_its_tools_means_the_cpu(lacking, driver, any_gpu, monkeypatch, caplog, tmp_path):
+    monkeypatch.delenv("TRITON_INTERPRET", raising=False)
+    monkeypatch.delenv("CPATH", raising=False)
+    monkeypatch.setenv("CC", str(tmp_path / "cc") if lacking == "C compiler" else "true")
+    monkeypatch.setattr(sysconfig, "get_path", lambda *_: str(tmp_path))
+    assert_falls_back(lacking, caplog)
+
+
+@pytest.mark.skipif(ON_CARD, reason="needs a machine with no GPU")
+def test_a_driver_that_torch_cannot_see_means_the_cpu(driver, caplog):
+    assert_falls_back("torch sees no GPU", caplog)
 
 
 @pytest.mark.skipif(ON_CARD, reason="needs a machine with no GPU")
