@@ -1,5 +1,6 @@
 """Static word vectors shortlist pairs of passages; the exact ratio and then the real model judge them."""
 
+import math
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
@@ -19,6 +20,7 @@ from synthsieve.checks.verbatim.templates import merge_states, tally_templates, 
 from synthsieve.columns import Flags, ints
 from synthsieve.corpus.batch import Batch
 from synthsieve.devices import Devices
+from synthsieve.errors import SieveError
 from synthsieve.index.arrays import load_array
 from synthsieve.index.reference import Reference
 from synthsieve.index.semantic.build import build_semantic
@@ -56,6 +58,8 @@ class ParaphraseCheck(Check):
         assert setup.index and setup.copies
         folder, self._part = setup.index.part(self.name)
         self._options, self._reference, self._judge = options, setup.index.reference, setup.copies
+        if not math.isfinite(self._part["threshold"]):
+            raise SieveError("the index was built with a model that gave NaN; build the index again")
         self._threshold = options.threshold or self._part["threshold"]
         self._index = index = SemanticIndex.open(folder)
         devices, source = setup.devices, matching_source(self._part["model"], options.model)

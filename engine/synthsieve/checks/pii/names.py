@@ -20,6 +20,8 @@ import polars as pl
 from synthsieve.checks.pii.spans import hits_frame, pattern_hits
 from synthsieve.devices import Devices
 from synthsieve.errors import SieveError
+from synthsieve.index.semantic.model import broken_model, require_vocabulary
+from synthsieve.threads import one_torch_thread
 from synthsieve_kernels.texts import Ints
 
 _KINDS = {
@@ -27,6 +29,11 @@ _KINDS = {
     "place": r"LOC|LOCATION|GPE|CITY|STATE|COUNTRY",
     "address": r"(?:STREET_?)?ADDRESS|STREET|BUILDING_?NUM(?:BER)?|(?:ZIP|POST(?:AL)?)_?CODE",
 }
+# Labels that stand for some people or some part of a name. A model that has one does not give those the label above.
+_OTHER_PEOPLE = (
+    r"(?:NAME_?)?(?:PATIENT|STAFF|DOCTOR|PHYSICIAN|NURSE|HCW|CUSTOMER|CLIENT|EMPLOYEE|STUDENT|RELATIVE)(?:_?NAME)?"
+    r"|(?:FAMILY|MAIDEN|NICK|PERSON)_?NAME|(?:FIRST|LAST|GIVEN|SUR)_?NAME_?\d"
+)
 _STREETS = "Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Way|Place|Square|Terrace|Parkway"
 # Most models know places but not house numbers.
 _ADDRESS = (
@@ -53,18 +60,31 @@ class _Tokens(NamedTuple):
     words: Ints
 
 
+def _require_people(model: str, entities: list[str]) -> None:
+    """Refuse a model whose labels for people are unknown: the names that it finds would be passed over."""
+    known = [entity for entity in entities if re.fullmatch(_KINDS["person"], entity)]
+    unknown = [entity for entity in entities if re.fullmatch(_OTHER_PEOPLE, entity)]
+    if unknown or not known:
+        listed = ", ".join(sorted({*(unknown or entities)} - {"O"})[:12])
+        raise SieveError(
+            f"the model {model} has labels that are not known to stand for people ({listed}); rename those that do "
+            "to PER in its config.json, or set model under [pii] to another NER model"
+        )
+
+
 class NameFinder:
     def __init__(self, model: str, devices: Devices) -> None:
         self._name, self._devices = model, devices.gpus() or ["cpu"] * devices.threads
         self.device = self._devices[0].partition(":")[0]
         config = self._load("AutoConfig")
         labels = [str(config.id2label[number]).upper() for number in range(len(config.id2label))]
-        kinds = [[re.fullmatch(rf"(?:[BIESLU]-)?(?:{form})", label) for form in _KINDS.values()] for label in labels]
+        entities = [re.sub("^[BIESLU]-", "", label) for label in labels]
+        _require_people(model, entities)
+        kinds = [[re.fullmatch(form, entity) for form in _KINDS.values()] for entity in entities]
         self._kinds = np.array([next((at for at, match in enumerate(row) if match), -1) for row in kinds])
         self._opens = np.array([label.startswith(("B-", "S-", "U-")) for label in labels])
-        if self._kinds.max() < 0:
-            raise SieveError(f"the model {model} labels no people or places; name a NER model under [pii]")
         self._window = min(_WINDOW, getattr(config, "max_position_embeddings", _WINDOW) - 4)
+        self._overlap = min(_OVERLAP, self._window // 4)
         self._tokenizer = self._load("AutoTokenizer").backend_tokenizer
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
@@ -72,8 +92,6 @@ class NameFinder:
     def _load(self, loader: str) -> Any:
         os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # the runner supplies the threads
         import transformers
-
-        from synthsieve.index.semantic.model import require_vocabulary
 
         transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -122,11 +140,11 @@ class NameFinder:
 
     def _labels(self, tokens: _Tokens) -> Ints:
         firsts = np.flatnonzero(np.diff(tokens.text, prepend=-1))
-        ends, step = np.append(firsts[1:], len(tokens.ids)), self._window - 2 * _OVERLAP
+        ends, step = np.append(firsts[1:], len(tokens.ids)), self._window - 2 * self._overlap
         counts = -(-(ends - firsts) // step)
         first, end = np.repeat(firsts, counts), np.repeat(ends, counts)
         kept = first + (np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts)) * step
-        start, stop = np.maximum(kept - _OVERLAP, first), np.minimum(kept + step + _OVERLAP, end)
+        start, stop = np.maximum(kept - self._overlap, first), np.minimum(kept + step + self._overlap, end)
         widths, labels = -(-(stop - start + 2) // _PAD_TO) * _PAD_TO, np.zeros(len(tokens.ids), np.int64)
         for width in np.unique(widths).tolist():
             alike = np.flatnonzero(widths == width)
@@ -141,8 +159,6 @@ class NameFinder:
         """Row i has sizes[i] tokens from its second column on."""
         import torch
 
-        from synthsieve.index.semantic.model import one_torch_thread
-
         opening, *_, closing = self._tokenizer.encode("a").ids
         seen = np.arange(ids.shape[1]) <= sizes[:, None] + 1
         ids[:, 0], ids[np.arange(len(ids)), sizes + 1] = opening, closing
@@ -152,11 +168,14 @@ class NameFinder:
         try:
             with torch.inference_mode(), one_torch_thread():
                 given = (torch.from_numpy(array).to(network.device) for array in (ids * seen, seen.astype(np.int64)))
-                return np.asarray(network(*given).logits.argmax(-1).cpu())
+                logits = network(*given).logits.cpu().numpy()
         except torch.OutOfMemoryError:
             raise SieveError(f"{network.device} has too little free memory for names; use --device cpu") from None
         finally:
             turns.put(network)
+        if not np.isfinite(logits[seen]).all():
+            raise broken_model(self._name, "gives NaN or infinity")
+        return np.asarray(logits.argmax(-1))
 
     def _entities(self, tokens: _Tokens, labels: Ints) -> pl.DataFrame:
         new_text = np.diff(tokens.text, prepend=-1) != 0

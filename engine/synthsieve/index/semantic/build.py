@@ -16,12 +16,12 @@ from synthsieve.index.semantic.model import (
     ModelSource,
     describe_model,
     load_model,
-    one_torch_thread,
 )
 from synthsieve.index.semantic.neighbours import save_neighbours
 from synthsieve.index.semantic.static import save_static
 from synthsieve.index.semantic.store import SemanticIndex
 from synthsieve.index.semantic.thorough import embedded_pieces
+from synthsieve.threads import one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 
 # Calibrated cosines, by the start of the weights' digest, so that a local copy of a default model has its own too.

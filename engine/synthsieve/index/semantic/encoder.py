@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from synthsieve.index.semantic.model import ModelSource, load_model, one_torch_thread
+from synthsieve.index.semantic.model import ModelSource, broken_model, load_model
+from synthsieve.threads import one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 
 _PADDING = 8
@@ -20,6 +21,7 @@ class Encoder:
     """May be called from many threads, and uses only the caller's. The model is loaded at the first call.
 
     Each string is padded by its own length alone, so on the CPU its vector does not depend on its company.
+    Every vector is finite: a string that overflows half precision is read again in float32.
     """
 
     def __init__(self, source: ModelSource, device: str = "cpu") -> None:
@@ -35,7 +37,7 @@ class Encoder:
             vectors = {string: self._known[string] for string in strings if string in self._known}
         if new := [string for string in dict.fromkeys(strings) if string not in vectors]:
             with one_torch_thread():
-                vectors.update(zip(new, self._encode(network, new), strict=True))
+                vectors.update(zip(new, self._finite_vectors(network, new), strict=True))
             with self._lock:
                 if len(self._known) + len(new) > _REMEMBERED:
                     self._known.clear()
@@ -44,11 +46,33 @@ class Encoder:
 
     @cached_property
     def _network(self) -> Any:
-        network = load_model(self._source, self.device).network
+        return self._loaded(wide=False)
+
+    @cached_property
+    def _wide_network(self) -> Any:
+        network = self._loaded(wide=True)
+        if not np.any(self._encode(network, ["ready"])):
+            raise broken_model(self._source.name, "gives vectors of zeros")
+        return network
+
+    def _loaded(self, *, wide: bool) -> Any:
+        network = load_model(self._source, self.device, wide=wide).network
         # A tokenizer changes its settings at the first call, which is not safe beside other threads.
         with one_torch_thread():
             _run(network, ["ready"], 1)
         return network
+
+    def _finite_vectors(self, network: Any, strings: list[str]) -> Floats:
+        """An overflow gives NaN, or zeros where a model divides a vector by its infinite length."""
+        vectors = self._encode(network, strings)
+        doubtful = np.flatnonzero(~np.isfinite(vectors).all(axis=1) | ~vectors.any(axis=1))
+        if len(doubtful):
+            with self._lock:
+                network = self._wide_network
+            vectors[doubtful] = self._encode(network, [strings[number] for number in doubtful])
+            if not np.isfinite(vectors).all():
+                raise broken_model(self._source.name, "gives NaN or infinity even in float32")
+        return vectors
 
     def _encode(self, network: Any, strings: list[str]) -> Floats:
         """A string over the model's limit is halved until it fits, and gets the mean of its pieces by length."""
@@ -110,5 +134,8 @@ def _halves(text: str) -> tuple[str, str]:
 
 
 def _unit(vectors: Floats) -> Floats:
-    units: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-20)
+    """Return the vectors at length 1. Zeros stay zeros, and one whose length is not finite becomes NaN."""
+    with np.errstate(over="ignore"):
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    units: Floats = vectors / np.where(np.isfinite(lengths), np.maximum(lengths, 1e-20), np.nan)
     return units

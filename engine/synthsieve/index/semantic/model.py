@@ -1,16 +1,16 @@
 """Finding, loading and recognising a sentence-transformers model. Only loading imports torch."""
 
 import hashlib
+import math
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from synthsieve.errors import SieveError
+from synthsieve.threads import one_torch_thread
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -79,27 +79,15 @@ class Model:
     weights: str
 
 
-@contextmanager
-def one_torch_thread() -> Iterator[None]:
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
-def load_model(source: ModelSource, device: str = "cpu") -> Model:
-    """A process keeps its last two models, so that indexing and scanning share one."""
+def load_model(source: ModelSource, device: str = "cpu", *, wide: bool = False) -> Model:
+    """Return the model, in float32 if `wide`. A process keeps its last two, so that indexing and scanning share one."""
     folder = source.folder()
     with _LOADING, one_torch_thread():
-        return _load(source.name, folder.name if folder else source.revision, source.files_digest(), device)
+        return _load(source.name, folder.name if folder else source.revision, source.files_digest(), device, wide)
 
 
 @lru_cache(maxsize=2)
-def _load(name: str, revision: str | None, files: str | None, device: str) -> Model:
+def _load(name: str, revision: str | None, files: str | None, device: str, wide: bool) -> Model:
     """`files` is there for the cache's key."""
     local = Path(name).is_absolute()
     if local and files is None:
@@ -128,12 +116,32 @@ def _load(name: str, revision: str | None, files: str | None, device: str) -> Mo
         if had_bar:
             logging.enable_progress_bar()  # type: ignore[no-untyped-call]
     digest = hashlib.sha256(" ".join(str(getattr(module, "pooling_mode", "")) for module in network).encode())
+    largest = 0.0
     for parameter in network.float().parameters():
-        digest.update(parameter.detach().contiguous().numpy().data)
-    # Without instructions of its own, bfloat16 is slower than float32.
-    fast_bfloat16 = torch.cpu._is_avx512_bf16_supported()
-    precision = torch.float16 if device != "cpu" else torch.bfloat16 if fast_bfloat16 else torch.float32
+        weights = parameter.detach().contiguous().numpy()
+        digest.update(weights.data)
+        extreme = max(-float(weights.min(initial=0)), float(weights.max(initial=0)))  # NaN if any is
+        if not math.isfinite(extreme):
+            raise broken_model(name, "has weights that are NaN or infinite")
+        largest = max(largest, extreme)
+    precision = _fastest_precision(device)
+    if wide or largest > torch.finfo(precision).max:
+        precision = torch.float32
     return Model(network.to(device, precision).eval(), digest.hexdigest())
+
+
+def _fastest_precision(device: str) -> Any:
+    import torch
+
+    if device != "cpu":
+        return torch.float16
+    # Without instructions of its own, bfloat16 is slower than float32.
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def broken_model(name: str, fault: str) -> SieveError:
+    """Return the error for a model whose numbers would compare as unlike everything, and so let all pass."""
+    return SieveError(f"the model {name} {fault}, so it could find nothing; fetch it again, or choose another model")
 
 
 def require_vocabulary(tokenizer: Any) -> None:

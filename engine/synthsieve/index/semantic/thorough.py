@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 
+from synthsieve.errors import SieveError
 from synthsieve.index.semantic.encoder import Encoder
-from synthsieve.index.semantic.model import one_torch_thread
 from synthsieve.index.semantic.windows import window_strings
 from synthsieve.progress import progress
+from synthsieve.threads import one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 from synthsieve_kernels.semantic.windows import Windows
 from synthsieve_kernels.texts import Ints, Texts
@@ -54,4 +55,6 @@ def nearest_windows(queries: Floats, stored: Halves, device: str) -> tuple[Ints,
             theirs = torch.from_numpy(stored[start : start + _STORED_PIECE]).to(device).float()
             cosines, places = (ours @ theirs.T).max(dim=1)
             best, ids = torch.maximum(best, cosines), torch.where(cosines > best, places + start, ids)
+        if not best.isfinite().all():
+            raise SieveError("the index holds vectors that are NaN or infinite; build the index again")
         return ids.cpu().numpy(), best.cpu().numpy()
