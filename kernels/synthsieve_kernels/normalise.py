@@ -50,6 +50,7 @@ def _build_table() -> Bytes:
 
 
 def normalise(texts: Texts) -> Texts:
+    """Return the normalised texts. Before each chunk the kernel makes sure of room for that chunk's worst case."""
     table, size = folding(), len(texts.data)
     offsets = np.empty_like(texts.offsets)
     for room in (size + size // 8, 3 * size, MOST_GROWTH * size):

@@ -45,11 +45,11 @@ def unpack(texts: Texts) -> list[str]:
 
 @kernel
 def slices(data: Bytes, starts: Ints, ends: Ints) -> Texts:
-    """The byte ranges as texts of their own."""
+    """The byte ranges as texts of their own. As with Python's slices, one that ends before it starts is empty."""
     offsets = np.empty(len(starts) + 1, np.int64)
     offsets[0] = PADDING
     for i in range(len(starts)):
-        offsets[i + 1] = offsets[i] + ends[i] - starts[i]
+        offsets[i + 1] = offsets[i] + len(data[starts[i] : ends[i]])
     out = np.zeros(offsets[-1] + PADDING, np.uint8)
     for i in range(len(starts)):
         source, target = data[starts[i] : ends[i]], out[offsets[i] :]

@@ -9,9 +9,30 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import awkward
+import naive
 import synthsieve
+from synthsieve.checks.paraphrase.shortlist import REACH
+from synthsieve.corpus.json_content import json_content
+from synthsieve.corpus.options import ReadOptions
+from synthsieve_kernels.bleu.spans import spans_of
+from synthsieve_kernels.bleu.tokens import tokenise
+from synthsieve_kernels.characters import token_classes
+from synthsieve_kernels.compare.phrases import build_phrases, nearest_texts
+from synthsieve_kernels.compare.tree import build_tree
+from synthsieve_kernels.copies import landmarks
+from synthsieve_kernels.copies.sharing import find_sharing
+from synthsieve_kernels.copies.skeleton import SEPARATORS, skeleton_of
+from synthsieve_kernels.copies.templates import COPY, shared_sources
+from synthsieve_kernels.duplicates.shingles import shingle_sets
+from synthsieve_kernels.normalise import MOST_GROWTH, folding, normalise
 from synthsieve_kernels.parsing.escapes import most_unescaped_bytes, unescape
-from synthsieve_kernels.texts import PADDING, pack, unpack
+from synthsieve_kernels.personal.stretches import BEFORE, find_stretches
+from synthsieve_kernels.records.values import HIT, build_values, find_values
+from synthsieve_kernels.semantic import passages
+from synthsieve_kernels.semantic.lexicon import build_lexicon
+from synthsieve_kernels.semantic.windows import cut_windows
+from synthsieve_kernels.semantic.words import read_words
+from synthsieve_kernels.texts import PADDING, pack, slices, unpack
 
 
 def size_of(texts):
@@ -43,3 +64,103 @@ def test_tool_calls_full_of_escapes_are_read(tmp_path, first):
     (tmp_path / "calls.jsonl").write_text("".join(json.dumps(call) + "\n" for call in calls))
     result = synthsieve.scan(tmp_path / "calls.jsonl", reference=passages, checks=["verbatim"])
     assert result.findings.filter(kind="copy")["row"].n_unique() == 50
+
+
+@given(awkward.batches, st.booleans())
+def test_strings_of_json_are_no_longer_than_their_source(strings, ascii_only):
+    record = json.dumps({text[:300]: [text, {text[:9]: 1.5}] for text in strings}, ensure_ascii=ascii_only).encode()
+    for data in (record, record[: len(record) // 2 + 1].decode(errors="ignore").encode()):
+        bounds = np.array([0]), np.array([len(data)])
+        content = json_content(np.frombuffer(bytearray(data), np.uint8), *bounds, ReadOptions())
+        assert content.strings.text.str.len_bytes().sum() <= len(data)
+
+
+def test_no_character_grows_more_than_is_allowed_for():
+    entries = folding().entries
+    widths = np.searchsorted([0, 0x80, 0x800, 0x10000], np.arange(len(entries)), "right")
+    assert ((entries & 63) / widths).max() == MOST_GROWTH
+    assert (entries & 63).max() + 8 <= landmarks._LONGEST_FOLD
+
+
+@given(awkward.batches)
+def test_normalised_text_and_its_skeleton_fit(strings):
+    raw = pack(strings)
+    plain = normalise(raw)
+    assert is_padded(plain) and size_of(plain) <= MOST_GROWTH * size_of(raw)
+    bare = skeleton_of(plain).texts
+    assert is_padded(bare)
+    assert size_of(bare) == sum(len(text.encode().translate(None, bytes(SEPARATORS))) for text in unpack(plain))
+
+
+@given(awkward.batches, st.data())
+def test_landmarks_and_passages_fit(strings, data):
+    raw = pack([*strings, "\ufdfa" * 3])
+    plain, every = normalise(raw), np.arange(len(strings) + 1)
+    marks = landmarks.find_landmarks(raw, plain, every, folding())
+    assert len(marks.raw) <= len(every) + size_of(raw) // landmarks._SPACING
+    text = data.draw(st.sampled_from(np.flatnonzero(np.diff(plain.offsets)).tolist()))
+    start = data.draw(st.integers(int(plain.offsets[text]), int(plain.offsets[text + 1]) - 1))
+    end = data.draw(st.integers(start + 1, int(plain.offsets[text + 1])))
+    side = landmarks.Side(raw, plain, marks)
+    [first], [after] = landmarks.original_spans(side, folding(), np.array([start]), np.array([end]))
+    read = naive.normalise(unpack(raw)[text][first:after]).encode()
+    assert end - start - 2 <= len(read) <= end - start + 2 * landmarks._LONGEST_FOLD
+
+
+@given(awkward.batches)
+def test_tokens_shingles_and_phrases_fit(strings):
+    plain, every = normalise(pack(strings)), np.arange(len(strings))
+    sizes = np.diff(plain.offsets)
+    tokens = tokenise(plain, np.zeros(len(strings), np.int64))
+    assert (np.diff(tokens.offsets) <= sizes).all()
+    assert (np.diff(shingle_sets(spans_of(plain), np.arange(len(strings) + 1), 1).offsets) <= sizes).all()
+    index = build_phrases(tokens, every, np.column_stack((every, every)))
+    assert len(index.entries) <= 3 * len(tokens.hashes) + len(strings)
+    assert not nearest_texts(index, tokens, every, twins=True).distances.any()
+
+
+@given(awkward.batches)
+def test_values_fit(strings):
+    values = pack(text[:80].strip() for text in unpack(normalise(pack(strings))) if text)
+    hits = find_values(values, build_values(values), token_classes()).reshape(-1, HIT)
+    whole = hits[(hits[:, 1] == values.offsets[hits[:, 0]]) & (hits[:, 2] == values.offsets[hits[:, 0] + 1])]
+    assert len(whole) == len(values.offsets) - 1
+
+
+@given(awkward.batches)
+@example([("@" + " " * (BEFORE + 1)) * 200, *"@" * 200])
+def test_stretches_are_no_longer_than_their_source(strings):
+    raw = pack(strings)
+    stretches = find_stretches(raw)
+    assert is_padded(stretches.texts) and size_of(stretches.texts) <= size_of(raw)
+    assert len(stretches.owners) <= size_of(raw) // BEFORE + len(strings)
+
+
+@given(awkward.batches)
+@example(["的。" * 500, "a! " * 500, "的一" * 500, "abcde " * 500])
+def test_words_and_windows_fit(strings):
+    raw, lexicon = pack(strings), build_lexicon(pack(["abcd", "aaaa", "的一", "的的", "一的"]))
+    words, windows = read_words(raw, lexicon), cut_windows(raw, lexicon)
+    assert (np.diff(words.offsets) <= np.diff(raw.offsets)).all()
+    assert len(windows.firsts) - 1 <= len(windows.texts) <= len(words.rows)
+    assert np.diff(windows.firsts).max(initial=0) + REACH <= passages._MOST_SENTENCES
+    assert len(unpack(slices(raw.data, windows.starts, windows.ends))) == len(windows.texts)  # whole characters
+
+
+def test_a_range_that_ends_before_it_starts_is_empty():
+    data = pack(["x" * 5000]).data
+    assert unpack(slices(data, np.array([128, 5000]), np.array([5128, 128]))) == ["x" * 5000, ""]
+
+
+def test_an_empty_span_has_no_template():
+    """Such a span stands for a match that was too costly to verify. Given a template, it led to a read at random."""
+    texts = pack(f"the fixed wording of a form that is long enough to be shared, filled in for {n}" for n in range(30))
+    sharing, starts = find_sharing(texts, np.ones(30, np.uint8)), np.arange(130, 170)
+    assert (shared_sources(sharing, starts, starts + 20)[0] != COPY).all()
+    assert (shared_sources(sharing, starts, starts)[0] == COPY).all()
+
+
+@pytest.mark.parametrize("value", [1.0, np.nan])
+def test_points_that_cannot_be_split_are_refused(value):
+    with pytest.raises(ValueError, match="finite and distinct"):
+        build_tree(np.full((100, 2), value, np.float32), np.arange(100))

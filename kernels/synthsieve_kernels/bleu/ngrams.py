@@ -105,6 +105,7 @@ class _Counter:
 
         def count(worker: int) -> None:
             first, end = shares[worker]
+            # A row for each n-gram of the fullest bucket, and row 0. The slots are never over a quarter full.
             rows = int(totals[first:end].max()) + 1  # zero pages cost nothing until they are used
             slots = np.zeros(4 << rows.bit_length(), np.uint32)
             table = _Table(slots, np.zeros(rows, np.uint64), np.zeros((rows, 5), np.int32))

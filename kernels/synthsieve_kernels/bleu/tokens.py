@@ -31,6 +31,7 @@ class Tokens(NamedTuple):
 
 def tokenise(texts: Texts, batches: Ints) -> Tokens:
     """`batches` holds each text's batch number."""
+    # A token has a byte or more.
     room = Tokens(np.empty(texts.offsets[-1] - texts.offsets[0], np.uint64), np.zeros_like(texts.offsets))
     _tokenise(texts, batches, token_classes(), room)
     room.hashes.resize(room.offsets[-1], refcheck=False)  # in place: a copy would cost fresh pages

@@ -62,6 +62,7 @@ def whole_hashes(tokens: Tokens) -> Hashes:
 
 def build_phrases(tokens: Tokens, chosen: Ints, names: Ints) -> PhraseIndex:
     """Text i of the index is text chosen[i] of the tokens. They must be distinct."""
+    # Three phrases start at each token, and one is the whole text.
     entries = np.empty(3 * int(np.diff(tokens.offsets)[chosen].sum()) + len(chosen), np.uint64)
     entries = entries[: _list_entries(tokens, chosen, entries)]
     entries.sort()
@@ -76,6 +77,7 @@ def build_phrases(tokens: Tokens, chosen: Ints, names: Ints) -> PhraseIndex:
 def nearest_texts(index: PhraseIndex, tokens: Tokens, chosen: Ints, twins: bool) -> Found:
     """Of several that are equally near, the lowest name. Without `twins`, texts at distance 0 are passed over."""
     most, texts = 3 * int(np.diff(tokens.offsets)[chosen].max(initial=0)) + 1, len(index.sizes)
+    # `_count_shared` looks 2 * _AHEAD past the phrases, and `_distinct` takes under four slots for each.
     hashes = (np.empty(size, np.uint64) for size in (most + 2 * _AHEAD, 4 * most))
     room = _Room(next(hashes), next(hashes), np.zeros(texts, np.int32), np.empty(texts + 1, np.int32))
     shape = (len(chosen), 2)

@@ -33,6 +33,7 @@ class Tree(NamedTuple):
 
 def build_tree(points: Floats, names: Ints) -> Tree:
     """The points must be finite, distinct and at least one."""
+    # Every split leaves a point on each side, so there are fewer than twice as many nodes as points.
     order, spans = np.arange(len(points)), np.zeros((2 * len(points), 2), np.int64)
     child, boxes = np.zeros(len(spans), np.int64), np.empty((len(spans), points.shape[1], 2), np.float32)
     nodes = _split(points, order, spans, child, boxes, np.empty((3, points.shape[1])))
@@ -66,6 +67,8 @@ def _split(points: Floats, order: Ints, spans: Ints, child: Ints, boxes: Floats,
                 if points[members[i], column] < work[0, column]:
                     members[below], members[i] = members[i], members[below]
                     below += 1
+            if not 0 < below < len(members):
+                raise ValueError("the points of a tree must be finite and distinct")
             child[node], middle = nodes, spans[node, 0] + below
             spans[nodes, 0], spans[nodes, 1] = spans[node, 0], middle
             spans[nodes + 1, 0], spans[nodes + 1, 1] = middle, spans[node, 1]

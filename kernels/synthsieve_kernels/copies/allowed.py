@@ -51,6 +51,7 @@ def _symbols(texts: Texts, text: int) -> Symbols:
 
 @kernel
 def _runs(texts: Texts) -> tuple[Ints, Ints]:
+    # At most one run starts at each byte.
     hashes, lengths, count = np.empty(len(texts.data), np.int64), np.empty(len(texts.offsets) - 1, np.int64), 0
     for text in range(len(lengths)):
         symbols = _symbols(texts, text)

@@ -229,6 +229,7 @@ def _extend(
 def find_windows(texts: Texts, reference: Texts, sizes: Ints, candidates: Ints, rule: Rule) -> Ints:
     """Rows of WINDOW numbers, positions counting in the two `data` arrays, in order of text."""
     sources, progress = np.zeros(len(candidates), np.int64), np.zeros(4, np.int64)
+    # The bound's state, then each side's digest between margins. Only sides under _LONGEST_BOUNDED bytes get there.
     room = np.empty(2 * (_LONGEST_BOUNDED + 2 * MARGIN + STATE), np.uint8)
     traced, failed = np.zeros(2 * _TRACES, np.int64), np.zeros(_FAILED * _TRACES, np.int64)
     work = _Work(sources, traced, failed, np.empty(PATH, np.int64), room, progress)

@@ -63,6 +63,7 @@ def _blank_run(raw: Bytes, at: int) -> int:
 @kernel
 def find_landmarks(raw: Texts, normalised: Texts, chosen: Ints, table: Folding) -> Landmarks:
     """Landmarks for the chosen texts, whose numbers rise."""
+    # One at each text's start, the others _SPACING bytes apart or more, and one to end with.
     room = len(chosen) + len(raw.data) // _SPACING + 1
     places, raw_places, points = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int64)
     folded, count = np.empty(_LONGEST_FOLD, np.uint8), 0
@@ -118,6 +119,8 @@ def fetch_passages(side: Side, marks: Ints, turn: int) -> None:
 @helper
 def new_passage(size: int) -> Passage:
     """Room for `read_passage` to read so many bytes."""
+    # A symbol has a byte or more, and each end is widened by one folded character at most. The bytes of the character
+    # in hand are kept behind the symbols.
     room = size + 2 * _LONGEST_FOLD
     return Passage(np.empty(room + _LONGEST_FOLD, np.int32), np.empty(room, np.int64), np.empty(room, np.int64))
 

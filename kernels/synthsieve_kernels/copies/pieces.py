@@ -104,6 +104,7 @@ def _pieces(whole: Texts) -> Iterator[tuple[Texts, int, int, int]]:
 
 @kernel
 def _anchors(texts: Texts, first: int, stop: int, common: Words) -> tuple[Numbers, Bytes, Words]:
+    # An anchor for each byte at most.
     at, room = np.empty(stop - first, np.uint32), np.empty(stop - first, np.uint8)
     keys, seeds, total = np.empty(stop - first if len(common) else 0, np.uint64), new_seeds(), 0
     for start in range(first, stop, CHUNK):

@@ -47,6 +47,7 @@ class Seeds(NamedTuple):
 
 @helper
 def new_seeds() -> Seeds:
+    # A seed for each byte at most. Wide loads and stores reach up to 64 items further.
     size = CHUNK + 192
     numbers, words = np.empty((3, size), np.uint32), np.empty((4, size), np.uint64)
     hashes, flags = np.empty(size, np.uint16), np.empty(size, np.uint8)

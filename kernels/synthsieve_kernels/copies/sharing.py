@@ -41,6 +41,7 @@ class Sharing(NamedTuple):
 
 def find_sharing(texts: Texts, counted: Bytes, scratch: Path | None = None) -> Numbers:
     """The rows of the blocks. `counted` is 0 for a text that only repeats an earlier one."""
+    # A gram may reach into the next block. It has one holder in each text at most.
     sharing = np.zeros((len(texts.data) // BLOCK + 2, 4), np.uint32)
     if np.count_nonzero(counted) >= LEAST_HOLDERS:
         pages, places, telling = pages_of(texts), np.empty(len(counted), np.int64), np.zeros(len(sharing), np.uint8)

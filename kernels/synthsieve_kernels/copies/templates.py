@@ -100,7 +100,7 @@ def _shared_blocks(sharing: Numbers, start: int, end: int, blocks: Ints) -> int:
     for block in range(low, high):
         inside = (1 << min(end - block * BLOCK, BLOCK)) - (1 << max(start - block * BLOCK, 0))
         shared += count_ones(sharing[block, MASK] & inside)
-    if 2 * shared < end - start:
+    if end <= start or 2 * shared < end - start:
         return 0
     stride, best = (high - low) // _MOST_VOTERS + 1, 0
     for block in range(low, high, stride):
@@ -160,6 +160,7 @@ def copy_particulars(records: Texts, reference: Texts, sharing: Numbers, spans: 
 
     `spans` has a column for each: text, start, end, source, start, end, counting in the two `data` arrays.
     """
+    # A sibling is read with two margins at each end, and the source and the record with one.
     matches, room = (
         spans.shape[1],
         max(longest_span(spans[1], spans[2]), longest_span(spans[4], spans[5])) + 4 * _MARGIN,

@@ -33,6 +33,7 @@ def shingle_sets(strings: Spans, firsts: Ints, size: int) -> Sets:
     """Record i has the normalised strings from firsts[i] to firsts[i + 1]."""
     totals = np.append(0, np.cumsum(strings.ends - strings.starts))
     most = int(np.diff(totals[firsts]).max(initial=0))
+    # A word has a byte or more, and ends one shingle at most. Both are written one place ahead of their count.
     room = Sets(np.empty(totals[-1] + 1, np.uint32), np.zeros(len(firsts), np.int64))
     _shingle(strings, firsts, size, token_classes(), np.empty(most + 1, np.uint64), new_table(most), room)
     return Sets(room.members[: room.offsets[-1]], room.offsets)

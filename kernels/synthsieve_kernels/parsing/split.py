@@ -14,6 +14,7 @@ def split_values(data: Bytes, in_array: bool) -> tuple[Ints, Ints, int, bool]:
     Returns each whole value's end and the line breaks before its start; the line breaks up to the last end;
     and whether the array was closed.
     """
+    # Each value ends at a byte of its own.
     ends, lines = np.empty(len(data), np.int64), np.empty(len(data), np.int64)  # pages not used are never touched
     count = depth = at = newlines = newlines_taken = 0
     line, closed = -1, False

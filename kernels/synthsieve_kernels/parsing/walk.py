@@ -47,8 +47,12 @@ class Entries(NamedTuple):
 
 @kernel
 def walk(data: Bytes, starts: Ints, ends: Ints, limits: Limits, out: Entries, faults: Bytes) -> int:
-    """Fill `out` and each record's fault. Returns the number of entries, or -1 if `out` is too small."""
+    """Fill `out` and each record's fault. Returns the number of entries, or -1 if `out` is too small.
+
+    Only `out.text` is not checked: it needs as many bytes as the records have, which no decoded string exceeds.
+    """
     stack = np.empty((limits.depth, 4), np.int64)
+    # A level adds a dot, and either a key that is shorter than `long_word` or a label with a number of 19 digits.
     path = np.empty(limits.depth * (limits.long_word + 32), np.uint8)
     count = as_int(0)
     out.text_offsets[0] = out.path_offsets[0] = 0

@@ -70,6 +70,7 @@ def _symbol(point: int) -> int:
 def find_stretches(texts: Texts) -> Stretches:
     """Memory that the kernels do not reach is never touched, so the arrays can have room for the worst case."""
     size = len(texts.data)
+    # A new row starts a text, or stands over BEFORE bytes from the last. No byte is folded twice, and none grows.
     runs = np.empty((size // BEFORE + len(texts.offsets), 4), np.int64)
     runs = runs[: _find_runs(texts, symbols(), runs)]
     folded = Texts(np.empty(size, np.uint8), np.empty(len(runs) + 1, np.int64))

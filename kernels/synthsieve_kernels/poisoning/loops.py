@@ -26,6 +26,7 @@ class Loops(NamedTuple):
 
 def find_loops(tokens: Tokens, least_tokens: int, least_repeats: int) -> Loops:
     """The loops of so many tokens and repeats, by text. Of loops that overlap, the one of shortest period."""
+    # Loops seldom overlap by half. The kernel stops when the room is full.
     room = np.empty((4, 2 * len(tokens.hashes) // least_tokens + 1), np.int64)
     count = _find_loops(tokens, least_tokens, least_repeats, np.zeros(len(tokens.hashes), np.uint8), room)
     return Loops(*room[:, :count].copy())

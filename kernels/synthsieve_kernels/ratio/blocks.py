@@ -64,6 +64,8 @@ def matching_blocks(a: Symbols, b: Symbols, work_limit: int, shortest: int) -> t
 
     # The sizes are for the worst case, and most pages stay untouched. It is one allocation because glibc would
     # hand several back to the system after each call, and the page faults cost more than the matching.
+    # `table` holds up to 9 symbols for each of b, and TABLE_SPARE. `scratch` holds a number for each symbol of a and b,
+    # and then 5 for each of a, for `choose`. There are no more blocks than the shorter side has symbols.
     digest_at = (b_end + WORD) // 2 + 1
     table_at = digest_at + (b_end + WORD) // 8 + 1
     scratch_at = table_at + 5 * len(b) + TABLE_SPARE // 2

@@ -95,6 +95,7 @@ def _choose_lists(table: Table, ours: Codes, lengths: Ints, chosen: Ints, least:
 def match_rows(table: Table, cells: Codes, least: float) -> tuple[Ints, Floats]:
     """For each row of `cells`, the first reference row of the highest surplus, and that. -1 if it is under `least`."""
     rows, surpluses = np.empty(len(cells), np.int64), np.empty(len(cells), np.float64)
+    # Each column and each half is chosen once at most.
     lengths, chosen = np.empty(cells.shape[1], np.int64), np.empty(cells.shape[1], np.int64)
     for row in range(len(cells)):
         best, highest = -1, least

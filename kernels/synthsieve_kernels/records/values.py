@@ -101,6 +101,7 @@ def text_keys(texts: Texts) -> Ints:
 @kernel
 def _filter_keys(values: Texts, shortest: int) -> tuple[Words, Words, int]:
     heads = np.empty(len(values.offsets) - 1, np.uint64)
+    # A key for each unit, which has a byte or more, and one for each whole value.
     keys, count, reach = np.empty(len(values.data) + len(values.offsets), np.uint64), 0, 0  # mostly untouched
     for value in range(len(values.offsets) - 1):
         key, at, end = np.uint64(0), values.offsets[value], values.offsets[value + 1]

@@ -62,7 +62,7 @@ def window_bags(windows: Windows) -> Bags:
 
 def cut_windows(texts: Texts, lexicon: Lexicon) -> Windows:
     words = read_words(texts, lexicon)
-    # The rows are thinned in place.
+    # A sentence has an entry or more, and a window a sentence or more. The rows are thinned in place.
     out = Windows._make([*(np.empty(len(words.rows) + 1, np.int64) for _ in range(7)), words.rows])
     windows, sentences = _cut(texts, words, np.full(lexicon.rows, -1, np.int32), out)
     lengths = (windows + 1, *[sentences] * 5, sentences + 1, out.offsets[sentences])

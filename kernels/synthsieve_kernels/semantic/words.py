@@ -45,6 +45,7 @@ class _Tables(NamedTuple):
 
 
 def read_words(texts: Texts, lexicon: Lexicon) -> Words:
+    # An entry for each byte at most: a word has a second entry only if it has three bytes or more.
     room = int(texts.offsets[-1] - texts.offsets[0]) + 1  # pages that no word reaches are never touched
     rows, starts, (sizes, breaks) = np.empty(room, np.int32), np.empty(room, np.int64), np.empty((2, room), np.uint8)
     words = Words(np.zeros_like(texts.offsets), rows, starts, sizes, breaks)
