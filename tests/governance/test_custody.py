@@ -285,7 +285,7 @@ def test_the_datasheet_names_what_was_left_out_on_both_sides(tmp_path, released)
     relogged("run", "summary.json", "scan", without="not_scanned" if released else None)
     filter_run("run", "clean")
     card = Path("clean/README.md").read_text()
-    assert re.search(r"\| corpus \| remarks \|.*yes, unscanned", card)
+    assert re.search(r"\| corpus \| remarks \|.*\| yes \|", card)
     assert "| corpus | draft.jsonl |" in card and "| reference | minutes.md |" in card
     assert str(tmp_path) not in card and "example" not in card
 

@@ -35,6 +35,7 @@ _TYPE_WORD = re.compile(
       | [a-z_]{1,16}\d{0,3}[\[(][\w ,=/+:-]{1,40}[\])]     # timestamp[us, tz=UTC]
       | (arrow|pandas|datasets|polars|geoarrow)\.[\w.]{1,48}  # an extension's name
       | \d{1,4}(\.\d{1,3}){0,2}                            # a version, or a field's number
+      | Array[2-5]D                                        # a feature of Hugging Face's
       | \d;\d;u\d\d?;                                      # Polars' Categorical""",
     re.VERBOSE | re.ASCII,
 )

@@ -137,10 +137,10 @@ def _not_scanned(scanned: Scanned) -> list[str]:
         sections.append("The files' metadata was not scanned, so only what gives the columns their types was written.")
     if left_out:
         rows = [
-            (side, name or "records", why, number, "yes, unscanned" if is_field and side == CORPUS else "no")
+            (side, name or "records", why, number or "", "yes" if is_field and side == CORPUS else "no")
             for side, is_field, name, why, number in left_out[:_MOST_OMISSIONS]
         ]
-        sections.append(_table(("Side", "Field or file", "Why", "Count", "In `accepted/`"), rows))
+        sections.append(_table(("Side", "Field or file", "Why", "Count", "Reached `accepted/` unscanned"), rows))
     if len(left_out) > _MOST_OMISSIONS:
         sections.append(f"The scan's `summary.json` lists all {len(left_out):,}.")
     return ["## What was not scanned", *(sections or ["Nothing was left out."])]

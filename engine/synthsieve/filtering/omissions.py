@@ -1,6 +1,7 @@
 """What a run left out, of the corpus and of its references, as the datasheet names it: with no local path."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -17,26 +18,29 @@ _PLAIN_NAME = re.compile(r"(?!.*\d{4})[\w \[\]./-]+")  # no check has seen these
 
 
 class Omission(NamedTuple):
-    """side: `corpus`, or a reference. name: a field's, or the last step of a file's. number: how many, if known."""
+    """side: `corpus`, or a reference. name: a field's, or the last step of a file's. number: how many, or 0."""
 
     side: str
     is_field: bool
     name: str | None
     why: str
-    number: int | None
+    number: int
 
 
 def omissions(scanned: Scanned) -> list[Omission]:
     summary = scanned.summary
     found = list(_listed(CORPUS, summary))
     if "not_scanned" not in summary:
-        found += [Omission(CORPUS, True, name, _BY_FIELD, None) for name in _other_fields(scanned)]
+        found += [Omission(CORPUS, True, name, _BY_FIELD, 0) for name in _other_fields(scanned)]
         if unreadable := summary.get("records", {}).get("unreadable"):
             found.append(Omission(CORPUS, False, None, "unreadable record", unreadable))
     indexes = summary.get("indexes") or ()
     for number, index in enumerate(indexes, 1):
         found += _listed(f"reference {number}" if len(indexes) > 1 else "reference", index)
-    return found
+    totals: Counter[Omission] = Counter()  # files in several folders may have one name
+    for omission in found:
+        totals[omission._replace(number=0)] += omission.number
+    return [omission._replace(number=number) for omission, number in totals.items()]
 
 
 def _listed(side: str, account: Mapping[str, Any]) -> Iterator[Omission]:
@@ -44,7 +48,7 @@ def _listed(side: str, account: Mapping[str, Any]) -> Iterator[Omission]:
     for entry in account.get("not_scanned") or ():
         named.add(file := entry.get("file"))
         field = entry.get("field")
-        yield Omission(side, bool(field), field or (file and _last_step(file)), entry["why"], entry.get("count"))
+        yield Omission(side, bool(field), field or (file and _last_step(file)), entry["why"], entry["count"])
     for file in account.get("skipped") or ():
         if file not in named:
             yield Omission(side, False, _last_step(file), "side file, or left out by --exclude", 1)
