@@ -24,12 +24,15 @@ def _read(source, batch_bytes=1 << 20, **options):
         records = batch.records.rows()
         strings += [(*records[record][:2], *rest) for record, *rest in batch.strings.rows()]
     strings.sort(key=lambda string: string[:2])
+    headers = [string[-1] for string in strings if string[2] == "<header>"]
+    strings = [string for string in strings if string[2] != "<header>"]
     assert sum(batch.progress for batch in batches) == corpus.size
     return SimpleNamespace(
         corpus=corpus,
         batches=batches,
         records=[record for batch in batches for record in batch.records.rows()],
         strings=strings,
+        headers=headers,
         fields=[(row, field, text) for _, row, field, _, text in strings],
         texts=[string[-1] for string in strings],
         unreadable=[entry for batch in batches for entry in batch.unreadable],

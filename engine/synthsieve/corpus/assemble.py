@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from synthsieve.corpus.batch import RECORDS, STRINGS, Batch, Unreadable
 from synthsieve.corpus.chunks import Chunk, JsonChunk, TableChunk
@@ -14,10 +15,15 @@ from synthsieve.corpus.embedded import other_readings, unescaped
 from synthsieve.corpus.fields import LONG_PHRASE, covers, folded
 from synthsieve.corpus.files import DOCUMENTS, DataFile
 from synthsieve.corpus.options import MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_LARGE, TOO_MANY, ReadOptions
+from synthsieve.corpus.partitions import with_partitions
 from synthsieve.corpus.roles import BLANK_OUTPUT, METADATA, OTHER, ROLE_NAMES, blank_outputs, roles
-from synthsieve.corpus.strings import Content, Strings, joined
+from synthsieve.corpus.strings import NO_STRINGS, Content, Strings, joined
 from synthsieve.corpus.table_content import table_content
+from synthsieve.corpus.token_ids import decode_lists, lists_in_strings
+from synthsieve.corpus.unscanned import LEFT_OUT, Unscanned, counted
 from synthsieve.errors import OR_ALLOW
+
+_GRIDS = ("csv", "tsv", "xlsx")  # formats in which a list can only be written as a string
 
 
 class Piece(NamedTuple):
@@ -46,7 +52,9 @@ def assemble(pieces: Sequence[Piece], lost: list[Unreadable], progress: int, opt
 
 
 def _shape(piece: Piece) -> tuple[object, ...]:
-    return (piece.file.format in DOCUMENTS, piece.chunk.table.schema) if isinstance(piece.chunk, TableChunk) else ()
+    if not isinstance(piece.chunk, TableChunk):
+        return ()
+    return piece.file.format in DOCUMENTS, piece.file.format in _GRIDS, piece.chunk.table.schema, piece.chunk.unread
 
 
 def _batches(pieces: list[Piece], lost: list[Unreadable], options: ReadOptions) -> list[Batch]:
@@ -79,6 +87,8 @@ def _joined(batches: list[Batch], options: ReadOptions) -> Batch:
         pl.DataFrame({name: _stacked([batch.columns[name] for batch in batches]) for name in options.columns}),
         [unreadable for batch in batches for unreadable in batch.unreadable],
         scalars=renumbered([batch.scalars for batch in batches]),
+        unscanned=[unscanned for batch in batches for unscanned in batch.unscanned],
+        names=[name for batch in batches for name in batch.names],
     )
 
 
@@ -101,7 +111,11 @@ def _as_text(column: pl.Series) -> pl.Series:
 def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
     counts = [piece.chunk.rows for piece in pieces]
     firsts = np.cumsum([0, *counts])
-    strings, columns, faults, scalars = _content([piece.chunk for piece in pieces], options)
+    files = np.repeat(np.array([piece.number for piece in pieces], np.uint32), counts)
+    content = _content([piece.chunk for piece in pieces], options)
+    content = with_partitions(content, [piece.file for piece in pieces], counts, options)
+    content, decoded = _with_token_ids_decoded(content, options, is_grid=pieces[0].file.format in _GRIDS)
+    strings, columns, faults, scalars = content.strings, content.columns, content.faults, content.scalars
     lengths = strings.text.str.len_bytes().fill_null(0).to_numpy()
     faults.update(_over_limits(strings, lengths))
     for piece, first in zip(pieces, firsts.tolist(), strict=False):
@@ -115,7 +129,7 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
         ids = [pl.Series([piece.file.inside or piece.file.name.rpartition("/")[2] for piece in pieces])]
     records = pl.DataFrame(
         {
-            "file": np.repeat(np.array([piece.number for piece in pieces], np.uint32), counts),
+            "file": files,
             "row": np.arange(total) + np.repeat([piece.first_row for piece in pieces] - firsts[:-1], counts),
             "id": ids[0].zip_with(ids[0].is_not_null(), ids[-1]) if ids else _nulls(total, pl.String()),
         }
@@ -136,14 +150,18 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
         wanted &= readable[strings.record]
         records, typed = records.filter(readable), typed.filter(readable) if typed.width else typed
         strings = strings._replace(record=(np.cumsum(readable) - 1)[strings.record])
-        scalars = scalars.take(np.flatnonzero(readable[scalars.record]))
-        scalars = scalars._replace(record=(np.cumsum(readable) - 1)[scalars.record])
+        scalars, decoded = _of_readable(scalars, readable), _of_readable(decoded, readable)
         for record, owner in zip(sorted(faults), np.searchsorted(firsts, sorted(faults), "right") - 1, strict=True):
             unreadable.append(pieces[owner].unreadable(record - int(firsts[owner]), faults[record], options))
+    unscanned = counted(_under_fields(content.unscanned, options), files)
+    unscanned += [Unscanned(LEFT_OUT, part, count, pieces[0].number) for part, count in content.left_out.items()]
+    scanned = STRINGS.to_frame() if options.columns_only else _scanned(strings.where(wanted), options)
+    batch = Batch(records, scanned, typed, unreadable, unscanned=unscanned, names=[] if ids else content.names)
     if options.columns_only:
-        return Batch(records, STRINGS.to_frame(), typed, unreadable)
-    scanned = _scanned(strings if wanted.all() else strings.take(np.flatnonzero(wanted)), options)
-    batch = Batch(records, scanned, typed, unreadable)
+        return batch
+    if len(decoded.record):  # a name such as `input_ids` would make it metadata
+        role = pl.col("role").replace("metadata", "other")
+        batch.strings = pl.concat([scanned, _scanned(decoded, options).with_columns(role)], rechunk=True)
     if len(scalars.record):
         batch.scalars = _scanned(scalars.take(np.flatnonzero(scalars.text.is_not_null())), options)
     return batch
@@ -154,9 +172,32 @@ def _are_phrases(ids: pl.Series) -> pl.Series:
     return ((ids.str.len_bytes() >= LONG_PHRASE) & ids.str.contains(r"[^!-~]")).fill_null(False)
 
 
+def _of_readable(strings: Strings, readable: NDArray[np.bool_]) -> Strings:
+    """Return the strings of the readable records, which are numbered anew."""
+    strings = strings.where(readable[strings.record])
+    return strings._replace(record=(np.cumsum(readable) - 1)[strings.record])
+
+
+def _under_fields(strings: Strings, options: ReadOptions) -> Strings:
+    if not options.fields or not len(strings.record):
+        return strings
+    return strings.where(strings.path_is(lambda path: any(covers(field, path) for field in options.fields)))
+
+
+def _with_token_ids_decoded(content: Content, options: ReadOptions, is_grid: bool) -> tuple[Content, Strings]:
+    """Return the content with the token ids that cannot be decoded among its unscanned, and the others' text."""
+    strings, spelt_out = lists_in_strings(content.strings, under_any_name=is_grid)
+    lists = [part for part in (content.lists, spelt_out) if len(part.record)]
+    if not lists:
+        return content, NO_STRINGS
+    decoded, undecoded = decode_lists(_under_fields(joined(lists), options), options.tokenizer)
+    strings = strings if options.tokenizer else content.strings
+    return content._replace(strings=strings, unscanned=joined([content.unscanned, undecoded])), decoded
+
+
 def _content(chunks: list[Chunk], options: ReadOptions) -> Content:
-    if tables := [chunk.table for chunk in chunks if isinstance(chunk, TableChunk)]:
-        return table_content(pa.concat_tables(tables), options)
+    if tables := [chunk for chunk in chunks if isinstance(chunk, TableChunk)]:
+        return table_content(pa.concat_tables([chunk.table for chunk in tables]), options, tables[0].unread)
     from synthsieve.corpus.json_content import json_content
 
     texts = [chunk for chunk in chunks if isinstance(chunk, JsonChunk)]

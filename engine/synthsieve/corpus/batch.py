@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from synthsieve.columns import ints, to_texts
 from synthsieve.corpus.strings import Numbers, coded
+from synthsieve.corpus.unscanned import Unscanned
 from synthsieve.errors import OR_ALLOW
 from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.texts import Ints, Texts
@@ -46,6 +47,8 @@ class Batch:
     progress: how many of the input's stored bytes this batch stands for, roughly.
     scalars: STRINGS, if a check asked for them: numbers, dates and truth values as text, and an empty text for a
         member that has nothing to show but its key.
+    unscanned: the fields with values that are not among the strings, though they may hold text.
+    names: the top-level fields, if no record has the id field that the options name.
     """
 
     records: pl.DataFrame
@@ -54,6 +57,8 @@ class Batch:
     unreadable: list[Unreadable] = field(default_factory=list)
     progress: int = 0
     scalars: pl.DataFrame = field(default_factory=STRINGS.to_frame)
+    unscanned: list[Unscanned] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
     _derived: dict[Callable[["Batch"], Any], Any] = field(default_factory=dict, init=False, repr=False)
 
     def derived(self, compute: Callable[["Batch"], Value]) -> Value:

@@ -34,7 +34,7 @@ class Request(NamedTuple):
 class TableChunk(NamedTuple):
     """lines: where each record starts, in a text file. faults: why a record cannot be read, by its number here.
 
-    stored: what the format's writer needs besides the table.
+    stored: what the format's writer needs besides the table. unread: the columns that were not needed, and not read.
     """
 
     table: pa.Table
@@ -42,6 +42,7 @@ class TableChunk(NamedTuple):
     lines: list[int] | None = None
     faults: dict[int, str] | None = None
     stored: Any = None
+    unread: tuple[str, ...] = ()
 
     @property
     def rows(self) -> int:
@@ -89,13 +90,15 @@ class Damaged(Exception):
         return SieveError(f"{name}{f' line {self.line}' if self.line else ''}: {self}")
 
 
-def table_chunks(batch: pa.RecordBatch, chunk_bytes: int, stored: Any = None) -> Iterator[TableChunk]:
+def table_chunks(
+    batch: pa.RecordBatch, chunk_bytes: int, stored: Any = None, unread: tuple[str, ...] = ()
+) -> Iterator[TableChunk]:
     """Even an empty batch gives a chunk, which carries its schema."""
     size, rows = unpacked_size(batch), max(1, len(batch))
     step = max(1, rows * chunk_bytes // max(1, size))
     for start in range(0, rows, step):
         part = batch.slice(start, step)
-        yield TableChunk(pa.Table.from_batches([part]), size * len(part) // rows, stored=stored)
+        yield TableChunk(pa.Table.from_batches([part]), size * len(part) // rows, stored=stored, unread=unread)
 
 
 def unpacked_size(batch: pa.RecordBatch) -> int:

@@ -5,9 +5,11 @@ An object key that reads like text is scanned, and stays out of paths: the third
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 TITLE = "<title>"  # what stands above the header of a table
+HEADER = "<header>"  # the header of a table, whose cells may be a record's values after all
 ITEM = r"\[\d+\]"
 LONG_PHRASE = 32  # bytes from which a key with a space or a non-ASCII letter is text
 LONG_WORD = 65  # bytes from which any key is text
@@ -34,6 +36,22 @@ def generic(path: str) -> str:
 def covers(field_option: str, field_path: str) -> bool:
     """Whether a `--field` names this path or something that holds it. `[]`, `[*]` or no index means every item."""
     return _pattern(field_option).match(folded(field_path)) is not None
+
+
+def left_out_part(field_path: str, field_options: Sequence[str]) -> str | None:
+    """Return the outermost part of a path in which no `--field` names anything, or None if there is no such part."""
+    if field_path == HEADER or any(covers(option, field_path) for option in field_options):
+        return None
+    for step in re.finditer(r"[.\[]|$", field_path):
+        part = field_path[: step.start()]
+        if part and not any(_lies_under(option, part) for option in field_options):
+            return generic(part)
+    return None
+
+
+def _lies_under(field_option: str, field_path: str) -> bool:
+    outer_parts = (field_option[: step.start()] for step in re.finditer(r"[.\[]", field_option))
+    return any(covers(outer, field_path) and outer.count(".") == field_path.count(".") for outer in outer_parts)
 
 
 @lru_cache(maxsize=1024)

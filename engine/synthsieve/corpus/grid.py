@@ -9,12 +9,14 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk
-from synthsieve.corpus.fields import TITLE, folded, is_text
+from synthsieve.corpus.fields import HEADER, TITLE, folded, is_text
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.roles import OUTPUT, named_role
 
 _TOP_ROWS, _TOP_BYTES = 40, 1 << 20
 _VALUE = re.compile(r"(?!(19|20)\d\d$)[-+(]?\d[\d.,:/() -]*|\S+@\S+\.[a-z]+")  # a year can name a column
+_CODE = re.compile(r"(?=.*[^\d])(\D*\d){3}.*")  # such as MRN-48213, or Q1 2024
+_ONE_WORD = re.compile(r"[\w.]*")
 _IDENTIFIER = re.compile(r"[a-z_][a-z\d_]*")
 
 
@@ -75,7 +77,25 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Row | None:
             if heads_a_table and _are_names(cells, options):
                 return row
             break
-    return rows[0] if rows and _are_names(filled[0], options) else None
+    if not rows or not _are_names(filled[0], options):
+        return None
+    return rows[0] if _is_named(filled[0], options) or not _is_like_the_rest(rows[0], rows[1:]) else None
+
+
+def _is_like_the_rest(first: Row, below: Sequence[Row]) -> bool:
+    """Whether it has a code of the same form as most cells under it. A row alone is a record unless it is all names."""
+    if not below:
+        return not all(_ONE_WORD.fullmatch(cell.strip()) for cell in first.cells)
+    for column, cell in enumerate(first.cells):
+        if _CODE.fullmatch(cell):
+            alike = sum(column < len(row.cells) and _form(row.cells[column]) == _form(cell) for row in below)
+            if 2 * alike > len(below):
+                return True
+    return False
+
+
+def _form(cell: str) -> str:
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", cell.strip()))
 
 
 def _filled(row: Row, below: Sequence[Row]) -> list[str]:
@@ -91,9 +111,13 @@ def _are_identifiers(cells: list[str]) -> bool:
     return bool(cells) and all(map(_IDENTIFIER.fullmatch, cells))
 
 
-def _are_names(cells: list[str], options: ReadOptions) -> bool:
+def _is_named(cells: list[str], options: ReadOptions) -> bool:
     named = {folded(name) for name in (*options.fields, options.id_field) if name}
-    if named.intersection(map(folded, cells)) or cells == list(map(str, range(len(cells)))):  # as pandas numbers them
+    return not named.isdisjoint(map(folded, cells))
+
+
+def _are_names(cells: list[str], options: ReadOptions) -> bool:
+    if _is_named(cells, options) or cells == list(map(str, range(len(cells)))):  # as pandas numbers them
         return True
     return not any(is_text(cell) or _VALUE.fullmatch(cell) for cell in cells)
 
@@ -109,19 +133,42 @@ def grid_chunks(rows: Iterable[Row], header: Row | None, request: Request) -> It
         return
 
     stored = Stored("".join(row.stored for row in above), header.stored, [])
+    chunks = _chunks(chain([first or Row([], header.line)], rows), names, title, stored, request.chunk_bytes)
+    # A reference's header is not indexed: every table with the same columns would be a copy of it.
+    is_scanned = any(names) and not (request.to_copy or request.options.reference)
+    yield from _with_header(chunks, names) if is_scanned else chunks
+
+
+def _chunks(
+    rows: Iterable[Row], names: list[str], title: list[str], stored: Stored, chunk_bytes: int
+) -> Iterator[TableChunk]:
     held: list[Row] = []
     size = 0
     try:
-        for row in chain([first or Row([], header.line)], rows):
+        for row in rows:
             held.append(row)
             size += 64 + (len(row.stored) or sum(map(len, row.cells)))
-            if size >= request.chunk_bytes:
+            if size >= chunk_bytes:
                 yield _chunk(held, names, title, size, stored)
                 held, size, title, stored = [], 0, [], stored._replace(title="")
     except Exception:
         yield _chunk(held, names, title, size, stored)
         raise
     yield _chunk(held, names, title, size, stored)
+
+
+def _with_header(chunks: Iterator[TableChunk], names: list[str]) -> Iterator[TableChunk]:
+    """Give the first readable record the header as one more field, since it may be a record that looks like names."""
+    for chunk in chunks:
+        first = next((record for record in range(chunk.rows) if record not in (chunk.faults or {})), None)
+        if first is None:
+            yield chunk
+            continue
+        cells: list[str | None] = [None] * chunk.rows
+        cells[first] = ", ".join(filter(None, names))
+        yield chunk._replace(table=chunk.table.append_column(HEADER, pa.array(cells, pa.large_string())))
+        break
+    yield from chunks
 
 
 def _chunk(rows: list[Row], names: list[str], title: list[str], size: int, stored: Stored) -> TableChunk:

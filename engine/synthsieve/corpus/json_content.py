@@ -1,34 +1,42 @@
 """The strings and columns of JSON records."""
 
 import io
+import re
+import sys
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from synthsieve.corpus.fields import LONG_PHRASE, LONG_WORD, folded
 from synthsieve.corpus.options import MAX_DEPTH, MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_DEEP, TOO_MANY, ReadOptions
 from synthsieve.corpus.streams import not_encoded
-from synthsieve.corpus.strings import Content, Numbers, Strings, as_utf8, coded, joined
+from synthsieve.corpus.strings import NO_STRINGS, Content, Numbers, Strings, as_utf8, coded
+from synthsieve.corpus.token_ids import may_name_token_ids, parsed_lists
+from synthsieve.corpus.unscanned import count_left_out
+from synthsieve_kernels.parsing.integer_lists import MARK, quote_integer_lists
 from synthsieve_kernels.parsing.walk import BROKEN, CONTAINER, CROWDED, DEEP, KEY, SCALAR, STRING, Entries, Limits, walk
 from synthsieve_kernels.texts import Bytes, Ints
 
 _LIMITS = Limits(MAX_DEPTH, MAX_RECORD_STRINGS, MAX_RECORD_BYTES, LONG_PHRASE, LONG_WORD)
+_INTEGER_LIST = r"\[\s*-?\d+\s*,\s*-?\d+\s*[,\]]"  # how one begins
 _CAUSES = {BROKEN: "not valid JSON; fix it", DEEP: TOO_DEEP, CROWDED: TOO_MANY}
 
 
 def json_content(data: Bytes, starts: Ints, ends: Ints, options: ReadOptions) -> Content:
     """Record i is data[starts[i]:ends[i]]."""
-    misencoded = _misencoded(data, starts, ends)
+    whole = as_utf8(_array(data, np.array([0, len(data)]), pa.large_binary()))
+    misencoded = _misencoded(data, starts, ends) if whole is None else []
     ends = ends.copy()
     ends[misencoded] = starts[misencoded]
     entries, count, codes = _walk(data, starts, ends, _LIMITS._replace(long_number=options.scalars))
     faults = {record: _CAUSES[codes[record]] for record in np.flatnonzero(codes).tolist()}
     faults.update(dict.fromkeys(misencoded, not_encoded(options.encoding)))
 
-    path, paths = coded(_array(entries.path, entries.path_offsets[: count + 1]))
-    text = pl.Series(_array(entries.text, entries.text_offsets[: count + 1]))
-    values = Strings(entries.record[:count], path, [path or "text" for path in paths], text)
+    values = _values(entries, count)
+    _, path, paths, text = values
+    values = _named(values)
     columns, kinds, every = {}, entries.kind[:count], np.arange(len(starts))
     names = dict.fromkeys((*options.id_fields, *options.columns))
     numbers = {name: number for number, name in enumerate(dict.fromkeys(map(folded, names)), 1)}
@@ -42,8 +50,46 @@ def json_content(data: Bytes, starts: Ints, ends: Ints, options: ReadOptions) ->
                 last[records] = np.arange(len(chosen))
                 column = column.extend_constant(None, 1).gather(last)
             columns[name] = column
-    scalars = values.take(np.flatnonzero(kinds != STRING)) if options.scalars else joined([])
-    return Content(values.take(np.flatnonzero(kinds == STRING)), columns, faults, scalars)
+    scalars = values.take(np.flatnonzero(kinds != STRING)) if options.scalars else NO_STRINGS
+    has_lists = whole is None or whole.str.contains(_INTEGER_LIST).any()
+    return Content(
+        strings=values.take(np.flatnonzero(kinds == STRING)),
+        columns=columns,
+        faults=faults,
+        scalars=scalars,
+        lists=_integer_lists(data, starts, ends, sound=codes == 0) if has_lists else NO_STRINGS,
+        unscanned=NO_STRINGS,
+        left_out=count_left_out(values._replace(paths=paths), options.fields),
+        names=[path for path in paths if re.fullmatch(r"[^.\[]+", path)] if options.id_field else [],
+    )
+
+
+def _values(entries: Entries, count: int) -> Strings:
+    path, paths = coded(_array(entries.path, entries.path_offsets[: count + 1]))
+    text = pl.Series(_array(entries.text, entries.text_offsets[: count + 1]))
+    return Strings(entries.record[:count], path, paths, text)
+
+
+def _named(values: Strings) -> Strings:
+    """A record that is no object has the field `text`."""
+    return values._replace(paths=[path or "text" for path in values.paths])
+
+
+def _integer_lists(data: Bytes, starts: Ints, ends: Ints, sound: NDArray[np.bool_]) -> Strings:
+    """Return the lists that may be token ids, at any depth.
+
+    The walk gives strings with their paths, so it is run again on a copy in which these lists are strings.
+    """
+    quoted, changed = data.copy(), np.zeros(len(starts), np.uint8)
+    quote_integer_lists(quoted, starts, np.where(sound, ends, starts), changed)
+    records = np.flatnonzero(changed)
+    if not len(records):
+        return NO_STRINGS
+    roomy = _LIMITS._replace(entries=len(data), path_bytes=sys.maxsize // 2)
+    entries, count, _ = _walk(quoted, starts[records], ends[records], roomy)
+    values = _named(_values(entries, count))
+    values = values._replace(record=records[values.record]).where(values.path_is(may_name_token_ids))
+    return parsed_lists(values.where(values.text.str.contains(rf"^[-\d ]+{chr(MARK)}[-\d, ]+$").to_numpy()))
 
 
 def _walk(data: Bytes, starts: Ints, ends: Ints, limits: Limits) -> tuple[Entries, int, Bytes]:
@@ -63,8 +109,6 @@ def _array(data: Bytes, offsets: Ints, kind: pa.DataType = pa.large_string()) ->
 
 
 def _misencoded(data: Bytes, starts: Ints, ends: Ints) -> list[int]:
-    if as_utf8(_array(data, np.array([0, len(data)]), pa.large_binary())) is not None:
-        return []
     records = (data[start:end].tobytes() for start, end in zip(starts, ends, strict=True))
     return [number for number, record in enumerate(records) if record.decode(errors="replace").encode() != record]
 

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from pathlib import Path
 
 from synthsieve.errors import UsageError
 
@@ -48,6 +49,8 @@ class ReadOptions:
         for name in ("fields", "columns", "exclude", "usual_ids"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(dict.fromkeys(value)))
+        if self.tokenizer and Path(self.tokenizer).exists():  # `show` and `merge` may run in another folder
+            object.__setattr__(self, "tokenizer", str(Path(self.tokenizer).resolve()))
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding)
         except LookupError:

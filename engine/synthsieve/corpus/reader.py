@@ -15,6 +15,7 @@ from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.formats import read_chunks
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.sources import Source, find_files
+from synthsieve.corpus.token_ids import load_tokenizer
 from synthsieve.corpus.units import Unit, cut_units
 from synthsieve.errors import SieveError
 
@@ -99,7 +100,7 @@ class Corpus:
 
     def _footer(self, file_number: int) -> Any:
         """A long footer is parsed once, not once a unit."""
-        from synthsieve.corpus.formats.parquet import read_footer
+        from synthsieve.corpus.formats.parquet_footer import read_footer
 
         number, footer = self._last_footer
         if number != file_number:
@@ -114,6 +115,8 @@ class Corpus:
 
 def open_corpus(source: Source, options: ReadOptions | None = None) -> Corpus:
     options = options or ReadOptions()
+    if options.tokenizer:
+        load_tokenizer(options.tokenizer)  # so that a wrong name is an error before any work is done
     return Corpus(*find_files(source, options), options)
 
 
@@ -136,7 +139,8 @@ def _within(chunks: Iterator[tuple[Chunk, int]], unit: Unit) -> Iterator[tuple[C
         if unit.rows is None or not isinstance(chunk, TableChunk):
             yield chunk, position
             continue
+        if row >= unit.rows.stop:  # not sooner: a reader checks its counts after the last chunk
+            return
         table = chunk.table[max(unit.rows.start - row, 0) : unit.rows.stop - row]
         yield chunk._replace(table=table, size=chunk.size * len(table) // max(chunk.rows, 1)), position
-        if (row := row + chunk.rows) >= unit.rows.stop:
-            return
+        row += chunk.rows

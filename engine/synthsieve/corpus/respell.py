@@ -47,6 +47,19 @@ def respelt(before: TableChunk, after: TableChunk) -> TableChunk:
     return after._replace(stored=(mark, stored._replace(rows=rows)))
 
 
+def without_header(chunk: TableChunk) -> TableChunk:
+    """Return the chunk so that it is written with `column 1`, `column 2`, ... in place of its header.
+
+    A header with a finding, whose field is `<header>`, must not be copied to where the accepted records go.
+    """
+    mark, stored = chunk.stored
+    table = _without_title(chunk.table)
+    separator = mark.partition("sep=")[2][:1] or _separator(stored.header, stored.rows, table)
+    ending = stored.header[len(stored.header.rstrip("\r\n")) :]
+    header = separator.join(f"column {number}" for number in range(1, table.num_columns + 1)) + ending
+    return chunk._replace(stored=(mark, stored._replace(header=header if stored.header else "")))
+
+
 def _cells(column: pa.ChunkedArray) -> np.ndarray:
     return np.asarray(column.fill_null("").to_numpy())
 

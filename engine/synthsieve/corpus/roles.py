@@ -27,7 +27,7 @@ _INPUTS = re.compile(r"(instruction|input|prompt|question|context|tool|function)
 _METADATA = re.compile(
     r"(.*[_ ])?(id|ids|uuid|hash|sha256|url|uri|version|timestamp|metadata|model|models|licen[cs]e|fingerprint)"
     r"|generator(_(model|name|type|config|param|setting|seed|temp).*)?"
-    r"|<title>|meta|provenance|model_name|created(_at)?|added|finish_reason|service_tier|usage|logprobs"
+    r"|<title>|<header>|<folder>|meta|provenance|model_name|created(_at)?|added|finish_reason|service_tier|usage|logprobs"
     r"|(generated|verified)_by|base_dataset(_terms)?|data_origin|human_reviewed|dp_epsilon|generator_terms"
     r"|generation_(temperature|top_p|number)"
 )

@@ -1,7 +1,7 @@
 """The form that every format is brought to before roles and options apply."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,13 @@ class Strings(NamedTuple):
     def take(self, chosen: Numbers) -> "Strings":
         return Strings(self.record[chosen], self.path[chosen], self.paths, self.text.gather(chosen))
 
+    def where(self, chosen: NDArray[np.bool_]) -> "Strings":
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
+    def path_is(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
+        """Return for each string whether its path passes the test, which sees each path once."""
+        return np.array([bool(test(path)) for path in self.paths], bool)[self.path]
+
 
 class Content(NamedTuple):
     """What a run of records holds.
@@ -32,17 +39,28 @@ class Content(NamedTuple):
     columns: those asked for that are present, under the names asked for.
     faults: why a record cannot be read, by its number in the run.
     scalars: values that are not strings, as text, if the options ask for them.
+    lists: the lists of whole numbers that may be token ids. Each stands in place of a text.
+    unscanned: the binary values that are no text. Why each is not scanned stands in place of a text.
+    left_out: how many records have each part that no `--field` reaches.
+    names: the top-level fields, if the options name an id field, which may turn out to be none of them.
     """
 
     strings: Strings
     columns: dict[str, pl.Series]
     faults: dict[int, str]
     scalars: Strings
+    lists: Strings
+    unscanned: Strings
+    left_out: dict[str, int]
+    names: list[str]
+
+
+NO_STRINGS = Strings(np.empty(0, np.int64), np.empty(0, np.int64), [], pl.Series(dtype=pl.String))
 
 
 def joined(pieces: Sequence[Strings]) -> Strings:
     if not pieces:
-        return Strings(np.empty(0, np.int64), np.empty(0, np.int64), [], pl.Series(dtype=pl.String))
+        return NO_STRINGS
     firsts = np.cumsum([0, *(len(piece.paths) for piece in pieces)])
     return Strings(
         np.concatenate([piece.record for piece in pieces]),

@@ -7,12 +7,16 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from synthsieve.corpus.fields import child, folded, is_text
+from synthsieve.corpus.binary import sort_bytes
+from synthsieve.corpus.fields import child, folded, is_text, left_out_part
 from synthsieve.corpus.options import MAX_DEPTH, TOO_DEEP, ReadOptions
 from synthsieve.corpus.strings import Content, Numbers, Strings, as_utf8, coded, joined
+from synthsieve.corpus.token_ids import may_name_token_ids
+from synthsieve.corpus.unscanned import count_left_out
 
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
 _SCALARS = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_temporal, pa.types.is_boolean)
 
 
@@ -34,24 +38,35 @@ class _Place(NamedTuple):
     def take(self, chosen: Numbers) -> "_Place":
         return _Place(self.record[chosen], self.path[chosen], self.paths)
 
+    def holding(self, values: pl.Series) -> Strings:
+        return Strings(self.record, self.path, [path.name for path in self.paths], values)
+
     def member(self, position: int, name: str) -> "_Place":
         return _Place(self.record, self.path, [path.member(position, name) for path in self.paths])
 
 
 def is_scanned(field: pa.Field, options: ReadOptions, in_list: bool = False) -> bool:
-    """Whether a field holds text, or scalars that the options ask for."""
-    pending = [(field, in_list)]
+    """Whether a field holds text, lists that may be token ids, or scalars that the options ask for."""
+    pending = [(field, in_list, "" if in_list else field.name)]  # the last is the nearest name above any lists
     while pending:
-        field, in_list = pending.pop()
+        field, in_list, name = pending.pop()
         kind = field.type
         while isinstance(kind, pa.DictionaryType | pa.BaseExtensionType):
             kind = kind.value_type if isinstance(kind, pa.DictionaryType) else kind.storage_type
         if kind in _TEXT or _is_bytes(kind) or is_text(field.name):
             return True
+        if _is_integer_list(kind) and may_name_token_ids(name):
+            return True
         if options.scalars and _is_scalar(kind) and not (in_list and _most_digits(kind) < options.scalars):
             return True
-        pending += [(kind.field(i), not pa.types.is_struct(kind)) for i in range(kind.num_fields)]
+        is_struct = pa.types.is_struct(kind)
+        members = map(kind.field, range(kind.num_fields))
+        pending += [(member, not is_struct, member.name if is_struct else name) for member in members]
     return False
+
+
+def _is_integer_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, _LISTS) and pa.types.is_integer(kind.value_type)
 
 
 def _is_scalar(kind: pa.DataType) -> bool:
@@ -69,7 +84,8 @@ def _is_bytes(kind: pa.DataType) -> bool:
     return kind in _BYTES or pa.types.is_fixed_size_binary(kind)
 
 
-def table_content(table: pa.Table, options: ReadOptions) -> Content:
+def table_content(table: pa.Table, options: ReadOptions, unread: Sequence[str] = ()) -> Content:
+    """Return what the table holds. `unread` names the columns that its file has besides."""
     walk = _Walk(options)
     top = _Place(np.arange(len(table)), np.zeros(len(table), np.int64), [_Path((), "")])
     named = {folded(name) for name in (*options.fields, *options.id_fields)}
@@ -79,10 +95,29 @@ def table_content(table: pa.Table, options: ReadOptions) -> Content:
         if folded(field.name) in named:
             walk.visit(_whole(column), top.member(position, field.name))
         else:
-            walk.visit_member(_whole(column), top, position, field.name)
+            walk.visit_member(_whole(column), top, position, field.name, holders=top)
     found = {name: _column(table, name) for name in (*options.id_fields, *options.columns)}
     columns = {name: column for name, column in found.items() if column is not None}
-    return Content(walk.strings(), columns, walk.faults, joined(walk.scalars))
+    strings, lists, unscanned = walk.strings(), joined(walk.lists), joined(walk.unscanned)
+    names, left_out = [], {}
+    if options.fields or options.id_field:
+        names = [f"<value {at}>" if is_text(name) else name for at, name in enumerate(table.column_names)]
+        names += unread
+    if options.fields:
+        for values in (strings, lists, unscanned):
+            left_out |= count_left_out(values, options.fields)
+        not_named = [name for name in (*table.column_names, *unread) if left_out_part(name, options.fields) == name]
+        left_out |= {name: len(table) for name in not_named if not is_text(name)}
+    return Content(
+        strings=strings,
+        columns=columns,
+        faults=walk.faults,
+        scalars=joined(walk.scalars),
+        lists=lists,
+        unscanned=unscanned,
+        left_out=left_out,
+        names=names,
+    )
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:
@@ -100,6 +135,8 @@ class _Walk:
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
         self.scalars: list[Strings] = []
+        self.lists: list[Strings] = []
+        self.unscanned: list[Strings] = []
         self.faults: dict[int, str] = {}
         self._pieces: list[Strings] = []
         self._paths: list[_Path] = []
@@ -117,8 +154,12 @@ class _Walk:
             return
         if len(place.paths[0].order) > MAX_DEPTH:
             self.faults.update(dict.fromkeys(place.record[np.asarray(array.is_valid())].tolist(), TOO_DEEP))
-        elif kind in _TEXT or _is_bytes(kind):
+        elif kind in _TEXT:
             self._add(self._text(array, place), place)
+        elif _is_bytes(kind):
+            text, why = sort_bytes(pl.Series(array))
+            self._add(text, place)
+            self.unscanned.append(place.holding(why).where(why.is_not_null().to_numpy()))
         elif isinstance(kind, pa.BaseExtensionType):
             self.visit(array.storage, place)
         elif pa.types.is_dictionary(kind):
@@ -129,20 +170,24 @@ class _Walk:
         elif pa.types.is_union(kind):
             self._visit_union(array, place)
         elif pa.types.is_struct(kind):
+            holders = place.take(np.flatnonzero(np.asarray(array.is_valid()))) if array.null_count else place
             for position, (field, member) in enumerate(zip(kind, array.flatten(), strict=True)):
                 if is_scanned(field, self._options):
-                    self.visit_member(member, place, position, field.name)
+                    self.visit_member(member, place, position, field.name, holders)
         elif pa.types.is_map(kind):
             self._visit_map(array, place)
-        elif kind.num_fields and is_scanned(kind.field(0), self._options, in_list=True):
-            self._visit_list(array, place)
+        elif kind.num_fields:
+            if _is_integer_list(kind):
+                self._add_lists(array, place)
+            if is_scanned(kind.field(0), self._options, in_list=True):
+                self._visit_list(array, place)
         elif self._options.scalars and _is_scalar(kind):
             self._add_scalars(_spelt_out(array), place)
 
-    def visit_member(self, array: pa.Array, place: _Place, position: int, name: str) -> None:
+    def visit_member(self, array: pa.Array, place: _Place, position: int, name: str, holders: _Place) -> None:
+        """A name that is text is scanned in all its `holders`, since it is written with a null value too."""
         if is_text(name):
-            present = place.take(np.flatnonzero(np.asarray(array.is_valid())))
-            self._add(pl.repeat(name, len(present.record), eager=True), present.member(position, f"<key {position}>"))
+            self._add(pl.repeat(name, len(holders.record), eager=True), holders.member(position, f"<key {position}>"))
             name = f"<value {position}>"
         self.visit(array, place.member(position, name))
 
@@ -188,24 +233,32 @@ class _Walk:
             self.visit(array.field(number).take(items), place.take(chosen))
 
     def _text(self, array: pa.Array, place: _Place) -> pl.Series:
-        """Arrow's readers don't check that strings are UTF-8. Bytes count as text if nine tenths of them decode."""
-        binary = array.view(_BYTES[_TEXT.index(array.type)]) if array.type in _TEXT else array
+        """Arrow's readers don't check that strings are UTF-8."""
+        binary = array.view(_BYTES[_TEXT.index(array.type)])
         if (text := as_utf8(binary)) is not None:
             return text
-        texts: list[str | None] = []
+        texts: list[str] = []
         for record, value in zip(place.record.tolist(), binary.to_pylist(), strict=True):
             decoded = (value or b"").decode(errors="replace")
-            if array.type in _TEXT and decoded.encode() != (value or b""):
+            if decoded.encode() != (value or b""):
                 self.faults[record] = "a string is not valid UTF-8; write the file again"
-            texts.append(decoded if 10 * decoded.count("\ufffd") <= len(decoded) else None)
+            texts.append(decoded)
         return pl.Series(texts, dtype=pl.String)
 
     def _add(self, text: pl.Series, place: _Place) -> None:
-        self._pieces.append(Strings(place.record, place.path, [path.name for path in place.paths], text))
+        self._pieces.append(place.holding(text))
         self._paths += place.paths
 
     def _add_scalars(self, text: pl.Series, place: _Place) -> None:
-        self.scalars.append(Strings(place.record, place.path, [path.name for path in place.paths], text))
+        self.scalars.append(place.holding(text))
+
+    def _add_lists(self, array: pa.Array, place: _Place) -> None:
+        import pyarrow.compute as pc
+
+        if any(may_name_token_ids(path.name) for path in place.paths):
+            offsets = np.append(0, np.cumsum(pc.list_value_length(array).fill_null(0).to_numpy(), dtype=np.int64))
+            lists = pa.LargeListArray.from_arrays(offsets, array.flatten().cast(pa.int64(), safe=False))
+            self.lists.append(place.holding(pl.Series(lists)))
 
 
 def _spelt_out(scalars: pa.Array) -> pl.Series:

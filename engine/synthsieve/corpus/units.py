@@ -70,7 +70,8 @@ def _pieces(number: range, file: DataFile, options: ReadOptions, unit_bytes: int
 
 def _parquet_pieces(number: range, file: DataFile, unit_bytes: int, tasks: int) -> list[Unit]:
     """A piece of a row group must decode what precedes it, so a group has no more pieces than there are tasks."""
-    from synthsieve.corpus.formats.parquet import read_footer, split_row_groups
+    from synthsieve.corpus.formats.parquet import split_row_groups
+    from synthsieve.corpus.formats.parquet_footer import read_footer
 
     with file.open() as stored:
         runs = split_row_groups(read_footer(stored), file.size, unit_bytes)

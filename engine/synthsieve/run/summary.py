@@ -8,17 +8,18 @@ from typing import Any
 from synthsieve import __version__
 from synthsieve.checks import CHECKS
 from synthsieve.corpus import Corpus
+from synthsieve.run.coverage import not_scanned
 from synthsieve.run.findings import VERDICTS
 from synthsieve.run.job import Job
 from synthsieve.run.merge import Merged
-from synthsieve.run.tally import problems
 
 FORMAT_VERSION = 1
 
 
 def verdict_and_counts(merged: Merged, corpus: Corpus, max_unreadable: int) -> dict[str, Any]:
     tally = merged.tally
-    gaps = problems(tally, corpus, max_unreadable)
+    account = not_scanned(tally, corpus, max_unreadable)
+    gaps = [entry.message for entry in account if entry.blocks]
     worst = max((entry["verdict"] for entry in merged.checks.values()), key=VERDICTS.index)
     return {
         "format_version": FORMAT_VERSION,
@@ -37,6 +38,7 @@ def verdict_and_counts(merged: Merged, corpus: Corpus, max_unreadable: int) -> d
         "text_bytes": tally.text_bytes,
         "unreadable": [message for _, _, message in tally.messages],
         "skipped": corpus.skipped,
+        "not_scanned": [asdict(entry) for entry in account],
     }
 
 

@@ -1,6 +1,7 @@
 """What was read, and whether it was everything."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from synthsieve.corpus import Corpus, ReadOptions, covers
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.fields import generic
+from synthsieve.corpus.unscanned import Unscanned
+from synthsieve.run.coverage import not_scanned
 
 _MOST_FIELDS = 1000
 _MOST_MESSAGES = 100
@@ -21,6 +24,8 @@ class Tally:
     cells: the values that count as a table's, though they may be no strings.
     options_met: the `--field` names that some string lay under. broken: how many files could not be read to the end.
     messages: [file, row, message] of the first unreadable records. files, files_with_text: numbers of files, repeated.
+    unscanned: for each reason and field, [how many values were not scanned, the first file that has one].
+    names: the top-level fields of the records that lack the `--id-field`.
     """
 
     strings: int = 0
@@ -36,19 +41,34 @@ class Tally:
     files_with_text: list[int] = field(default_factory=list)
     messages: list[tuple[int, int, str]] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
+    unscanned: dict[str, dict[str, list[int]]] = field(default_factory=dict)
+    names: list[str] = field(default_factory=list)
 
     def add(self, other: "Tally") -> None:
         for name in ("strings", "metadata", "cells", "text_bytes", "ids", "unreadable", "broken"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.files += other.files
         self.files_with_text += other.files_with_text
-        for name in ("fields", "options_met"):
+        for name in ("fields", "options_met", "names"):
             setattr(self, name, sorted({*getattr(self, name), *getattr(other, name)}))
-        del self.fields[_MOST_FIELDS:]
+        del self.fields[_MOST_FIELDS:], self.names[_MOST_FIELDS:]
+        self.count_unscanned(other.all_unscanned())
         self.messages = sorted([*self.messages, *other.messages], key=tuple)[:_MOST_MESSAGES]
         seconds = Counter(self.seconds)
         seconds.update(other.seconds)
         self.seconds = dict(seconds)
+
+    def count_unscanned(self, entries: Iterable[Unscanned]) -> None:
+        for why, name, values, file in entries:
+            counted, first_file = self.unscanned.setdefault(why, {}).get(name, (0, file))
+            self.unscanned[why][name] = [counted + values, min(first_file, file)]
+        for why, fields in self.unscanned.items():
+            if len(fields) > _MOST_FIELDS:
+                self.unscanned[why] = dict(sorted(fields.items())[:_MOST_FIELDS])
+
+    def all_unscanned(self) -> list[Unscanned]:
+        reasons = self.unscanned.items()
+        return sorted(Unscanned(why, name, *found) for why, fields in reasons for name, found in fields.items())
 
 
 def field_names(batch: Batch) -> list[str]:
@@ -72,7 +92,9 @@ def tally_batch(batch: Batch, options: ReadOptions) -> Tally:
         fields=field_names(batch),
         options_met=[name for name in options.fields if any(covers(name, path) for path in paths)],
         messages=[(lost.file, -1 if lost.row is None else lost.row, lost.message) for lost in batch.unreadable],
+        names=batch.names,
     )
+    tally.count_unscanned(batch.unscanned)
     if options.fields:
         tally.files = batch.records["file"].unique().to_list()
         tally.files_with_text = batch.records["file"].gather(met["record"]).unique().to_list()
@@ -81,21 +103,4 @@ def tally_batch(batch: Batch, options: ReadOptions) -> Tally:
 
 def problems(tally: Tally, corpus: Corpus, max_unreadable: int = 0) -> list[str]:
     """Why what was read does not amount to the whole input; empty if it does."""
-    found = []
-    if tally.broken or tally.unreadable > max_unreadable:
-        found += [message for _, _, message in tally.messages]
-        if tally.unreadable > len(tally.messages):
-            found.append(f"and {tally.unreadable - len(tally.messages):,} more unreadable records")
-    name = corpus.files[0].name + (f" and {len(corpus.files) - 1:,} more" if len(corpus.files) > 1 else "")
-    if missing := [option for option in corpus.options.fields if option not in tally.options_met]:
-        found.append(f"{name}: no record has text under --field {', '.join(missing)}; check the name, or leave it out")
-    elif passed_over := sorted({*tally.files} - {*tally.files_with_text}):
-        found += [
-            f"{corpus.files[file].name}: no record has text under --field; name this file's field too, or leave it out"
-            for file in passed_over[:_MOST_MESSAGES]
-        ]
-    elif tally.strings == tally.metadata and not tally.cells and not found:
-        found.append(f"{name}: holds no text, ids and metadata aside; check that this is the right input")
-    if corpus.options.id_field and tally.strings and not tally.ids:
-        found.append(f"{name}: no record has --id-field {corpus.options.id_field}; check the name, or leave it out")
-    return found
+    return [entry.message for entry in not_scanned(tally, corpus, max_unreadable) if entry.blocks]

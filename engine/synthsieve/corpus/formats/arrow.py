@@ -1,5 +1,6 @@
 """Arrow's two forms: the stream, which Hugging Face's `save_to_disk` writes, and the file (Feather)."""
 
+import io
 import mmap
 import tempfile
 from collections.abc import Iterator
@@ -14,21 +15,60 @@ from synthsieve.corpus.streams import head
 from synthsieve_kernels.texts import Ints
 
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+_MAGIC = b"ARROW1"
+_TRAILER_BYTES = 4 + len(_MAGIC)  # the footer's length, and the magic
+_MOST_PADDING = 64
+_SETTINGS = pa.ipc.IpcReadOptions(use_threads=False)
 
 
 def read(stream: BinaryIO, request: Request) -> Iterator[TableChunk]:
-    is_file = head(stream, 6) == b"ARROW1"
-    settings = pa.ipc.IpcReadOptions(use_threads=False)
-    reader = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(stream, options=settings)
-    yield TableChunk(pa.Table.from_batches([], reader.schema), 0, stored=is_file)
-    for batch in map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader:
-        batch.validate(full=True)  # nothing else checks the offsets that were stored
-        yield from table_chunks(batch, request.chunk_bytes, is_file)
-    if not is_file:
-        stream.seek(stream.tell() - len(_END_OF_STREAM))
-        if (end := stream.read(len(_END_OF_STREAM) + 1)) != _END_OF_STREAM:
-            more = end.startswith(_END_OF_STREAM)
-            raise Damaged("data follows the end of the Arrow stream; split the file") if more else EOFError
+    is_file = head(stream, len(_MAGIC)) == _MAGIC
+    for batch in _file_batches(stream) if is_file else _stream_batches(stream):
+        if isinstance(batch, pa.Schema):
+            yield TableChunk(pa.Table.from_batches([], batch), 0, stored=is_file)
+        else:
+            batch.validate(full=True)  # nothing else checks the offsets that were stored
+            yield from table_chunks(batch, request.chunk_bytes, is_file)
+
+
+def _stream_batches(stream: BinaryIO) -> Iterator[pa.Schema | pa.RecordBatch]:
+    """Give the schema, then the batches. A stream must end with its mark, and the file with the stream."""
+    reader = pa.ipc.open_stream(stream, options=_SETTINGS)
+    yield reader.schema
+    yield from reader
+    stream.seek(stream.tell() - len(_END_OF_STREAM))
+    if (end := stream.read(len(_END_OF_STREAM) + 1)) != _END_OF_STREAM:
+        more = end.startswith(_END_OF_STREAM)
+        raise Damaged("data follows the end of the Arrow stream; split the file") if more else EOFError
+
+
+def _file_batches(stream: BinaryIO) -> Iterator[pa.Schema | pa.RecordBatch]:
+    """Give the schema, then the batches. Those that the footer lists must reach up to the footer."""
+    watched = _Watched(stream)
+    reader = pa.ipc.open_file(watched, options=_SETTINGS)
+    yield reader.schema
+    watched.furthest = 0
+    yield from map(reader.get_batch, range(reader.num_record_batches))
+    trailer = stream.seek(-_TRAILER_BYTES, io.SEEK_END)
+    footer_size = int.from_bytes(stream.read(4), "little")
+    schema_size = 0 if reader.num_record_batches else footer_size  # the footer repeats the schema
+    if trailer - footer_size - watched.furthest > schema_size + len(_END_OF_STREAM) + _MOST_PADDING:
+        raise Damaged("the file holds data that its footer does not list, as joined files do; name them one by one")
+
+
+class _Watched:
+    """A stream that remembers how far into it anything was read."""
+
+    closed = False
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self.furthest = stream, 0
+        self.seek, self.tell = stream.seek, stream.tell
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._stream.read(size)
+        self.furthest = max(self.furthest, self._stream.tell())
+        return data
 
 
 class Writer:

@@ -26,14 +26,14 @@ def read(stream: BinaryIO, request: Request, separators: str = ",;\t|") -> Itera
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
     encoding = request.options.encoding
     with as_text(stream, encoding) as text:
-        sample = _sample(text)
-        mark = BOM if sample and sample[0].startswith(BOM) else ""
-        sample[:1] = [line.removeprefix(BOM) for line in sample[:1]]
+        lines: Iterator[str] = iter(partial(text.readline, MAX_RECORD_BYTES + 1), "")
+        top = next(lines, "")
+        mark = BOM if top.startswith(BOM) else ""
+        first_line, sample = _sample(chain([top.removeprefix(BOM)], lines))
         if declared := re.fullmatch(r"sep=(.)\s*", "".join(sample[:1])):
             separators, mark, sample[0] = declared[1], mark + sample[0], "\n"
-        dialect, header, width = _dialect(sample, separators, request.options)
-        lines = chain(sample, iter(partial(text.readline, MAX_RECORD_BYTES + 1), ""))
-        rows = _rows(lines, dialect, encoding)
+        dialect, header, width = _dialect(sample, separators, request.options, first_line)
+        rows = _rows(chain(sample, lines), dialect, encoding, first_line)
         if dialect["delimiter"] == "\t" and width > 1:
             rows = _with_plain_quotes(rows, width)
         rows = _fitted(rows, header) if header else _whole_if_cut(rows, width, dialect["delimiter"])
@@ -41,16 +41,19 @@ def read(stream: BinaryIO, request: Request, separators: str = ",;\t|") -> Itera
             yield chunk._replace(stored=(mark, chunk.stored))
 
 
-def _sample(text: io.TextIOWrapper) -> list[str]:
-    lines: list[str] = []
-    size = 0
-    while len(lines) < _SAMPLE_LINES and size < _SAMPLE_BYTES and (line := text.readline(MAX_RECORD_BYTES + 1)):
-        lines.append(line)
+def _sample(lines: Iterator[str]) -> tuple[int, list[str]]:
+    """Return the number of the first line that is not blank, and some lines from there on."""
+    first, line = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (1, ""))
+    sample, size = [line], len(line)
+    while len(sample) < _SAMPLE_LINES and size < _SAMPLE_BYTES and (line := next(lines, "")):
+        sample.append(line)
         size += len(line)
-    return lines
+    return first, sample
 
 
-def _dialect(sample: list[str], separators: str, options: ReadOptions) -> tuple[dict[str, Any], Row | None, int]:
+def _dialect(
+    sample: list[str], separators: str, options: ReadOptions, first_line: int
+) -> tuple[dict[str, Any], Row | None, int]:
     """The dialect under which the most rows are as wide as the table, its header if it has one, and that width."""
     present = [mark for mark in separators if any(mark in line for line in sample)] or [separators[0]]
     dialects: list[dict[str, Any]] = [{"delimiter": mark} for mark in present]
@@ -58,7 +61,7 @@ def _dialect(sample: list[str], separators: str, options: ReadOptions) -> tuple[
         dialects.append({"delimiter": "\t", "quoting": csv.QUOTE_NONE})
 
     def top(dialect: dict[str, Any]) -> list[Row]:
-        return top_rows(row for row in _rows(sample, dialect, options.encoding) if not row.is_blank)
+        return top_rows(row for row in _rows(sample, dialect, options.encoding, first_line) if not row.is_blank)
 
     choices = []
     for dialect in dialects:
@@ -75,13 +78,16 @@ def _dialect(sample: list[str], separators: str, options: ReadOptions) -> tuple[
     return max(choices, key=lambda choice: choice[0])[1] if choices else (dialects[0], None, 0)
 
 
-def _rows(lines: Iterable[str], dialect: dict[str, Any], encoding: str) -> Iterator[Row]:
+def _rows(lines: Iterable[str], dialect: dict[str, Any], encoding: str, first_line: int) -> Iterator[Row]:
     taken: list[str] = []
-    line, size = 1, 0
+    line, size = first_line, 0
 
     def counted() -> Iterator[str]:
-        nonlocal size
+        nonlocal line, size
         for text in lines:
+            if not taken and text.isspace():  # between rows, where it is no use to parse it
+                line += 1
+                continue
             taken.append(text)
             if (size := size + len(text)) > MAX_RECORD_BYTES:
                 raise Damaged(f"{TOO_LARGE}, or close its quote", line)

@@ -12,14 +12,16 @@ from itertools import pairwise
 from typing import BinaryIO, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from synthsieve.corpus.chunks import Damaged, JsonChunk, Lines, Request
 from synthsieve.corpus.options import MAX_RECORD_BYTES, TOO_LARGE, ReadOptions
 from synthsieve.corpus.streams import is_utf8, utf8_blocks
-from synthsieve_kernels.texts import Ints
+from synthsieve_kernels.texts import Bytes, Ints
 
 _LOOK_AHEAD = 1 << 20
 _SPACE = re.compile(rb"(?:\xef\xbb\xbf)?[ \t\r\n]*")
+_IS_INK = np.array([byte not in b" \t\r\n" for byte in range(256)])
 _ARRAY = re.compile(rb"\[(?!(?!null|true|false|NaN)[A-Za-z])")  # not a stray log line, such as "[INFO] done"
 _LINES_OF_ARRAYS = re.compile(rb"[^\n]*\][ \t\r]*\n\s*[\[{]")
 _INDENTED_OBJECT = re.compile(rb'\{(?:[^\n]*[,\[{:])?[ \t\r]*\n(?:\s*["}]|[ \t])')
@@ -165,16 +167,24 @@ def _values(pending: _Pending, in_array: bool) -> Iterator[JsonChunk]:
 def _chunk(block: bytearray, starts: Ints, ends: Ints, lines: Ints, in_array: bool) -> JsonChunk:
     """Leaves out blank records and byte order marks, which joined files have in the middle too."""
     data = np.frombuffer(block, np.uint8)
-    filled = ends > starts
-    first = data[np.minimum(starts, len(data) - 1)]
-    last = data[np.maximum(ends - 1, 0)]
-    for record in np.flatnonzero(((first <= 0x20) & (last <= 0x20)) | (first == 0xEF)).tolist():
-        start, end = int(starts[record]), int(ends[record])
-        filled[record] = _after_space(block, start, end) < end
-        starts[record] += 3 * block.startswith(codecs.BOM_UTF8, start, end)
+    marked = np.flatnonzero(ends - starts >= len(codecs.BOM_UTF8))
+    for offset, byte in enumerate(codecs.BOM_UTF8):
+        marked = marked[data[starts[marked] + offset] == byte]
+    starts[marked] += len(codecs.BOM_UTF8)
+    filled = _are_filled(data, starts, ends)
     starts, ends = starts[filled], ends[filled]
     faults = dict.fromkeys(np.flatnonzero(ends - starts > MAX_RECORD_BYTES + 2).tolist(), TOO_LARGE)
     return JsonChunk(data, starts, ends, lines[filled], faults, in_array)
+
+
+def _are_filled(data: Bytes, starts: Ints, ends: Ints) -> NDArray[np.bool_]:
+    """Return for each record whether it holds anything but white space. Its two ends tell for most."""
+    filled = (ends > starts) & (_IS_INK[data.take(starts, mode="clip")] | _IS_INK[data.take(ends - 1, mode="clip")])
+    unsure = np.flatnonzero(~filled & (ends - starts > 2))
+    if len(unsure):
+        bounds = np.column_stack((starts[unsure], ends[unsure] - 1)).ravel()
+        filled[unsure] = np.logical_or.reduceat(_IS_INK[data], bounds)[::2]
+    return filled
 
 
 class Writer:

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk, table_chunks, unpacked_size
 from synthsieve.corpus.compact import chosen_rows
 from synthsieve.corpus.fields import folded, is_text
+from synthsieve.corpus.formats.parquet_footer import read_footer, refuse_unread_rows
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.table_content import is_scanned
 from synthsieve_kernels.texts import Ints
@@ -22,10 +23,6 @@ class RowGroups(NamedTuple):
     numbers: range
     rows: range
     stored_bytes: int
-
-
-def read_footer(stream: BinaryIO) -> pq.FileMetaData:
-    return pq.read_metadata(stream)
 
 
 def split_row_groups(footer: pq.FileMetaData, stored_bytes: int, unit_bytes: int) -> list[RowGroups]:
@@ -44,25 +41,30 @@ def split_row_groups(footer: pq.FileMetaData, stored_bytes: int, unit_bytes: int
 
 
 def read(stream: BinaryIO, request: Request) -> Iterator[TableChunk]:
+    footer = request.footer or read_footer(stream)
     file = pq.ParquetFile(
-        stream, metadata=request.footer, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
+        stream, metadata=footer, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
     )
-    footer = file.metadata
     numbers = request.row_groups or range(footer.num_row_groups)
     groups = [group for group in map(footer.row_group, numbers) if group.num_rows]
     left = sum(group.num_rows for group in groups)
     most_rows = min([_MOST_ROWS, *(group.num_rows * _MOST_BYTES // (group.total_byte_size + 1) for group in groups)])
-    columns = None if request.to_copy else _needed_columns(file.schema_arrow, request.options)
-    settings = _settings(footer) if request.to_copy else None
+    schema = file.schema_arrow
+    columns = None if request.to_copy else _needed_columns(schema, request.options)
+    unread = () if columns is None else tuple(sorted({*schema.names} - {*columns}))
+    settings = None
     rows = 1 if left > _MOST_ROWS or most_rows < _MOST_ROWS else 16
     for batch in file.iter_batches(rows, numbers, columns, use_threads=False) if left else ():
         rows = max(1, min(most_rows, 32 * rows, len(batch) * request.chunk_bytes // (4 * unpacked_size(batch) + 1)))
         rows = max(rows, _rows_to_repay_dictionaries(batch, groups))
         file.reader.set_batch_size(rows)
         left -= len(batch)
-        yield from table_chunks(batch, request.chunk_bytes, settings)
+        if request.to_copy and settings is None:  # only now is it safe to look at the columns' entries
+            settings = _settings(groups[0])
+        yield from table_chunks(batch, request.chunk_bytes, settings, unread)
     if left:
-        raise Damaged("the file holds fewer rows than its footer says; copy it again")
+        raise Damaged("the file holds another number of rows than its footer says; copy it again")
+    refuse_unread_rows(stream, file, numbers, columns)
 
 
 def _rows_to_repay_dictionaries(batch: pa.RecordBatch, groups: list[pq.RowGroupMetaData]) -> int:
@@ -87,10 +89,10 @@ def _needed_columns(schema: pa.Schema, options: ReadOptions) -> list[str] | None
     ] or schema.names[:1]
 
 
-def _settings(footer: pq.FileMetaData) -> dict[str, Any]:
-    if not footer.num_row_groups or not footer.num_columns:
+def _settings(group: pq.RowGroupMetaData) -> dict[str, Any]:
+    if not group.num_columns:
         return {}
-    columns = [footer.row_group(0).column(number) for number in range(footer.num_columns)]
+    columns = [group.column(number) for number in range(group.num_columns)]
     codec = columns[0].compression
     return {
         "compression": {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4", "UNKNOWN": "ZSTD"}.get(codec, codec),
