@@ -1,30 +1,30 @@
-"""A Word document: its body with tables and text boxes, then headers, footers, notes and comments."""
+"""A Word document: its body, then headers, footers, notes and comments, then the text of every other part."""
 
-import re
 from collections.abc import Iterator
-from typing import Any, BinaryIO
-
-import docx
-from docx.oxml.ns import qn
-from docx.oxml.parser import parse_xml
+from typing import BinaryIO
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile
 
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk
+from synthsieve.corpus.formats.contents import Package, joined
+from synthsieve.corpus.formats.markup import running_text
 from synthsieve.corpus.formats.text import document
 
-_ASIDES = re.compile(r".*\.(header|footer|footnotes|endnotes|comments)\+xml")
-_TEXTS = {qn("w:t"), qn("w:delText")}
-_MARKS = {qn("w:p"): "\n", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:tab"): "\t", qn("w:noBreakHyphen"): "-"}
+_BODY = r".*word.*\.main\+xml"
+_ASIDES = r".*\.(header|footer|footnotes|endnotes|comments)\+xml"
 
 
 def read(stream: BinaryIO, request: Request) -> Iterator[TableChunk]:
-    opened = docx.Document(stream)
-    asides = [part for part in opened.part.package.iter_parts() if _ASIDES.fullmatch(part.content_type)]
-    trees = [opened.element, *(parse_xml(part.blob) for part in sorted(asides, key=lambda part: part.partname))]
-    if not (text := "".join(map(_text, trees)).strip()):
+    with ZipFile(stream) as archive:
+        package = Package(archive)
+        # An inserted document is declared as a body too, but is an archive.
+        bodies = [name for name in package.parts(_BODY) if name.lower().endswith(".xml")]
+        if not bodies:
+            raise Damaged("this is no Word document; give the file its true extension")
+        running = [*bodies, *sorted(package.parts(_ASIDES))]
+        text = "".join(running_text(fromstring(archive.read(name))) for name in running).strip()
+        others = [*package.passages((name for name in package.types if name not in running), depth=0)]
+        others += [passage for passage in package.passages(running, depth=0) if not passage.is_content]
+    if not text and not any(passage.is_content and passage.text.strip() for passage in others):
         raise Damaged("the document has no text; run OCR on its pictures or leave it out with --exclude")
-    yield document(text)
-
-
-def _text(tree: Any) -> str:
-    """`Paragraph.text` would leave out tracked changes and the content of form fields."""
-    return "".join(_MARKS.get(node.tag) or node.text or "" for node in tree.iter(*_TEXTS, *_MARKS))
+    yield document(f"{text}\n{joined(others)}".strip())
