@@ -30,7 +30,8 @@ class UsageMiddleware:
     key_header: the digest of that header, which the application must then check, answering 401 or 403 if it is wrong.
     identify: what that function makes of the ASGI scope, if not None.
 
-    paths: score only the POST requests under these. monitor: one to share; else `settings` are those of a new one.
+    paths: score only the POST requests under these, with or without a mount's prefix or `root_path`.
+    monitor: one to share; else `settings` are those of a new one.
     """
 
     def __init__(
@@ -61,7 +62,7 @@ class UsageMiddleware:
         # A key that nobody has checked is no identity, but showing a blocked one harms only the sender.
         if self.monitor.is_blocked(client, *map(digest, _headers(scope, _KEY_HEADERS))):
             return await _refuse(scope, send, 403, "client_blocked", "This client is blocked. Contact the operator.")
-        if scope.get("method") != "POST" or not scope["path"].startswith(self._paths):
+        if scope.get("method") != "POST" or not any(path.startswith(self._paths) for path in _paths(scope)):
             return await self.app(scope, receive, send)
         tap, started = _Tap(receive, send), time.perf_counter()
         try:
@@ -105,6 +106,16 @@ class _Tap:
     def bodies(self) -> tuple[bytes, bytes]:
         """The last turn of a request that was cut short is not known."""
         return bytes(self._request) if len(self._request) < _REQUEST_BYTES else b"", bytes(self._response)
+
+
+def _paths(scope: Scope) -> list[str]:
+    """Return the request's path as the client sent it, and as seen from within each proxy's prefix and mount.
+
+    Those add up in `root_path`. Some servers and frameworks leave that at the start of `path`, and others do not.
+    """
+    path, root = scope["path"], (scope.get("root_path") or "").rstrip("/")
+    whole = path if f"{path}/".startswith(f"{root}/") else root + path
+    return [path, *(whole[start:] for start, character in enumerate(f"{root}/") if character == "/")]
 
 
 def _headers(message: Message, names: tuple[bytes, ...]) -> list[str]:

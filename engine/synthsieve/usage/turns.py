@@ -23,7 +23,7 @@ _BODY = r'(?s)^\s*[\[{].*?"(?:role|from|model|messages|contents|prompt|choices|c
 _REQUEST = r"(?:\.body|\.request)?"
 _TURN = re.compile(rf"(?:{_REQUEST}\.(?:messages|contents|input|conversations?))?\[(\d+)\]\.(.+)")
 _SAID = re.compile(r"(?:content|value|text|parts)\b.*(?<!type)(?<!\.detail)(?<![._]id)")
-_ASKED = re.compile(rf"(?:{_REQUEST}\.(?:prompt|inputs?))?(?:\[\d+\])?")
+_ASKED = re.compile(rf"(?:{_REQUEST}\.(?:prompt|inputs?|contents(?:\.parts(?:\[\d+\])?\.text)?))?(?:\[\d+\])?")
 _PERHAPS_ASKED = re.compile(rf"{_REQUEST}\.(?:question|query|message|text)(?:\[\d+\])?")
 _ANSWERED = re.compile(
     r"(?:\[\d+\])?|.*\.(?:input|args)\..+|.*\.(?:(?:reasoning_)?content|(?:output_|generated_)?text|thinking|refusal"
@@ -41,6 +41,7 @@ class _Place(NamedTuple):
     is_speaker: bool = False
     is_fragment: bool = False  # of a stream, and so to be joined with no space
     is_extra: bool = False  # then it counts only beside another string of its rank: alone it may be a mere setting
+    needs_no_speaker: bool = False  # in a turn that names none: Gemini then takes it for the user's
 
 
 def prompts_and_outputs(batch: Batch, prompt: Sequence[str], output: Sequence[str]) -> tuple[pl.Series, pl.Series]:
@@ -101,7 +102,8 @@ def _prompt_place(path: str, fields: tuple[str, ...]) -> _Place:
         if turn := _TURN.fullmatch(rest):
             is_speaker = turn[2] in ("role", "from", "speaker")
             if is_speaker or _SAID.fullmatch(turn[2]):
-                return _Place(last - 1 - min(int(turn[1]), _TURNS), True, is_speaker)
+                rank = last - 1 - min(int(turn[1]), _TURNS)
+                return _Place(rank, is_turn=True, is_speaker=is_speaker, needs_no_speaker=turn[2].startswith("parts"))
         elif _ASKED.fullmatch(rest):
             return _Place(last)
         elif _PERHAPS_ASKED.fullmatch(rest):
@@ -132,7 +134,7 @@ def _best(strings: Strings, places: list[_Place], records: int) -> pl.Series:
     if table[:, 1].any():
         chosen = _said_by_users(strings, chosen, table)
     if table[:, 4].any():
-        rank, *_, is_extra = table[strings.path[chosen]].T
+        rank, *_, is_extra, _ = table[strings.path[chosen]].T
         place = strings.record[chosen].astype(np.int64) << 32 | rank
         chosen = chosen[np.isin(place, place[is_extra == 0])]
     record, rank = strings.record[chosen], table[:, 0][strings.path[chosen]]
@@ -151,9 +153,12 @@ def _best(strings: Strings, places: list[_Place], records: int) -> pl.Series:
 
 
 def _said_by_users(strings: Strings, chosen: Numbers, table: np.ndarray) -> Numbers:
-    """Those that are in no turn, or in a turn of the user's."""
-    rank, is_turn, is_speaker, *_ = table[strings.path[chosen]].T
+    """Return those of the chosen strings that are in no turn, or in a turn of the user's."""
+    rank, is_turn, is_speaker, *_, needs_no_speaker = table[strings.path[chosen]].T
     turn = strings.record[chosen].astype(np.int64) << 32 | rank
     speakers = np.flatnonzero(is_speaker)
-    is_user = strings.text.gather(chosen[speakers]).str.to_lowercase().is_in(["user", "human"]).to_numpy()
-    return np.compress((is_turn == 0) | ((is_speaker == 0) & np.isin(turn, turn[speakers[is_user]])), chosen)
+    names = strings.text.gather(chosen[speakers]).str.to_lowercase()
+    is_users = np.isin(turn, turn[speakers[names.is_in(["user", "human"]).to_numpy()]])
+    if needs_no_speaker.any():
+        is_users |= (needs_no_speaker == 1) & ~np.isin(turn, turn[speakers[(names != "").to_numpy()]])
+    return np.compress((is_turn == 0) | ((is_speaker == 0) & is_users), chosen)
