@@ -1,10 +1,11 @@
 """The text around findings: the record's from the original files, the reference's from the index or its files."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -22,7 +23,7 @@ from synthsieve.report.words import indexes_of
 from synthsieve_kernels.texts import slices
 
 _MOST_NAMESAKES = 200  # reference texts of one id and field, among which the right one is looked for
-_FILLERS = r'\xad{2,}|\xad([\s"\\/]|$)'  # what the reader leaves of the escapes of JSON in a string
+_FILLERS = re.compile(r'\xad{2,}|\xad([\s"\\/]|\Z)')  # what the reader leaves of the escapes of JSON in a string
 
 
 class Passage(NamedTuple):
@@ -101,30 +102,35 @@ def _in_records(
     for batch in batches_of(file, options, wanted["row"]):
         here = batch.records.select("row").with_row_index("record").join(wanted, on="row")
         if len(here):
-            yield from _passages(values_of(batch, here), extent)
+            yield from _passages(values_of(batch, here["record"]), here, extent)
         if len(batch.records) and batch.records["row"][-1] >= last:
             return
 
 
-def _passages(values: pl.DataFrame, extent: Extent) -> Iterator[tuple[int, Passage]]:
-    """`values` has `item`, `text`, `start` and `end`."""
-    text = pl.col("text")
-    start, end = pl.col("start").fill_null(0), pl.col("end").fill_null(text.str.len_chars())
-    first, cut = (start - extent.context).clip(0), end - start > extent.longest
-    goes_on = end + extent.context < text.str.len_chars()
-    parts = values.filter(end <= text.str.len_chars()).select(
-        "item",
-        before=_ellipsis(first > 0) + text.str.slice(first, start - first),
-        match=text.str.slice(start, (end - start).clip(0, extent.longest)),
-        after=pl.when(cut).then(pl.lit("…")).otherwise(text.str.slice(end, extent.context) + _ellipsis(goes_on)),
-        cut=cut,
-    )
-    parts = parts.with_columns(pl.col("before", "match", "after").str.replace_all(_FILLERS, "${1}"))
-    return ((item, Passage(*passage)) for item, *passage in parts.iter_rows())
+def _passages(values: pl.DataFrame, wanted: pl.DataFrame, extent: Extent) -> Iterator[tuple[int, Passage]]:
+    """Yield each wanted `item` with its passage from `start` to `end`, of every value with its `record` and `field`.
+
+    A text is fetched once for all its findings, as a Python string: slicing that takes no longer if it is long.
+    """
+    numbered = values.select("record", "field").with_row_index("value")
+    places = wanted.join(numbered, on=["record", "field"], nulls_equal=True)
+    spans = places.group_by("value", "start", "end").agg("item").sort("value")
+    for value, of_value in groupby(spans.iter_rows(), key=lambda span: span[0]):
+        text = values["text"][value]
+        for _, start, end, items in of_value:
+            if end is None or end <= len(text):
+                passage = _passage(text, start or 0, len(text) if end is None else end, extent)
+                yield from ((item, passage) for item in items)
 
 
-def _ellipsis(condition: pl.Expr) -> pl.Expr:
-    return pl.when(condition).then(pl.lit("…")).otherwise(pl.lit(""))
+def _passage(text: str, start: int, end: int, extent: Extent) -> Passage:
+    first, last = max(start - extent.context, 0), end + extent.context
+    is_cut = end - start > extent.longest
+    before = ("…" if first else "") + text[first:start]
+    match = text[start : min(end, start + extent.longest)]
+    after = "…" if is_cut else text[end:last] + ("…" if last < len(text) else "")
+    before, match, after = (_FILLERS.sub(r"\1", part) for part in (before, match, after))
+    return Passage(before, match, after, is_cut)
 
 
 def _add_references(
@@ -136,12 +142,12 @@ def _add_references(
     extent: Extent,
 ) -> None:
     found: dict[int, list[Passage]] = defaultdict(list)
-    passages, gaps = [*_passages(_in_index(index, wanted), extent)] if index else [], []
+    passages, gaps = [*_in_index(index, wanted, extent)] if index else [], []
     unread = wanted.filter(kind="row") if index else wanted  # an index keeps prose; of other values, only hashes
     for facts in account["inputs"] if len(unread) else ():
         try:
             with unchanged(facts) as file:
-                read = [pair for values in _in_file(file, options, unread) for pair in _passages(values, extent)]
+                read = [*_in_file(file, options, unread, extent)]
             passages += read
         except Unavailable as gap:
             lost = "" if index or not account["path"] else f"the index {account['path']} is gone or rebuilt, and "
@@ -163,23 +169,25 @@ def _reopened(account: Mapping[str, Any]) -> Index | None:
     return index if index and index.manifest["sha256"] == account["sha256"] else None
 
 
-def _in_index(index: Index, wanted: pl.DataFrame) -> pl.DataFrame:
+def _in_index(index: Index, wanted: pl.DataFrame, extent: Extent) -> Iterator[tuple[int, Passage]]:
     data, offsets = index.reference.raw
-    sources = index.reference.sources.select(id="reference_id", field="reference_field").with_row_index("source")
+    sources = index.reference.sources.select(id="reference_id", field="reference_field").with_row_index("record")
     sources = sources.join(wanted, on=["id", "field"], how="semi", maintain_order="left")
     sources = sources.group_by("id", "field", maintain_order=True).head(_MOST_NAMESAKES + 1)
-    source = ints(sources["source"])
+    source = ints(sources["record"])
     texts = to_column(slices(data, offsets[source], offsets[source + 1]))
-    return wanted.join(sources.with_columns(text=texts), on=["id", "field"])
+    return _passages(sources.with_columns(text=texts), wanted.join(sources, on=["id", "field"]), extent)
 
 
-def _in_file(file: DataFile, options: ReadOptions, wanted: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _in_file(
+    file: DataFile, options: ReadOptions, wanted: pl.DataFrame, extent: Extent
+) -> Iterator[tuple[int, Passage]]:
     for batch in batches_of(file, options):
         ids = pl.col("id").fill_null(pl.lit(f"{file.name}:") + pl.col("row").cast(pl.String))
         records = batch.records.select(ids).with_row_index("record")
         here = records.filter(pl.int_range(pl.len()).over("id") <= _MOST_NAMESAKES).join(wanted, on="id")
         if len(here):
-            yield values_of(batch, here)
+            yield from _passages(values_of(batch, here["record"]), here, extent)
 
 
 def _closest(candidates: list[Passage], record: Passage | None) -> Passage | None:

@@ -33,13 +33,13 @@ def batches_of(file: DataFile, options: ReadOptions, rows: pl.Series | None = No
             yield from corpus.read(unit, _BATCH_BYTES)
 
 
-def values_of(batch: Batch, wanted: pl.DataFrame) -> pl.DataFrame:
-    """`wanted` has `record` and `field`, and gets `text`. With no field, that is the whole record, a value a line."""
+def values_of(batch: Batch, records: pl.Series) -> pl.DataFrame:
+    """Return `record`, `field` and `text` of these records. With no field, that is the whole record, a value a line."""
     values = pl.concat((batch.strings, batch.scalars)).select("record", "field", "text")
-    values = values.filter(pl.col("record").is_in(wanted["record"].implode()), pl.col("text") != "")
+    values = values.filter(pl.col("record").is_in(records.implode()), pl.col("text") != "")
     order = pl.col("field").str.to_lowercase().str.replace(r"\[.*", "")  # so that two rows line up; turns keep theirs
     lines = (
         (pl.col("field") + ": " + pl.col("text").str.head(_WHOLE)).sort_by(order, maintain_order=True).str.join("\n")
     )
-    records = values.group_by("record").agg(text=lines).select("record", pl.lit(None, pl.String).alias("field"), "text")
-    return wanted.join(pl.concat((values, records)), on=["record", "field"], nulls_equal=True)
+    wholes = values.group_by("record").agg(text=lines).select("record", pl.lit(None, pl.String).alias("field"), "text")
+    return pl.concat((values, wholes))
