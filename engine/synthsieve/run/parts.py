@@ -1,5 +1,11 @@
-"""A part is all that one unit of the corpus gave: a ZIP file of Arrow streams and `part.json`."""
+"""A part is all that one unit of the corpus gave: a ZIP file of Arrow streams and `part.json`.
 
+ZIP's own checksums leave out the members' names and the directory, so the archive's comment, which ends the file, is a
+digest of every byte before it. Nothing parses a part until that has been compared.
+"""
+
+import hashlib
+import io
 import json
 import shutil
 import tempfile
@@ -15,6 +21,7 @@ import polars as pl
 import pyarrow as pa
 
 from synthsieve.checks.base import Check, State
+from synthsieve.progress import log
 from synthsieve.run.observe import Outcome
 from synthsieve.run.store import Store
 from synthsieve.run.tally import Tally
@@ -22,7 +29,8 @@ from synthsieve.run.tally import Tally
 _STATES_HELD = 16
 _BYTES_HELD = 4 << 20
 _CONTENT = "part.json"
-_DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, NotImplementedError)
+_SEAL_BYTES = 64  # a SHA-256 in hexadecimal
+_BLOCK_BYTES = 1 << 20
 
 
 class Streams:
@@ -90,6 +98,7 @@ class Part:
             self._states.add(check, state)
 
     def write(self, target: IO[bytes]) -> None:
+        """Write the part to an empty file that can also be read."""
         states = {check.name: self._states[check.name] for check in self._checks}
         for check, state in states.items():
             for name, table in state.items():
@@ -100,12 +109,14 @@ class Part:
             "stages": {f"{check.name}.{stage}": at for check in self._checks for stage, at in check.stages.items()},
         }
         with zipfile.ZipFile(target, "w") as archive:
+            archive.comment = b"0" * _SEAL_BYTES
             archive.writestr(_CONTENT, json.dumps(content))
             for name, (file, writer) in self._tables.items():
                 writer.close()
                 file.seek(0)
                 with file, archive.open(name, "w", force_zip64=True) as member:
-                    shutil.copyfileobj(file, member, 1 << 20)
+                    shutil.copyfileobj(file, member, _BLOCK_BYTES)
+        target.write(_digest_up_to_seal(target))
 
     def _append(self, name: str, frame: pl.DataFrame) -> None:
         schema, pieces = _as_arrow(frame)
@@ -123,7 +134,7 @@ class DamagedPart(Exception):
 
 class StoredPart:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._is_verified = path, False
 
     def size(self, name: str) -> int:
         with self._archive() as archive:
@@ -132,10 +143,7 @@ class StoredPart:
     def read(self, name: str) -> Iterator[pl.DataFrame]:
         with self._archive() as archive:
             if name in archive.namelist():
-                with archive.open(name) as member:  # Arrow must not see bytes before their checksum is compared
-                    while member.read(1 << 20):
-                        pass
-                    member.seek(0)
+                with archive.open(name) as member:
                     yield from map(pl.DataFrame, pa.ipc.open_stream(member))
 
     def content(self) -> Any:
@@ -144,11 +152,13 @@ class StoredPart:
 
     @contextmanager
     def _archive(self) -> Iterator[zipfile.ZipFile]:
-        try:
-            with zipfile.ZipFile(self._path) as archive:
+        with self._path.open("rb") as file:
+            if not (self._is_verified or _is_whole(file)):
+                log.warning("The stored %s is damaged, so its task has to run again", self._path.name)
+                raise DamagedPart(self._path.name)
+            self._is_verified = True
+            with zipfile.ZipFile(file) as archive:
                 yield archive
-        except _DAMAGE:
-            raise DamagedPart(self._path.name) from None
 
 
 def read_part(part: StoredPart) -> tuple[Tally, dict[str, State]]:
@@ -170,12 +180,28 @@ def stages_of(parts: Sequence[StoredPart]) -> dict[str, str]:
 
 
 def is_reusable(store: Store, name: str) -> bool:
-    """Not if it is damaged, or if a file could not be read to its end: the cause may have passed."""
+    """Return False if the part is damaged, or if an input could not be read to its end: that cause may have passed."""
     try:
-        with store.open(name) as file, zipfile.ZipFile(file) as archive:
-            return archive.testzip() is None and not json.loads(archive.read(_CONTENT))["tally"]["broken"]
-    except (FileNotFoundError, *_DAMAGE):
+        with store.open(name) as file:
+            if not _is_whole(file):
+                return False
+            with zipfile.ZipFile(file) as archive:
+                return not json.loads(archive.read(_CONTENT))["tally"]["broken"]
+    except OSError:
         return False
+
+
+def _is_whole(part: IO[bytes]) -> bool:
+    return _digest_up_to_seal(part) == part.read()
+
+
+def _digest_up_to_seal(part: IO[bytes]) -> bytes:
+    """Return what the seal should be, and leave the file at the place where it stands."""
+    digest, size = hashlib.sha256(), part.seek(0, io.SEEK_END) - _SEAL_BYTES
+    part.seek(0)
+    for start in range(0, size, _BLOCK_BYTES):
+        digest.update(part.read(min(_BLOCK_BYTES, size - start)))
+    return digest.hexdigest().encode()
 
 
 def _as_arrow(frame: pl.DataFrame) -> tuple[pa.Schema, list[pa.RecordBatch]]:
