@@ -90,6 +90,20 @@ def write_output(url):
         write_manifest(draft / "summary.json", "run", {})
 
 
+@pytest.mark.parametrize("name", ["run[1]", "run*", "run?"])
+def test_a_name_that_looks_like_a_pattern_overwrites_only_its_own_run(s3, name, tmp_path):
+    (corpus := tmp_path / "a.txt").write_text("some text")
+    folder = f"bucket/{tmp_path.name}"
+    others = {f"{folder}/run1/{entry}": b"kept" for entry in ("summary.json", "report.html", ".draft-parts/job.json")}
+    s3.pipe(others)
+    scan(corpus, f"s3://{folder}/{name}", checks="diversity")
+    scan(corpus, f"s3://{folder}/{name}", checks="diversity", fields=["text"], overwrite=True)
+    s3.invalidate_cache()
+    assert s3.find(f"{folder}/run1") == sorted(others)
+    assert not [entry for entry in s3.find(f"{folder}/{name}") if ".draft-" in entry]
+    assert merge_run(f"s3://{folder}/{name}").summary["settings"]["read"]["fields"] == ["text"]
+
+
 def test_output_appears_whole_or_not_at_all(s3, monkeypatch):
     write_output("s3://bucket/run")
     assert json.loads(read_output("s3://bucket/run", "summary.json"))["entries"] == ["a"]

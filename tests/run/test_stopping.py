@@ -98,7 +98,7 @@ class Deaf:
     def __del__(self):
         signal.raise_signal(signal.SIGTERM)
 def prepare(job, scratch):
-    assert len(list(scratch.parent.glob("synthsieve-????????"))) == 2
+    assert str(scratch).startswith(os.path.join(os.environ["TMPDIR"], "synthsieve-"))
     Deaf()
     time.sleep(30)
     os._exit(0)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import select
 import shlex
 import signal
 import sys
@@ -13,7 +14,7 @@ import click
 
 from synthsieve.checks import CHECKS, DEFAULT_CHECKS
 from synthsieve.cli.audit import audit_log
-from synthsieve.cli.values import Count, finished_run, joined, refuse_indexes
+from synthsieve.cli.values import Count, finished_run, joined, output_place, refuse_indexes
 from synthsieve.devices import allowed_threads, pool_sizes
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.progress import JsonLines, log, logs_json
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _MOST_PROBLEMS = 10
+_STANDARD_OUTPUT = 1
 _SECTIONS = {
     "The usual way": ("demo", "index", "scan", "show", "review", "filter"),
     "On a cluster": ("submit", "merge"),
@@ -60,6 +62,9 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except (SieveError, OSError, MemoryError) as error:
+            if isinstance(error, BrokenPipeError) and _is_output_closed():  # as by `| head`, which is no fault
+                os.dup2(os.open(os.devnull, os.O_WRONLY), _STANDARD_OUTPUT)  # or Python's last flush would complain
+                ctx.exit(128 + signal.SIGPIPE)
             log.error("Error: %s", printable(str(error) or "out of memory"))
             ctx.exit(2 if isinstance(error, UsageError) else 1)
         except SystemExit as stop:
@@ -69,6 +74,12 @@ class Commands(click.Group):
             raise
         finally:
             log.removeHandler(handler)
+
+
+def _is_output_closed() -> bool:
+    watch = select.poll()
+    watch.register(_STANDARD_OUTPUT, select.POLLERR | select.POLLHUP)
+    return bool(watch.poll(0))
 
 
 _LOG_FORMAT = click.Option(
@@ -121,7 +132,9 @@ def _size_pools(_context: click.Context, _option: click.Parameter, threads: int 
 
 def output(what: str) -> Decorator:
     return _together(
-        click.option("-o", "--output", required=True, metavar="DIR", help=f"Where to write {what}."),
+        click.option(
+            "-o", "--output", required=True, metavar="DIR", callback=output_place, help=f"Where to write {what}."
+        ),
         click.option("--overwrite", is_flag=True, help="Replace an earlier output of this command there."),
     )
 

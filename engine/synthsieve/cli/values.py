@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from synthsieve.errors import SieveError
-from synthsieve.folders import holds_only_results, is_url
+from synthsieve.folders import holds_only_results, is_url, plain_place
 
 
 class Count(click.ParamType):  # type: ignore[type-arg]  # older releases of click take no argument
@@ -37,7 +37,12 @@ def joined(_context: click.Context, _option: click.Parameter, given: tuple[str, 
     return ",".join(given) if given else None
 
 
+def output_place(_context: click.Context, _option: click.Parameter, given: str) -> str:
+    return str(plain_place(given))
+
+
 def finished_run(_context: click.Context, _argument: click.Parameter, run: str) -> str:
+    run = str(plain_place(run))
     if is_url(run) or (Path(run) / "summary.json").exists():
         return run
     if any(Path(run).glob(".draft-parts")):

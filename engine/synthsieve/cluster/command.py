@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from synthsieve.cluster.task_number import MOST_TASKS
 from synthsieve.errors import UsageError
+from synthsieve.folders import plain_place, require_utf8
 from synthsieve.progress import logs_json
-from synthsieve.run.attempts import prepare_unless_finished
+from synthsieve.run.attempts import option_name, prepare_unless_finished
 from synthsieve.run.job import Job
 from synthsieve.run.plan import announce, make_plan, planned_tasks
 from synthsieve.run.request import ScanRequest
@@ -16,7 +17,6 @@ from synthsieve.run.store import open_store
 
 _BYTES_PER_TASK = 1 << 30
 _MOST_BY_DEFAULT = 1000
-_OPTION_NAMES = {"fields": "field", "reference_fields": "reference-field"}
 
 
 class Outstanding(NamedTuple):
@@ -34,7 +34,7 @@ def scan_arguments(request: ScanRequest, output: str | Path, device: str, task: 
     corpus, arguments = stored.pop("corpus"), ["scan", f"--output={output}", f"--task={task}", f"--device={device}"]
     for name, value in stored.items():
         if value != defaults[name]:
-            option = "--" + _OPTION_NAMES.get(name, name).replace("_", "-")
+            option = option_name(name)
             arguments += [option] if value is True else [f"{option}={item}" for item in _values(name, value)]
     return [*arguments, "--", *corpus]
 
@@ -59,6 +59,8 @@ def plan_tasks(
     """Raises here what every task would. With `keep`, the plan is stored, so that no task has to make it."""
     if tasks is not None:
         require_task_count(tasks)
+    output = plain_place(output)
+    require_utf8(output)
     job, store = Job(request, output, None, "cpu"), open_store(output)
     require_shared(job, output)
     wanted = min(max(-(-job.corpus.size // _BYTES_PER_TASK), fewest), _MOST_BY_DEFAULT)

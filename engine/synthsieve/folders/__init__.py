@@ -14,7 +14,17 @@ from synthsieve.folders.drafts import (
     refuse_unusable,
     write_manifest,
 )
-from synthsieve.folders.places import entries_in, file_system, is_url, make_remote_parent, read_output, remote_errors
+from synthsieve.folders.places import (
+    entries_in,
+    file_system,
+    is_url,
+    make_remote_parent,
+    plain_place,
+    read_output,
+    remote_errors,
+    remove_remote,
+    require_utf8,
+)
 from synthsieve.folders.scratch import discard, remove_abandoned, remove_own_scratch, scratch_folder
 
 PIPE_COPIES: WeakSet[IO[bytes]] = WeakSet()  # temporary files, for a process that ends abruptly to remove
@@ -33,11 +43,14 @@ __all__ = [
     "make_remote_parent",
     "new_folder",
     "one_at_a_time",
+    "plain_place",
     "read_output",
     "refuse_unusable",
     "remote_errors",
     "remove_abandoned",
     "remove_own_scratch",
+    "remove_remote",
+    "require_utf8",
     "scratch_folder",
     "write_manifest",
 ]

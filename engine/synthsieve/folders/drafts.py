@@ -10,7 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from synthsieve.errors import SieveError
-from synthsieve.folders.places import entries_in, file_system, is_url, make_remote_parent, read_output, remote_errors
+from synthsieve.folders.places import (
+    entries_in,
+    file_system,
+    is_url,
+    make_remote_parent,
+    plain_place,
+    read_output,
+    remote_errors,
+    remove_remote,
+    require_utf8,
+)
 from synthsieve.folders.scratch import remove_abandoned, scratch_folder
 
 SUMMARY_FILE, FILTER_FILE = "summary.json", "filter.json"
@@ -43,7 +53,7 @@ def new_folder(
     With `overwrite`, an earlier output of the same kind is replaced; other files in its folder stay.
     A local `private` output is readable by its owner alone.
     """
-    if is_url(path):
+    if is_url(path := plain_place(path)):
         return _new_remote_folder(str(path).rstrip("/"), kind, manifest, overwrite)
     return _new_local_folder(Path(path), kind, manifest, overwrite, private)
 
@@ -51,7 +61,7 @@ def new_folder(
 def refuse_unusable(path: str | Path, kind: str, manifest: str, *, overwrite: bool) -> None:
     """Raise now what `new_folder` would, and write nothing. What killed jobs left there or in TMPDIR is removed."""
     remove_abandoned()
-    if not is_url(path):
+    if not is_url(path := plain_place(path)):
         remove_abandoned(inside=Path(path))
     try:
         with nullcontext() if is_url(path) else one_at_a_time(Path(path)):
@@ -121,6 +131,9 @@ def _new_local_folder(path: Path, kind: str, manifest: str, overwrite: bool, pri
                 (path / _MOVING).unlink(missing_ok=True)
     except OSError as error:
         raise SieveError(_not_written(error, path, kind)) from None
+    except UnicodeEncodeError:
+        require_utf8(path)
+        raise
     finally:
         if created:
             with suppress(OSError):
@@ -142,7 +155,7 @@ def _new_remote_folder(url: str, kind: str, manifest: str, overwrite: bool) -> I
         with remote_errors(url, "cannot be written"):
             _upload(system, draft, [_MOVING], path)
             for entry in earlier:
-                system.rm(f"{path}/{entry}", recursive=True)
+                remove_remote(system, f"{path}/{entry}")
             try:
                 _upload(system, draft, entries, path)
             finally:

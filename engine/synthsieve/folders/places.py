@@ -3,15 +3,35 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from synthsieve.errors import SieveError, UsageError
 
+_LOCAL_PROTOCOLS = ("file://", "local://")
+_REQUESTS_AT_ONCE = 16
+
 
 def is_url(name: str | Path) -> bool:
     return isinstance(name, str) and re.match(r"[A-Za-z][\w+.:-]+://", name) is not None
+
+
+def plain_place(name: str | Path) -> str | Path:
+    """Return the path that a `file://` URL stands for, read as fsspec reads it. Any other name is returned as it is."""
+    if isinstance(name, str) and name.startswith(_LOCAL_PROTOCOLS):
+        return str(Path(name.partition("://")[2]).expanduser().absolute())
+    return name
+
+
+def require_utf8(folder: str | Path) -> None:
+    """Arrow cannot write under a name that holds bytes of another encoding."""
+    try:
+        str(folder).encode()
+    except UnicodeEncodeError:
+        shown = os.fsencode(folder).decode(errors="backslashreplace")
+        raise UsageError(f"{shown}: this name is not valid UTF-8; choose another for the output") from None
 
 
 def file_system(url: str) -> tuple[Any, str]:
@@ -45,7 +65,7 @@ def read_output(folder: str | Path, name: str) -> bytes:
     """A file of an earlier output, local or at a URL."""
     if not isinstance(folder, str | os.PathLike):
         raise UsageError(f"name a folder by its path, such as result.path, and not by a {type(folder).__name__}")
-    if is_url(folder):
+    if is_url(folder := plain_place(folder)):
         system, path = file_system(str(folder))
         with remote_errors(f"{str(folder).rstrip('/')}/{name}", "cannot be read"):
             return bytes(system.cat_file(f"{path.rstrip('/')}/{name}"))
@@ -56,7 +76,7 @@ def read_output(folder: str | Path, name: str) -> bytes:
 
 
 def entries_in(folder: str | Path) -> list[str]:
-    if not is_url(folder):
+    if not is_url(folder := plain_place(folder)):
         return [entry.name for entry in Path(folder).iterdir()] if Path(folder).exists() else []
     system, path = file_system(str(folder).rstrip("/"))
     with remote_errors(str(folder), "cannot be listed"):
@@ -64,6 +84,23 @@ def entries_in(folder: str | Path) -> list[str]:
             raise SieveError(f"{folder} is a file; choose a folder")
         names = system.ls(path, detail=False) if system.exists(path) else []
     return [name.rstrip("/").rpartition("/")[2] for name in names if name.rstrip("/") != path]
+
+
+def remove_remote(system: Any, path: str) -> None:
+    """Remove a file or a whole folder. fsspec's `rm` would take `[`, `*` and `?` for a pattern, and remove others."""
+    found = system.find(path, withdirs=True, detail=True)
+    folders = {name for name, facts in found.items() if facts["type"] == "directory"}
+
+    def remove_file(name: str) -> None:
+        with suppress(FileNotFoundError):
+            system.rm_file(name)
+
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE if system.async_impl else 1) as pool:  # the others have one connection
+        list(pool.map(remove_file, found.keys() - folders))
+    system.invalidate_cache()
+    for folder in sorted(folders, reverse=True):
+        if system.isdir(folder):  # in a bucket, it went with its last file
+            system.rmdir(folder)
 
 
 def make_remote_parent(system: Any, path: str) -> None:

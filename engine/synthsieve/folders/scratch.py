@@ -32,14 +32,15 @@ def scratch_folder(inside: Path | None = None) -> Iterator[Path]:
     remove_abandoned(inside)
     place, prefix = _place_and_prefix(inside)
     holder = Path(tempfile.mkdtemp(prefix=prefix, dir=place)).absolute()
+    files = place / holder.name / "files"
     _makers[holder] = os.getpid()
     try:
         with (holder / _LOCK).open("wb", buffering=0) as lock:
             with suppress(OSError):
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 lock.write(b"\n".join(_machine_names()))
-            (holder / "files").mkdir(mode=0o700)
-            yield holder / "files"
+            files.mkdir(mode=0o700)
+            yield files
     finally:
         _remove_if_own(holder)
 

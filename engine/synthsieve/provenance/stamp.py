@@ -1,6 +1,5 @@
 """Write a corpus again with provenance fields in every record."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +19,7 @@ from synthsieve.corpus.rewrite import copy_dataset_state, output_names, rewrite_
 from synthsieve.corpus.saved import open_saved
 from synthsieve.corpus.table_content import table_content
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.folders import SHARDS_MANIFEST, new_folder, write_manifest
+from synthsieve.folders import SHARDS_MANIFEST, new_folder, scratch_folder, write_manifest
 from synthsieve.provenance.example import as_json_values, checked
 from synthsieve.provenance.fields import EXPECTED, FIELDS, MISSING, REQUIRED, TIMESTAMP, faults, known_name
 from synthsieve.provenance.writing import Update, updated_json, updated_table
@@ -65,8 +64,8 @@ def stamp_corpus(
     stamper = _Stamper(*_asked(provenance, prompt_template, columns or {}, real), replace)
     options = ReadOptions(stamper.names[:1], None, stamper.columns, encoding, tuple(exclude), False, format)
     check_log(audit_log, output)
-    with tempfile.TemporaryDirectory(prefix="synthsieve-") as scratch:
-        opened = open_saved(corpus, options, Path(scratch))
+    with scratch_folder() as scratch:
+        opened = open_saved(corpus, options, scratch)
         names = output_names(opened.files, output)
         with new_folder(output, _KIND, SHARDS_MANIFEST, overwrite=overwrite) as draft:
             for file, name in zip(opened.files, names, strict=True):

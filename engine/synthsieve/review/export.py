@@ -1,7 +1,6 @@
 """The review queue as a CSV that opens safely in a spreadsheet."""
 
 import os
-import secrets
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,7 @@ import polars as pl
 
 from synthsieve.corpus.unchanged import Changed
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.folders import is_url
+from synthsieve.folders import is_url, scratch_folder
 from synthsieve.policy import PolicySource
 from synthsieve.report.evidence import Evidence, Passage
 from synthsieve.report.words import printable
@@ -123,17 +122,15 @@ def _refuse_unusable(output: str | Path, overwrite: bool) -> None:
 
 def _write(table: pl.DataFrame, path: Path, private: bool) -> None:
     table = table.with_columns(_inert(column) for column in table if column.dtype == pl.String)
-    draft = path.with_name(f".draft-{secrets.token_hex(8)}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with scratch_folder(inside=path.parent) as scratch:
+            draft = scratch / "queue"
             draft.touch(0o600 if private else 0o666, exist_ok=False)
             with draft.open("wb") as file:
                 file.write(f"{_OPENING[0]}{','.join(table.columns)}\r\n".encode())
                 file.flush()
                 table.write_csv(file, include_header=False, line_terminator="\r\n", quote_style="non_numeric")
             draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise SieveError(f"{path}: {error.strerror or error}; make room or choose a place you can write to") from None

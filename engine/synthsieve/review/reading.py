@@ -1,7 +1,6 @@
 """A review file that has been through a spreadsheet. Only `item`, `decision` and `reviewer` are read."""
 
 import hashlib
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.formats import read_chunks
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.errors import SieveError
-from synthsieve.folders import is_url, read_output
+from synthsieve.folders import is_url, read_output, scratch_folder
 from synthsieve.review.names import PATTERN, SAMPLE, Draw
 from synthsieve.review.queue import KEY, Queue
 
@@ -100,12 +99,12 @@ def _made(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _rows(name: str, data: bytes, encoding: str | None) -> pl.DataFrame:
     """Those that name an item or hold a decision, with the parts of the name."""
-    with tempfile.NamedTemporaryFile(prefix="synthsieve-") as copy:  # so that the digest is of what is read
-        copy.write(data)
-        copy.flush()
+    with scratch_folder() as scratch:
+        copy = scratch / "decisions"  # so that the digest is of what is read
+        copy.write_bytes(data)
         if (suffix := Path(name).suffix.lower()) in (".ods", ".xls", ".numbers"):
             raise SieveError(f"{name}: {suffix} is not read; save it as CSV or .xlsx")
-        file = DataFile(name, copy.name, len(data), "xlsx" if suffix == ".xlsx" else "csv")
+        file = DataFile(name, str(copy), len(data), "xlsx" if suffix == ".xlsx" else "csv")
         # Names and decisions are ASCII, so any code page will do. The reader prefers UTF-8 where the file is that.
         options = ReadOptions(("item", "decision"), encoding=encoding or "latin-1", reference=True)
         try:

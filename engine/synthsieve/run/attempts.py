@@ -10,11 +10,16 @@ from synthsieve.audit.verify import verify_log
 from synthsieve.errors import SieveError
 from synthsieve.folders import SUMMARY_FILE, entries_in, read_output, refuse_unusable
 from synthsieve.progress import log
+from synthsieve.run.finish import number_ranges
 from synthsieve.run.job import Job
-from synthsieve.run.plan import JOB_FILE
-from synthsieve.run.store import open_store, read_json
+from synthsieve.run.plan import JOB_FILE, Plan, earlier_jobs
+from synthsieve.run.store import Store, open_store, read_json, write_json
 
 Summary = dict[str, Any]
+
+_FAILED_TASK = "failed-task.json"
+_OPTION_NAMES = {"fields": "field", "reference_fields": "reference-field"}
+_CHANGE_NO_PART = ("overwrite", "snippets", "audit_log", "max_unreadable")
 
 
 def prepare_unless_finished(job: Job, output: str | Path, scratch: Path) -> Summary | None:
@@ -62,6 +67,55 @@ def racing(job: Job, output: str | Path) -> Iterator[Summary]:
         theirs |= finished_and_cleared(job, output) or {}
         if not theirs:
             raise
+
+
+@contextmanager
+def noting_failure(output: str | Path | None) -> Iterator[None]:
+    """Leave a mark if a task fails beside a finished run, whose verdict `merge` would otherwise give for the task's."""
+    try:
+        yield
+    except SieveError:
+        if output is not None and _read_summary(output):
+            with suppress(SieveError):
+                write_json(open_store(output), _FAILED_TASK, True)
+        raise
+
+
+def refuse_after_failed_task(job: Job, run: str | Path) -> None:
+    if _FAILED_TASK in open_store(run).names() and finished_summary(job, run):
+        raise SieveError(
+            f"{run} holds the verdict of an earlier scan, and a task has since been refused there or has failed; "
+            "run the new tasks with --overwrite or into another folder, or repeat the earlier scan for its verdict"
+        )
+
+
+def refuse_differing_tasks(plan: Plan, store: Store, announced: dict[str, Any], run: str | Path) -> None:
+    """Raise if a task is missing because it ran otherwise than the latest one: repeating it would not help."""
+    stored = store.names()
+    missing = plan.missing_tasks(stored)
+    finished = {name.split("-")[1] for name in stored if name.startswith("task-")}
+    for task in (task for task in missing if str(task) in finished and plan.report_name(task) not in stored):
+        for earlier in earlier_jobs(task, store, stored):
+            raise SieveError(
+                f"{run} is incomplete; missing task{'s' * (len(missing) > 1)}: {number_ranges(missing)}. "
+                f"Task {task} ran, but differs from the latest task in {', '.join(_differences(earlier, announced))}; "
+                "give every task the same command, then merge again"
+            )
+
+
+def option_name(argument: str) -> str:
+    """Return the command line's name for one of `scan`'s arguments."""
+    return "the corpus" if argument == "corpus" else "--" + _OPTION_NAMES.get(argument, argument).replace("_", "-")
+
+
+def _differences(earlier: dict[str, Any], latest: dict[str, Any]) -> list[str]:
+    """Return the options in which two announced jobs differ or, if there are none, what changed between them."""
+    if earlier["tasks"] != latest["tasks"]:
+        return [f"the number of tasks ({earlier['tasks']} and {latest['tasks']})"]
+    before, now = earlier["keys"], latest["keys"]
+    options = [name for name, value in now["request"].items() if value != before["request"].get(name)]
+    changed = [f"the {name}" for name, key in now.items() if name != "request" and key != before.get(name)]
+    return [option_name(name) for name in options if name not in _CHANGE_NO_PART] or changed
 
 
 def started_in(run: str | Path) -> tuple[dict[str, Any], bool]:

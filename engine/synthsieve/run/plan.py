@@ -50,7 +50,12 @@ class Plan:
 
     def report_name(self, task: int) -> str:
         """For what a task writes last."""
-        return f"task-{task}-{digest([self.job.all_keys, self.tasks])}.json"
+        return f"task-{task}-{self.key}.json"
+
+    @cached_property
+    def key(self) -> str:
+        """The digest that all tasks of one run share."""
+        return digest([self.job.all_keys, self.tasks])
 
     def missing_tasks(self, stored: Collection[str]) -> list[int]:
         def names(task: int) -> list[str | None]:
@@ -83,7 +88,15 @@ def announce(plan: Plan, store: Store) -> None:
     """Tell `merge` what the run is, as its summary will afterwards. The latest task to start decides."""
     content = {"tasks": plan.tasks, "keys": plan.job.all_keys | origin_of(plan.job)}
     if read_json(store, JOB_FILE) != content:
+        write_json(store, f"job-{plan.key}.json", content)  # it stays, to tell how tasks differ if another follows
         write_json(store, JOB_FILE, content)
+
+
+def earlier_jobs(task: int, store: Store, stored: Collection[str]) -> list[dict[str, Any]]:
+    """Return what was announced for each run as part of which this task has finished."""
+    prefix = f"task-{task}-"
+    jobs = (read_json(store, f"job-{name.removeprefix(prefix)}") for name in sorted(stored) if name.startswith(prefix))
+    return [job for job in jobs if job]
 
 
 def planned_tasks(job: Job, store: Store) -> int | None:

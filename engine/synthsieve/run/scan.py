@@ -13,11 +13,28 @@ from typing import Any
 from synthsieve.cluster.task_number import task_number
 from synthsieve.corpus import Source
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.folders import SUMMARY_FILE, is_url, read_output, refuse_unusable, scratch_folder
+from synthsieve.folders import (
+    SUMMARY_FILE,
+    is_url,
+    plain_place,
+    read_output,
+    refuse_unusable,
+    require_utf8,
+    scratch_folder,
+)
 from synthsieve.index.roles import FieldRoles
 from synthsieve.index.terms import Terms
 from synthsieve.policy import PolicySource
-from synthsieve.run.attempts import finished_and_cleared, prepare_unless_finished, racing, started_in
+from synthsieve.progress import log
+from synthsieve.run.attempts import (
+    finished_and_cleared,
+    noting_failure,
+    prepare_unless_finished,
+    racing,
+    refuse_after_failed_task,
+    refuse_differing_tasks,
+    started_in,
+)
 from synthsieve.run.findings import RESULTS
 from synthsieve.run.finish import finish_run
 from synthsieve.run.job import Job, code_digest
@@ -64,10 +81,15 @@ def scan(
     """
     given = locals()
     request = ScanRequest(**{option.name: given[option.name] for option in dataclass_fields(ScanRequest)})
+    if output is not None:
+        output = plain_place(output)
+        require_utf8(output)  # now, and not once the corpus is scanned
+    if task is not None:
+        with noting_failure(output), job_scratch() as scratch:
+            job = Job(request, output, threads, device)
+            return _scan_share(job, require_shared(job, output), task, scratch)
     with job_scratch() as scratch:
         job = Job(request, output, threads, device)
-        if task is not None:
-            return _scan_share(job, require_shared(job, output), task, scratch)
         if output is not None:
             return _in_folder(_scan_whole(job, output, scratch), output)
         summary = _scan_once(job, scratch / "run", scratch, with_report=False)
@@ -88,6 +110,7 @@ def merge_run(
     `snippets` and `audit_log` hold if they are given here or were given to the tasks. A run that is merged already
     gives its verdict again, unless it has become stale.
     """
+    run = plain_place(run)
     folder = run if is_url(run) else Path(run).absolute()
     asked = {"snippets": snippets, "audit_log": audit_log and Path(audit_log).absolute()}
     with job_scratch() as scratch, ExitStack() as stack:
@@ -107,13 +130,17 @@ def merge_run(
         job.prepare(scratch)
         if changed := [name for name, key in job.all_keys.items() if key != keys.get(name)]:
             raise stale(" and ".join(changed))
+        refuse_after_failed_task(job, folder)
         if summary := finished_and_cleared(job, folder):
+            log.info("%s was merged before; this is the verdict of that scan", run)
             return _in_folder(summary, run)
         if merged:
             raise stale("run's files, [review], --snippets or --audit-log")
         store = open_store(folder)
         with racing(job, folder) as summary:
-            summary = finish_run(make_plan(job, stored["tasks"], store, keep=False), store, folder, scratch)
+            plan = make_plan(job, stored["tasks"], store, keep=False)
+            refuse_differing_tasks(plan, store, stored, run)
+            summary = finish_run(plan, store, folder, scratch)
     return _in_folder(summary, run)
 
 

@@ -21,8 +21,11 @@ from synthsieve.folders import (
     is_url,
     make_remote_parent,
     one_at_a_time,
+    plain_place,
     remote_errors,
     remove_abandoned,
+    remove_remote,
+    scratch_folder,
 )
 
 PARTS_FOLDER = ".draft-parts"
@@ -89,7 +92,7 @@ class RemoteStore:
 
     @contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:
-        with tempfile.NamedTemporaryFile(prefix="synthsieve-") as file:
+        with scratch_folder() as scratch, (scratch / name).open("w+b") as file:
             yield file
             file.flush()
             with remote_errors(self._url, "cannot be written"):
@@ -107,13 +110,14 @@ class RemoteStore:
 
     def clear(self) -> None:
         with remote_errors(self._url, "cannot be removed"), suppress(FileNotFoundError):
-            self._system.rm(self._folder, recursive=True)
+            remove_remote(self._system, self._folder)
 
 
 Store = LocalStore | RemoteStore
 
 
 def open_store(run: str | Path) -> Store:
+    run = plain_place(run)
     return RemoteStore(str(run)) if is_url(run) else LocalStore(Path(run).absolute())
 
 
