@@ -11,6 +11,8 @@ import synthsieve
 from outcomes import outcome
 from prose import varied
 from synthsieve.cli import cli
+from synthsieve.cluster.command import scan_arguments
+from synthsieve.run.request import ScanRequest
 
 CONFIGURATION = """
 ClusterName=local
@@ -33,8 +35,21 @@ ReturnToService=2
 MaxArraySize=8
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=4000
+GresTypes=gpu
+JobSubmitPlugins=lua
+NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=4000 Gres=gpu:1
 PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP
+PartitionName=gpu Nodes=ALL MaxTime=INFINITE State=UP
+"""
+GPU_JOBS_ONLY = """
+function slurm_job_submit(job, partitions, user)
+    if job.partition == "gpu" and job.tres_per_node == nil then
+        slurm.log_user("this partition is for jobs with a GPU")
+        return slurm.ERROR
+    end
+    return slurm.SUCCESS
+end
+function slurm_job_modify(job, record, partitions, user) return slurm.SUCCESS end
 """
 
 
@@ -43,6 +58,8 @@ def slurm(island, need):
     need(all(map(shutil.which, ("sbatch", "slurmctld", "slurmd", "munged"))), "Slurm and MUNGE")
     folder = island.folder
     (folder / "slurm.conf").write_text(CONFIGURATION.format(host=socket.gethostname().partition(".")[0], folder=folder))
+    (folder / "gres.conf").write_text("Name=gpu File=/dev/null\n")
+    (folder / "job_submit.lua").write_text(GPU_JOBS_ONLY)
     island.variables["SLURM_CONF"] = str(folder / "slurm.conf")
     for name in ("state", "spool"):
         (folder / name).mkdir()
@@ -104,16 +121,36 @@ def test_a_refusal_is_an_error_and_leaves_no_job(slurm, small_shards):
     assert "sbatch refused the job" in refused.stderr and "partition" in refused.stderr
 
 
+@pytest.mark.parametrize(("options", "partition"), [([], "gpu"), (["--merge-partition=main"], "main")])
+def test_the_merge_job_runs_where_a_gpu_partition_refuses_jobs_with_no_gpu(slurm, tmp_path, options, partition):
+    assert "with a GPU" in slurm.run("sbatch", "--partition=gpu", "--wrap=true").stderr
+    (tmp_path / "a.txt").write_text("some text")
+    options = ["--checks=diversity", "--partition=gpu", "--gpus=1", "--merge-sbatch=--time=7", *options]
+    submitted = slurm.synthsieve("submit", "slurm", tmp_path / "a.txt", "-o", tmp_path / "run", *options)
+    assert submitted.returncode == 0, submitted.stderr
+    wait_for_jobs(slurm)
+    merge_job = slurm.run("scontrol", "show", "job", submitted.stdout.split("merge job ")[1].partition(";")[0]).stdout
+    assert all(fact in merge_job for fact in ("ExitCode=0:0", "TimeLimit=00:07:00", f"Partition={partition}"))
+    assert ("TresPerNode" in merge_job) == (partition == "gpu")
+    assert (tmp_path / "run/summary.json").exists()
+
+
+def test_the_tokenizer_reaches_the_tasks():
+    arguments = scan_arguments(ScanRequest("corpus", tokenizer="org/name"), "run", "auto", "0/2")
+    assert cli.commands["scan"].make_context("scan", arguments[1:]).params["tokenizer"] == "org/name"
+
+
 def test_a_dry_run_needs_no_slurm_and_writes_nothing(small_shards, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
     run, field = tmp_path / "run", "$(touch owned); 'x'\n#SBATCH --hold"
     options = {"checks": ["diversity"], "fields": [field], "gpus": "h100:1", "time": "2:00:00"}
     *arrays, merge = synthsieve.submit_slurm(small_shards, run, tasks=2000, dry_run=True, **options)
     assert [job.command[-2:] for job in arrays] == [[f"--array=0-{last}", "--gres=gpu:h100:1"] for last in (1000, 998)]
-    assert merge.command[-3:] == [
+    assert merge.command[-4:] == [
         "--time=2:00:00",
         "--job-name=synthsieve-merge",
         "--dependency=afterany:ARRAY_JOB:ARRAY_JOB",
+        "--gres=gpu:h100:1",
     ]
     script = arrays[1].script.replace("exec ", "printf '%s\\0' ", 1)
     words = subprocess.check_output(

@@ -35,8 +35,10 @@ def command() -> None:
 @click.option("--account", metavar="NAME", help="The account to charge.")
 @click.option("--time", metavar="LIMIT", help="For each job, such as 2:00:00.")
 @click.option("--memory", metavar="SIZE", help="For each job, such as 8G.")
-@click.option("--gpus", metavar="[TYPE:]N", help="For each task.")
+@click.option("--gpus", metavar="[TYPE:]N", help="For each job.")
 @click.option("--sbatch", multiple=True, metavar="OPTION", help="Passed on, as in --sbatch=--qos=low; may be repeated.")
+@click.option("--merge-partition", metavar="NAME", help="Run the merge job there, with no GPU.")
+@click.option("--merge-sbatch", multiple=True, metavar="OPTION", help="As --sbatch, for the merge job alone.")
 @click.option("--dry-run", is_flag=True, help=_DRY_RUN)
 def slurm(**options: Any) -> None:
     """Submit a job array, and a merge job that waits for it."""

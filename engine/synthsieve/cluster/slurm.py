@@ -40,11 +40,17 @@ def submit_slurm(
     threads: int | None = None,
     memory: str | None = None,
     sbatch: Sequence[str] = (),
+    merge_partition: str | None = None,
+    merge_sbatch: Sequence[str] = (),
     device: str = "auto",
     dry_run: bool = False,
     **options: Any,
 ) -> list[SlurmJob]:
-    """Submit the tasks that have not finished, then the merge job, which comes last. `options` are `scan`'s."""
+    """Submit the tasks that have not finished, then the merge job, which comes last. `options` are `scan`'s.
+
+    The merge job asks for what a task does, since a GPU partition may refuse or hold a job with no GPU. In a
+    `merge_partition` it asks for none. `merge_sbatch` has options for it alone, which override those of `sbatch`.
+    """
     request = ScanRequest(corpus, **options)
     worker = scan_arguments(request, output, device, _TASK)
     if not dry_run and not shutil.which("sbatch"):
@@ -54,21 +60,27 @@ def submit_slurm(
     named = {"partition": partition, "time": time, "account": account, "cpus-per-task": threads, "mem": memory}
     common = ["sbatch", "--parsable", "--requeue", "--nodes=1", "--ntasks=1"]
     common += [f"--{name}={value}" for name, value in named.items() if value is not None]
+    gres = [f"--gres=gpu:{gpus}"] if gpus else []
     jobs: list[SlurmJob] = []
 
-    def submit(own: list[str], script: str) -> None:
-        job = SlurmJob([*common, *own, *sbatch], script)
+    def submit(own: list[str], script: str, overrides: Sequence[str] = ()) -> None:
+        job = SlurmJob([*common, *own, *sbatch, *overrides], script)
         jobs.append(job if dry_run else job._replace(id=_sbatch(job)))
 
     try:
         size = _array_size()
         for block, numbers in groupby(missing, lambda task: task // size):
             array = number_ranges(task % size for task in numbers)
-            own = ["--job-name=synthsieve-scan", f"--array={array}", *([f"--gres=gpu:{gpus}"] if gpus else [])]
+            own = ["--job-name=synthsieve-scan", f"--array={array}", *gres]
             submit(own, _script(worker).replace(_TASK, f"'\"$((SLURM_ARRAY_TASK_ID + {block * size}))\"'/{count}"))
         # After a failed task, afterok would wait for ever; merge names what is missing.
         waits = ["--dependency=" + ":".join(["afterany", *(job.id or "ARRAY_JOB" for job in jobs)])] if jobs else []
-        submit(["--job-name=synthsieve-merge", *waits], _script(["merge", "--", str(output)]))
+        merge = _script(["merge", *(["--device=cpu"] if device == "cpu" else []), "--", str(output)])
+        own = ["--job-name=synthsieve-merge", *waits]
+        if merge_partition:
+            submit(own, merge, overrides=[f"--partition={merge_partition}", *merge_sbatch])
+        else:
+            submit([*own, *gres], merge, overrides=merge_sbatch)
     except SieveError:
         if jobs:
             subprocess.run(["scancel", *(str(job.id) for job in jobs)], check=False)
