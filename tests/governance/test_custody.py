@@ -210,6 +210,17 @@ def test_the_name_in_a_gzip_header_stays_behind(name):
     assert SECRET[:40].encode() not in written
 
 
+def test_a_header_with_a_finding_and_a_rejected_rows_title_stay_behind():
+    Path("in/a.csv").write_text("the northern depot;closes by spring\nred;one\ngreen;two\n")
+    Path("depot.txt").write_text("the northern depot, closes by spring")
+    Path("in/b.csv").write_text(f'"{SECRET}"\ncolour,plan\nblue,three\npink,four\n')
+    synthsieve.scan("in", "run", reference=[Path("secret.txt"), Path("depot.txt")], checks="verbatim", threads=1)
+    assert filter_run("run", "clean") == (2, 0, 2)
+    assert Path("clean/accepted/a.csv").read_text() == "column 1;column 2\ngreen;two\n"
+    assert Path("clean/rejected/a.csv").read_text() == "the northern depot;closes by spring\nred;one\n"
+    assert Path("clean/accepted/b.csv").read_text() == "colour,plan\npink,four\n"
+
+
 def test_a_hive_folder_whose_rows_are_all_rejected_stays_behind():
     for owner, text in (("amy", FINE[0]), ("zed", SECRET)):
         Path(f"in/owner={owner}").mkdir()

@@ -14,12 +14,13 @@ from synthsieve.corpus.compact import has_dictionary
 from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.formats import new_writer, read_chunks
 from synthsieve.corpus.options import ReadOptions
-from synthsieve.corpus.respell import respelt
+from synthsieve.corpus.respell import respelt, without_header
 from synthsieve.corpus.saved_datasets import copy_dataset_state as copy_dataset_state
 from synthsieve.corpus.screening import Screen, ScreenedWriter
 from synthsieve.corpus.streams import as_text, compression_of, through
 from synthsieve.errors import SieveError
 from synthsieve.folders import is_url
+from synthsieve_kernels.texts import Ints
 
 # Takes a chunk and the row of its first record. Gives as many records, and adds to `faults` those it cannot read.
 Change = Callable[[Chunk, int], Chunk]
@@ -117,6 +118,16 @@ class _DocumentWriter(NamedTuple):
         pass
 
 
+class _HeaderlessWriter(NamedTuple):
+    writer: Writer
+
+    def write(self, chunk: TableChunk, records: Ints) -> None:
+        self.writer.write(without_header(chunk), records)
+
+    def finish(self) -> None:
+        self.writer.finish()
+
+
 @contextmanager
 def writing(
     file: DataFile, options: ReadOptions, target: Path, first: Chunk, screen: Screen | None = None
@@ -133,6 +144,8 @@ def writing(
             schema = screen.schema(first.table.schema)
             empty = first._replace(table=pa.Table.from_batches([], schema))
             writer = ScreenedWriter(new_writer(file, stream, empty, options), schema, screen)
+        elif screen and not screen.keeps_header:
+            writer = _HeaderlessWriter(new_writer(file, stream, first, options))
         else:
             writer = new_writer(file, stream, first, options)
         try:

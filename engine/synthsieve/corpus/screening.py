@@ -45,17 +45,20 @@ _LISTS |= {pa.ListViewType: pa.list_view, pa.LargeListViewType: pa.large_list_vi
 
 @dataclass(frozen=True)
 class Screen:
-    """What may be written. It is the same for all the files of a run, so that shards still share their types.
+    """What may be written. Its texts are the same for all the files of a run, so that shards still share their types.
 
     scanned: whether the scan read the metadata. If not, only the words that types are spelt with are written.
-    cleared: the texts in which the scan found nothing.
+    cleared: the texts in which the scan found nothing. flagged: those in which it found something.
     used: the categories and class names of the rows that are written. held: those that only other rows have.
+    keeps_header: False for a CSV or TSV file whose header has a finding.
     """
 
     scanned: bool
     cleared: frozenset[str]
+    flagged: frozenset[str]
     used: frozenset[str] = frozenset()
     held: frozenset[str] = frozenset()
+    keeps_header: bool = True
 
     def passes(self, texts: Iterable[str]) -> bool:
         """Return whether all of these texts may be written. Bytes that were no UTF-8 have not been seen."""
@@ -118,7 +121,8 @@ class Screen:
     def _fields(self, fields: Iterable[pa.Field]) -> list[pa.Field]:
         screened = []
         for number, field in enumerate(fields):
-            name = field.name if not is_text(field.name) or self.passes([field.name]) else f"<withheld {number}>"
+            stays = self.passes([field.name]) if is_text(field.name) else field.name not in self.flagged
+            name = field.name if stays else f"<withheld {number}>"
             screened.append(pa.field(name, self._type(field.type), field.nullable, self._pairs(field.metadata or {})))
         return screened
 

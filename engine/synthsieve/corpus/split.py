@@ -23,8 +23,8 @@ def split_file(
     options: ReadOptions,
     fates: Bytes,
     targets: Sequence[Path],
-    screens: Mapping[int, Screen],
     change: Change | None = None,
+    screens: Mapping[int, Screen] | None = None,
 ) -> list[int]:
     """Record i goes to targets[fates[i]], and any past the end of `fates` to the last. Returns how many each got.
 
@@ -45,7 +45,7 @@ def split_file(
         def writer(fate: int, first: Chunk) -> Writer:
             if fate not in writers:
                 writers[fate] = open_files.enter_context(
-                    writing(file, options, targets[fate], first, screens.get(fate))
+                    writing(file, options, targets[fate], first, (screens or {}).get(fate))
                 )
             return writers[fate]
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from synthsieve.corpus import ReadOptions
 from synthsieve.corpus.chunks import CHUNK_BYTES, Damaged, TableChunk
 from synthsieve.corpus.compact import children_of, chosen_rows
-from synthsieve.corpus.fields import is_text
+from synthsieve.corpus.fields import HEADER, is_text
 from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.metadata import (
     ENUM_KEYS,
@@ -49,7 +49,8 @@ def screen_for(scanned: Scanned, leaving: Sequence[Bools] | None = None) -> Scre
         for file, facts in zip(scanned.files, scanned.summary["inputs"], strict=True):
             refuse_changed(file, facts["sha256"])
         raise SieveError(f"{scanned.run}: a dataset's side files have changed since the scan; scan it again")
-    cleared = {text for of_file in pieces for _, text in of_file} - _flagged(scanned, pieces) if digest else set()
+    flagged = _flagged(scanned, pieces) if digest else set()
+    cleared = {text for of_file in pieces for _, text in of_file} - flagged if digest else set()
     categories = _Categories()
     for number, file in enumerate(scanned.files):
         if (schema := stored_schema(file)) is None:
@@ -61,8 +62,26 @@ def screen_for(scanned: Scanned, leaving: Sequence[Bools] | None = None) -> Scre
             }
         categories.gather(file, schema, scanned.options, rows)
     return Screen(
-        bool(digest), frozenset(cleared), frozenset(categories.used), frozenset(categories.held - categories.used)
+        scanned=bool(digest),
+        cleared=frozenset(cleared),
+        flagged=frozenset(flagged),
+        used=frozenset(categories.used),
+        held=frozenset(categories.held - categories.used),
     )
+
+
+def held_headers(scanned: Scanned, leaving: Sequence[Bools]) -> set[int]:
+    """Return the numbers of the CSV and TSV files whose header has a finding, unless a person accepted its record."""
+    tables = [number for number, file in enumerate(scanned.files) if file.format in ("csv", "tsv")]
+    if not tables:
+        return set()
+    rows = dict(_findings(scanned).filter(pl.col("field") == HEADER).select("file", "row").iter_rows())
+    found = {number: rows.get(scanned.summary["inputs"][number]["name"]) for number in tables}
+    return {number for number, row in found.items() if row is not None and not leaving[number][row]}
+
+
+def _findings(scanned: Scanned) -> pl.DataFrame:
+    return pl.read_parquet(io.BytesIO(read_output(scanned.run, FINDINGS_FILE)), columns=["file", "row", "field"])
 
 
 def _pieces(scanned: Scanned, number: int) -> list[tuple[str, str]]:
@@ -78,9 +97,7 @@ def _flagged(scanned: Scanned, pieces: Sequence[list[tuple[str, str]]]) -> set[s
     """Return the texts that have a finding. One that cannot be placed stands for all that it might mean."""
     if not any(pieces):
         return set()
-    findings = pl.read_parquet(io.BytesIO(read_output(scanned.run, FINDINGS_FILE)), columns=["file", "row", "field"])
-    findings = findings.cast({"file": pl.String, "field": pl.String})
-    findings = findings.filter(pl.col("row").is_null(), pl.col("field").str.starts_with(PLACE))
+    findings = _findings(scanned).filter(pl.col("row").is_null(), pl.col("field").str.starts_with(PLACE))
     by_name: dict[str, list[dict[str, str]]] = {}
     for facts, of_file in zip(scanned.summary["inputs"], pieces, strict=True):
         by_name.setdefault(facts["name"], []).append(dict(of_file))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 from synthsieve.corpus.saved_datasets import is_map_cache, write_side_files
 from synthsieve.corpus.split import split_file
 from synthsieve.corpus.unchanged import refuse_changed
-from synthsieve.filtering.clearance import screen_for
+from synthsieve.filtering.clearance import held_headers, screen_for
 from synthsieve.filtering.fates import ACCEPTED, FOLDERS, REJECTED, is_accepted
 from synthsieve.filtering.reviewed import Stamper
 from synthsieve.filtering.scanned import Scanned
@@ -56,12 +57,15 @@ def deal(
         leaving[number][:] = False
     screen = screen_for(scanned, leaving)
     screens = {place: screen for place, number in enumerate(order) if leaves[number]}
+    headers = held_headers(scanned, leaving)
+    headerless = dict.fromkeys(screens, replace(screen, keeps_header=False))
     accepted: dict[str, int] = {}
     for number in inputs:
         file, paths = scanned.files[number], [target / names[number] for target in targets]
         change = partial(stamper.stamp, number) if stamper else None
+        of_file = headerless if number in headers else screens
         try:
-            written = split_file(file, scanned.options, places[fates[number]], paths, screens, change)
+            written = split_file(file, scanned.options, places[fates[number]], paths, change, of_file)
         finally:
             refuse_changed(file, scanned.summary["inputs"][number]["sha256"])
         counts += written
