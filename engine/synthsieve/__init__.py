@@ -1,10 +1,12 @@
 """Decide whether a synthetic corpus may enter a training run."""
 
 from importlib import import_module
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from synthsieve.errors import SieveError as SieveError
 from synthsieve.errors import UsageError as UsageError
+from synthsieve.forks import guarded
 
 if TYPE_CHECKING:
     from synthsieve.audit.replay import replay_scan as replay_scan
@@ -88,11 +90,15 @@ _HOMES = {
     "verify_log": "audit.verify",
 }
 
+_WITHOUT_POLARS = ("hash_prompt", "open_index", "ratio", "verify_log")  # these work in any forked process
+
 __all__ = ["SieveError", "UsageError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'synthsieve' has no attribute {name!r}")
-    globals()[name] = value = getattr(import_module(f"synthsieve.{_HOMES[name]}"), name)
-    return value
+    value = getattr(import_module(f"synthsieve.{_HOMES[name]}"), name)
+    if isinstance(value, FunctionType) and name not in _WITHOUT_POLARS:
+        value = guarded(value)
+    return globals().setdefault(name, value)

@@ -1,29 +1,48 @@
 """The checks that judge one record at a time, held ready for use inside a generation loop."""
 
-import tempfile
+import json
+import os
+import threading
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from synthsieve.checks import CHECKS
-from synthsieve.corpus import ReadOptions, Source, open_corpus
+from synthsieve.corpus import Corpus, Paths, ReadOptions, Source, paths
 from synthsieve.corpus.batch import Batch
-from synthsieve.corpus.in_memory import Record, RecordReader
+from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.held import held_inputs, is_list, is_table, values_of
+from synthsieve.corpus.in_memory import RecordReader
+from synthsieve.corpus.records import Record
+from synthsieve.corpus.saved import save_inputs
+from synthsieve.corpus.sources import Inputs, settled
+from synthsieve.corpus.spool import Spool
+from synthsieve.corpus.token_ids import load_tokenizer
+from synthsieve.corpus.unscanned import BLOCKING
 from synthsieve.devices import Devices, allowed_threads
 from synthsieve.errors import SieveError, UsageError
+from synthsieve.folders import scratch_folder
+from synthsieve.forks import polars_would_hang, refuse_after_fork
+from synthsieve.hosted import Hosted
 from synthsieve.index.roles import FieldRoles
-from synthsieve.index.terms import Terms
-from synthsieve.policy import PolicySource, load_policy
+from synthsieve.index.store import Index
+from synthsieve.index.terms import Terms, term_items
+from synthsieve.policy import Policy, PolicySource, load_policy
 from synthsieve.run.findings import IN_BATCH, NONE_IN_BATCH, complete
+from synthsieve.run.job import code_digest
 from synthsieve.run.prepare import Given, Indexes, prepare, reading_for, ready_checks
 from synthsieve.run.result import Verdict
+from synthsieve.run.store import digest
 from synthsieve.run.workers import BATCH_BYTES, map_batches
 
 RECORD_CHECKS = ("verbatim", "paraphrase", "pii")
@@ -65,10 +84,30 @@ class Screening:
 _PASS = Screening("pass")
 
 
+class Recipe(NamedTuple):
+    """What another process needs to open the same scanner. It holds paths, and no reference text or terms.
+
+    directory: where relative paths start. terms: files, and at most one file in which the listed terms are kept.
+    identity: a digest of all that the results depend on. It is what changes the fingerprint of `datasets`.
+    """
+
+    directory: str
+    indexes: tuple[Path, ...]
+    allow: tuple[str, ...]
+    terms: tuple[Path, ...]
+    listed_terms: Path | None
+    policy: Policy
+    tokenizer: str | None
+    device: str
+    threads: int
+    identity: str
+
+
 class Scanner:
     """Opens the index once, and may then be called from many threads. Its arguments are those of `scan`.
 
     By default it runs those of the policy's checks that judge single records; `checks_not_run` names the rest.
+    It can be pickled, and works in forked processes.
     """
 
     def __init__(
@@ -82,6 +121,7 @@ class Scanner:
         terms: Terms = (),
         reference_fields: FieldRoles = (),
         model: str | Path | None = None,
+        tokenizer: str | None = None,
         threads: int | None = None,
         device: str = "auto",
     ) -> None:
@@ -90,47 +130,48 @@ class Scanner:
         if reference_fields and reference is None:
             raise UsageError("reference_fields needs a reference; an index has the roles that it was built with")
         rules = load_policy(policy, checks, {"paraphrase": {"model": model}})
-        self.checks = tuple(name for name in rules.checks if name in RECORD_CHECKS)
-        self.checks_not_run = tuple(name for name in CHECKS if name not in self.checks)
-        if checks is not None and self.checks != rules.checks:
+        chosen = tuple(name for name in rules.checks if name in RECORD_CHECKS)
+        if checks is not None and chosen != rules.checks:
             raise UsageError(f"a scanner runs only {', '.join(RECORD_CHECKS)}; the other checks need `scan`")
-        rules, devices = replace(rules, checks=self.checks), Devices(device, threads or allowed_threads())
-        self._threads, self._scratch = devices.threads, tempfile.TemporaryDirectory(prefix="synthsieve-")
-        try:
-            given = Given(index, reference, allow, terms, reference_fields)
-            setup, _ = prepare(given, rules, ReadOptions(), devices, Path(self._scratch.name))
-            self._checks = ready_checks(rules, setup)
-        except BaseException:
-            self._scratch.cleanup()
-            raise
-        self._options = reading_for(self._checks, ReadOptions())
-        self._reader = RecordReader(self._options)
+        rules = Policy(chosen, {name: options for name, options in rules.sections.items() if name in RECORD_CHECKS})
+        devices = Devices(device, threads or allowed_threads())
+        given = Given(index, reference, allow, terms, reference_fields)
+        self._own: _Screener | Hosted | None
+        if polars_would_hang():
+            self._own = Hosted(partial(_Screener, Given._make(map(_portable, given)), rules, devices, tokenizer))
+        else:
+            self._own = _Screener(given, rules, devices, tokenizer)
+        self._owner: int | None = os.getpid()
+        self._is_closed = False
+        self._recipe: Recipe = self._own.call("recipe")
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        return self._recipe.policy.checks
+
+    @property
+    def checks_not_run(self) -> tuple[str, ...]:
+        return tuple(name for name in CHECKS if name not in self.checks)
 
     def check(self, record: Record) -> Screening:
-        """A text, or a record as it would stand in JSON Lines: a chat, a table row."""
-        return self._screen([record])[0]
+        """Return the result for a text, or for a record as it would stand in JSON Lines: a chat, a table row."""
+        if not isinstance(record, str | Mapping):
+            raise UsageError(
+                f"a scanner checks a text or a dict, not {type(record).__name__}; check_batch takes a list"
+            )
+        return self._ask("screen", [record])[0]
 
-    def check_batch(self, records: Iterable[Record] | pl.DataFrame | pl.LazyFrame) -> list[Screening]:
-        """One result for each text, record or row, in order."""
-        if isinstance(records, pl.DataFrame | pl.LazyFrame):
-            return self._screen_frame(records.lazy().collect())
-        if hasattr(records, "columns"):  # iterating it would give its columns' names, which pass
-            raise UsageError("check_batch takes no frame but Polars'; convert it with polars.DataFrame(frame)")
-        if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
+    def check_batch(self, records: Source) -> list[Screening]:
+        """Return one result for each text, record or row, in order."""
+        if isinstance(records, str | Path | Paths):
             raise UsageError("check_batch takes a list of texts or records; give a single one to check")
-        listed = records.to_list() if isinstance(records, pl.Series) else list(records)
-        sizes = np.cumsum([len(record) if isinstance(record, str) else 1024 for record in listed], dtype=np.int64)
-        bounds = [*np.flatnonzero(np.diff(sizes // BATCH_BYTES, prepend=-1)).tolist(), len(listed)]
-        shares = [listed[start:end] for start, end in pairwise(bounds)]
-        if len(shares) < 2 or self._threads == 1:
-            return [result for share in shares for result in self._screen(share)]
-        with ThreadPoolExecutor(self._threads) as pool:
-            return [result for results in pool.map(self._screen, shares) for result in results]
+        return self._ask("screen_batch", records)
 
     def close(self) -> None:
         """Remove the index that was built for a `reference`. That also happens when the program ends."""
-        self._checks = []
-        self._scratch.cleanup()
+        if self._own and self._owner == os.getpid():
+            self._own.close()
+        self._is_closed = True
 
     def __enter__(self) -> Self:
         return self
@@ -138,15 +179,148 @@ class Scanner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _screen(self, records: list[Any]) -> list[Screening]:
-        results = [_PASS] * len(records)
-        for row, result in self._judge(self._reader.batch_of(records)).items():
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_own": None, "_owner": None}
+
+    def _ask(self, method: str, records: Any) -> list[Screening]:
+        if self._is_closed:
+            raise UsageError("this scanner is closed; make another")
+        screener = self._own if self._own and self._owner == os.getpid() else _opened_here(self._recipe)
+        results: list[Screening] = screener.call(
+            method, _portable(records) if isinstance(screener, Hosted) else records
+        )
+        return results
+
+
+_MOST_OPENED = 4
+_opened: dict[tuple[int, str, tuple[Path, ...]], "_Screener | Hosted"] = {}
+_opening: dict[int, threading.Lock] = {}  # by process, as a lock may be held at a fork
+
+
+def _opened_here(recipe: Recipe) -> "_Screener | Hosted":
+    """Return this process's screener for a recipe. A pool unpickles a scanner for each task, and opens it once."""
+    key = os.getpid(), recipe.identity, recipe.indexes
+    with _opening.setdefault(os.getpid(), threading.Lock()):
+        if key not in _opened:
+            directory = recipe.directory if Path(recipe.directory).is_dir() else None
+            is_elsewhere = directory not in (None, str(Path.cwd()))
+            hosted = polars_would_hang() or is_elsewhere
+            _opened[key] = Hosted(partial(_reopened, recipe), directory) if hosted else _reopened(recipe)
+            for oldest in list(_opened)[:-_MOST_OPENED]:
+                del _opened[oldest]
+        return _opened[key]
+
+
+def _reopened(recipe: Recipe) -> "_Screener":
+    if not all(path.exists() for path in (*recipe.indexes, recipe.listed_terms) if path):
+        raise SieveError("this scanner's index or terms are gone; keep the scanner that it was copied from open")
+    listed = json.loads(recipe.listed_terms.read_bytes()) if recipe.listed_terms else []
+    given = Given(recipe.indexes, None, paths(*recipe.allow) or None, [*recipe.terms, *listed], ())
+    screener = _Screener(given, recipe.policy, Devices(recipe.device, recipe.threads), recipe.tokenizer)
+    if screener.recipe().identity != recipe.identity:
+        raise SieveError("this scanner's index, terms, allowed text or code changed since it was made; make another")
+    return screener
+
+
+def _portable(data: Any) -> Any:
+    """Return the data in a form that can be pickled without Polars, and without more than it shows."""
+    if isinstance(data, pl.DataFrame | pl.LazyFrame | pl.Series):
+        refuse_after_fork("a Polars frame")
+    if isinstance(data, Index):
+        return data.path
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return data.take(np.arange(len(data)))  # a slice would take the whole table along
+    if isinstance(data, pa.RecordBatchReader):
+        return data.read_all()
+    if isinstance(data, Mapping):
+        return {key: list(value) if isinstance(value, Iterator) else value for key, value in data.items()}
+    return list(map(_portable, data)) if is_list(data) and not isinstance(data, Paths) else data
+
+
+class _Screener:
+    """The checks themselves, in a process where Polars works."""
+
+    def __init__(self, given: Given, policy: Policy, devices: Devices, tokenizer: str | None) -> None:
+        self._threads, reading = devices.threads, ReadOptions(tokenizer=tokenizer)
+        if reading.tokenizer:
+            load_tokenizer(reading.tokenizer)  # so that a wrong name is an error now
+        with ExitStack() as stack:
+            scratch = stack.enter_context(scratch_folder())
+            # What the program holds is kept in files, where copies of the scanner can find it.
+            allow = paths() if given.allow is None else settled(given.allow)
+            if isinstance(allow, Inputs):
+                allow = paths(*(str(file.location) for file in save_inputs(allow.files, scratch / "allow")))
+            terms, listed_terms = term_items(given.terms), None
+            if listed := [term for term in terms if isinstance(term, str)]:
+                (listed_terms := scratch / "terms.json").write_text(json.dumps(listed))
+            given = given._replace(allow=allow or None, terms=terms)
+            setup, account = prepare(given, policy, reading, devices, scratch)
+            self._checks = ready_checks(policy, setup)
+            self._scratch = stack.pop_all()
+        indexes = [one.index for one in setup.each if one.index]
+        manifests = [index.manifest for index in indexes]
+        contents = [file["sha256"] for file in (*manifests, *account["allowed"], *account["terms"])]
+        options = {name: asdict(policy.options(name)) for name in policy.checks}
+        self._recipe = Recipe(
+            directory=str(Path.cwd()),
+            indexes=tuple(index.path.absolute() for index in indexes),
+            allow=tuple(allow),
+            terms=tuple(term for term in terms if isinstance(term, Path)),
+            listed_terms=listed_terms,
+            policy=policy,
+            tokenizer=reading.tokenizer,
+            device=devices.request,
+            threads=devices.threads,
+            identity=digest([code_digest(), contents, options, reading.tokenizer]),
+        )
+        self._options = reading_for(self._checks, reading)
+        self._reader = RecordReader(self._options)
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """As `Hosted.call`."""
+        return getattr(self, method)(*arguments)
+
+    def recipe(self) -> Recipe:
+        return self._recipe
+
+    def close(self) -> None:
+        self._checks = []
+        self._scratch.close()
+
+    def screen(self, records: list[Any]) -> list[Screening]:
+        batch, results = self._reader.batch_of(records), [_PASS] * len(records)
+        if problem := _unread_field(batch):  # a batch does not say which of its records have such a field
+            if len(records) == 1:
+                return [Screening("incomplete", problem=problem)]
+            return [*self.screen(records[: len(records) // 2]), *self.screen(records[len(records) // 2 :])]
+        for row, result in self._judge(batch).items():
             results[row] = result
         return results
 
-    def _screen_frame(self, frame: pl.DataFrame) -> list[Screening]:
-        results = [_PASS] * len(frame)
-        for judged in map_batches(open_corpus(frame, self._options), self._judge, self._threads):
+    def screen_batch(self, records: Any) -> list[Screening]:
+        if isinstance(records, pl.LazyFrame):
+            records = records.collect()
+        if is_list(records) or isinstance(records, pl.Series):
+            records = values_of(records)
+            if not records or not is_table(records[0]):
+                return self._screen_list(records)
+        return [result for file in held_inputs(records) for result in self._screen_input(file)]
+
+    def _screen_list(self, listed: list[Any]) -> list[Screening]:
+        sizes = np.cumsum([len(record) if isinstance(record, str) else 1024 for record in listed], dtype=np.int64)
+        bounds = [*np.flatnonzero(np.diff(sizes // BATCH_BYTES, prepend=-1)).tolist(), len(listed)]
+        shares = [listed[start:end] for start, end in pairwise(bounds)]
+        if len(shares) < 2 or self._threads == 1:
+            return [result for share in shares for result in self.screen(share)]
+        with ThreadPoolExecutor(self._threads) as pool:
+            return [result for results in pool.map(self.screen, shares) for result in results]
+
+    def _screen_input(self, file: DataFile) -> list[Screening]:
+        if isinstance(file.held, pl.LazyFrame):
+            file = replace(file, held=file.held.collect())
+        assert isinstance(file.held, pl.DataFrame | Spool)
+        results = [_PASS] * (file.held.records or 0 if isinstance(file.held, Spool) else len(file.held))
+        for judged in map_batches(Corpus([file], [], self._options), self._judge, self._threads):
             for row, result in judged.items():
                 results[row] = result
         return results
@@ -155,6 +329,8 @@ class Scanner:
         """By row, for the records that don't pass. A template is a finding in each record that holds it."""
         if not self._checks:
             raise UsageError("this scanner is closed; make another")
+        if problem := _unread_field(batch):
+            raise SieveError(problem)
         results = {}
         for lost in batch.unreadable:
             if lost.row is None:
@@ -174,6 +350,12 @@ class Scanner:
             rejected = any(finding.action == "reject" for finding in findings)
             results[row] = Screening("reject" if rejected else "review", tuple(findings))
         return results
+
+
+def _unread_field(batch: Batch) -> str | None:
+    """Return why a field that may hold text was not read, if there is one."""
+    causes = (f"a field {BLOCKING[entry.why]}, or leave the field out" for entry in batch.unscanned if entry.blocks)
+    return next(causes, None)
 
 
 def _by_row(found: list[dict[str, Any]], batch: Batch, masks: Mapping[str, str]) -> dict[int, list[Finding]]:

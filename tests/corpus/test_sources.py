@@ -44,7 +44,7 @@ def test_one_glob_that_matches_nothing_is_an_error(write):
         open_corpus(paths(write("a.txt", "x"), "*.csv"))
 
 
-@pytest.mark.parametrize("strings", [["a.jsonl", "b.parquet"], ["data/*"], ["s3://b/k"], ["my folder"], [{"a": 1}]])
+@pytest.mark.parametrize("strings", [["a.jsonl", "b.parquet"], ["data/*"], ["s3://b/k"], ["my folder"]])
 def test_a_list_of_names_is_not_scanned_as_text(strings):
     Path("my folder").mkdir()
     with pytest.raises(UsageError, match="Path objects"):
@@ -56,9 +56,10 @@ def test_texts_may_mention_files(read):
 
 
 def test_side_files_are_listed_and_others_are_not_passed_over(read, write):
-    sides = ["d/.git/", "d/.part.crc", "d/README.md", "d/_SUCCESS", "d/state.json"]
+    sides = ["d/.git/", "d/.part.crc", "d/README.md", "d/_SUCCESS", "d/dataset_info.json"]
     for name in [*sides[1:], "d/.git/config", "d/logo.png", "d/old/x.bin", "d/notes.docx"]:
         write(name, "x")
+    write("d/dataset_info.json", [{"features": {}}])
     write("d/a.jsonl", [{"text": "x"}])
     os.mkfifo("d/pipe")
     Path("d/gone.jsonl").symlink_to("nowhere")

@@ -1,6 +1,5 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -78,7 +77,7 @@ def test_a_reference_with_terms_allowed_text_and_personal_data(sample):
     given = {"reference": sample.secrets, "checks": "verbatim,pii", "terms": ["Bluebird"], "allow": sample.secrets[:1]}
     texts = [*sample.secrets[:2], "Project bluebird.", "Write to li.wei@corp-mail.cn.", "Nothing here."]
     with Scanner(**given) as scanner:
-        results, scratch = [*map(scanner.check, texts)], Path(scanner._scratch.name)
+        results, scratch = [*map(scanner.check, texts)], scanner._recipe.indexes[0]
     assert [result.verdict for result in results] == ["pass", "reject", "reject", "review", "pass"]
     assert_agree(results, synthsieve.scan(texts, **given))
     assert not scratch.exists()
@@ -110,3 +109,11 @@ def test_another_librarys_frame_is_not_taken_for_its_column_names(scanner, sampl
         with pytest.raises(synthsieve.UsageError):
             scanner.check_batch(given)
     assert scanner.check_batch(pl.LazyFrame({"text": sample.secrets[:1]}))[0].verdict == "reject"
+
+
+def test_a_field_that_cannot_be_read_does_not_pass(scanner):
+    tokenised = {"text": "A title", "input_ids": list(range(1000, 1200, 3))}
+    results = scanner.check_batch(["fine", tokenised, {"text": "fine"}])
+    assert [result.verdict for result in results] == ["pass", "incomplete", "pass"]
+    with pytest.raises(synthsieve.SieveError, match="tokenizer"):
+        scanner.check_batch(pl.DataFrame([tokenised]))

@@ -11,6 +11,8 @@ import polars as pl
 from synthsieve.checks.diversity.generated import generated_parts
 from synthsieve.corpus import ReadOptions, covers, open_corpus, paths
 from synthsieve.corpus.batch import Batch
+from synthsieve.corpus.sources import Inputs
+from synthsieve.corpus.unscanned import BLOCKING
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.index.table import column_name
 from synthsieve.run.workers import BATCH_BYTES, map_batches
@@ -40,15 +42,18 @@ class ComparisonOptions:
 
 
 class RealData:
-    """`key` is where the policy names it, such as `[drift] real`. It is read as the corpus is."""
+    """`key` is where the policy names it, such as `[drift] real`. The corpus's `--exclude` does not apply."""
 
-    def __init__(self, key: str, where: Sequence[Path], reading: ReadOptions, threads: int) -> None:
+    def __init__(self, key: str, where: Sequence[Path | Inputs], reading: ReadOptions, threads: int) -> None:
         if not where:
             raise SieveError(f"{key} is not set; name real records there in a --policy file, or leave the check out")
         self.key, self._threads = key, threads
-        reading = ReadOptions(reading.fields, reading.id_field, (), reading.encoding, reading.exclude)
+        reading = ReadOptions(
+            fields=reading.fields, id_field=reading.id_field, encoding=reading.encoding, tokenizer=reading.tokenizer
+        )
+        source = where[0] if isinstance(where[0], Inputs) else paths(*map(str, where))
         try:
-            self._corpus = open_corpus(paths(*where), reading)
+            self._corpus = open_corpus(source, reading)
         except SieveError as error:
             raise SieveError(f"{key}: {error}") from None
         self._head = self._first_batch()
@@ -105,6 +110,9 @@ class RealData:
     def _has_records(self, batch: Batch) -> bool:
         for lost in batch.unreadable:
             raise SieveError(f"{self.key}: {lost.refusal}")
+        for entry in batch.unscanned:
+            if entry.blocks:
+                raise SieveError(f"{self.key}: a field {BLOCKING[entry.why]}, or name the fields to read with --field")
         return not batch.records.is_empty()
 
 

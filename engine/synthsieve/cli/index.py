@@ -2,8 +2,10 @@ from typing import Any
 
 import click
 
-from synthsieve.cli.shared import checking, checks, hardware, output, reading, structure
-from synthsieve.report.terminal import describe_index
+from synthsieve.cli.shared import checking, checks, hardware, output, reading, structure, tokenizer
+from synthsieve.report.terminal import describe_index, printable
+
+_MOST_NAMED = 20
 
 
 @click.command("index", short_help="Index sensitive text, once for many scans.")
@@ -13,6 +15,7 @@ from synthsieve.report.terminal import describe_index
 @checking
 @structure
 @reading
+@tokenizer
 @hardware
 def command(reference: tuple[str, ...], **options: Any) -> None:
     """Build a reusable index of the sensitive REFERENCE (files, folders or globs).
@@ -23,4 +26,9 @@ def command(reference: tuple[str, ...], **options: Any) -> None:
     from synthsieve.corpus import paths
 
     built = build_index(paths(*reference), **options)
+    left_out = built.manifest["not_scanned"]
+    for entry in left_out[:_MOST_NAMED]:
+        click.echo(f"Skipped: {printable(entry['message'])}")
+    if len(left_out) > _MOST_NAMED:
+        click.echo(f"Skipped: {len(left_out) - _MOST_NAMED:,} more, which index.json lists")
     click.echo(describe_index(built.manifest, str(built.path)))

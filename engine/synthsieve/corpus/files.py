@@ -1,18 +1,20 @@
 """One input file: its format, and how to get at its bytes wherever they are."""
 
+import errno
 import hashlib
 import os
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
-from typing import IO, BinaryIO, cast
+from typing import BinaryIO, cast
 
 import polars as pl
 
 from synthsieve.corpus.options import ReadOptions
+from synthsieve.corpus.spool import Spool
 from synthsieve.corpus.streams import compression_of, holds_utf8, is_utf8, through
-from synthsieve.folders import PIPE_COPIES, is_url
+from synthsieve.folders import is_url
 
 FORMATS = {
     **dict.fromkeys(("parquet", "parq", "pq"), "parquet"),
@@ -40,10 +42,11 @@ def named_format(name: str) -> str | None:
 
 @dataclass(frozen=True)
 class DataFile:
-    """name: as findings show it. location: an absolute path or a URL; None for a frame or a pipe.
+    """name: as findings show it. location: an absolute path or a URL; None for a pipe or a program's data.
 
     format: None if it is unknown. inside: its path under the folder or glob named; None if it was named itself.
-    stamp: changes whenever the content does; None if nothing tells. held: the frame, or the copy of the pipe.
+    stamp: changes whenever the content does; None if nothing tells. held: the frame, or the copy of the data.
+    fault: why it cannot be opened, if listing it showed that.
     """
 
     name: str
@@ -52,15 +55,20 @@ class DataFile:
     format: str | None
     inside: str | None = None
     stamp: str | None = None
-    held: pl.DataFrame | pl.LazyFrame | IO[bytes] | None = field(default=None, compare=False, repr=False)
+    held: pl.DataFrame | pl.LazyFrame | Spool | None = field(default=None, compare=False, repr=False)
+    fault: str | None = None
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.held, pl.DataFrame | pl.LazyFrame | None):
-            PIPE_COPIES.add(self.held)
+    @property
+    def is_from_python(self) -> bool:
+        """Whether a program gave the data itself, and not a file or a pipe."""
+        return self.held.records is not None if isinstance(self.held, Spool) else self.held is not None
 
     def open(self) -> BinaryIO:
         """The stored bytes."""
-        location = self.location or cast(IO[bytes], self.held).name
+        if self.fault:
+            raise PermissionError(errno.EACCES, self.fault)
+        if (location := self.location) is None:
+            return cast(Spool, self.held).open()
         if not is_url(location):
             return Path(location).open("rb")
         from synthsieve.corpus.remote import open_url
@@ -77,6 +85,8 @@ class DataFile:
         """One `--encoding` serves all of a run's files, and it would garble those that are UTF-8."""
         if is_utf8(options.encoding) or self.format not in ("json", "csv", "tsv", "text"):
             return options
+        if self.is_from_python:
+            return replace(options, encoding="utf-8")
         with self.open() as stored, through(compression_of(stored), stored) as stream:
             return replace(options, encoding="utf-8") if holds_utf8(stream) else options
 
@@ -100,7 +110,7 @@ class DataFile:
             now = stamp_of(Path(self.location).stat())
         except OSError:  # a missing file is for reading to report
             return False
-        return now.split()[:2] != self.stamp.split()[:2]
+        return now != self.stamp
 
 
 def stamp_of(status: os.stat_result) -> str:

@@ -1,12 +1,7 @@
 """Batches of the texts and records that a program holds, made with no file between."""
 
-import json
-from collections.abc import Mapping
-from datetime import date, time
-from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any
-from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -18,10 +13,7 @@ from synthsieve.corpus.chunks import JsonChunk
 from synthsieve.corpus.embedded import unescaped
 from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.options import MAX_RECORD_BYTES
-from synthsieve.corpus.strings import without_surrogates
-from synthsieve.errors import UsageError
-
-Record = str | Mapping[str, Any]
+from synthsieve.corpus.records import as_json
 
 _RECORDS = DataFile("<records>", None, 0, "json")
 _KEPT_SIZES = 16
@@ -54,7 +46,7 @@ class RecordReader:
         return Batch(records, strings, self._one.columns, scalars=_NO_SCALARS)
 
     def _batch_of_records(self, records: list[Any]) -> Batch:
-        lines = [*map(_as_json, records)]
+        lines = [*map(as_json, records)]
         ends = np.cumsum([len(line) for line in lines], dtype=np.int64)
         data = np.frombuffer(bytearray().join(lines), np.uint8)
         chunk = JsonChunk(data, np.append(0, ends[:-1]), ends, np.arange(1, len(lines) + 1))
@@ -66,24 +58,3 @@ def _repeated(one: Batch, count: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     rows = pl.int_range(count, eager=True)
     records, strings = (frame.select(pl.all().gather(0 * rows)) for frame in (one.records, one.strings))
     return records.with_columns(row=rows), strings.with_columns(record=rows.cast(pl.UInt32))
-
-
-def _as_json(record: Record) -> bytes:
-    if not isinstance(record, str | Mapping):
-        raise UsageError(f"a scanner checks a text or a dict, not {type(record).__name__}; check_batch takes a list")
-    try:
-        text = json.dumps({"text": record} if isinstance(record, str) else record, ensure_ascii=False, default=_plain)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise UsageError(f"a record cannot be written as JSON ({type(error).__name__}); use plain values") from None
-    return without_surrogates(text).encode()
-
-
-def _plain(value: Any) -> Any:
-    """An object whose text might not show in its `str` is refused."""
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, date | time | Decimal | UUID):
-        return str(value)
-    raise TypeError

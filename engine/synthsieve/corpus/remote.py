@@ -1,32 +1,108 @@
 """Inputs at fsspec URLs, such as `s3://bucket/prefix`."""
 
+import errno
+import ftplib
 import glob
 import io
-import re
+import posixpath
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, BinaryIO, cast
 
+from synthsieve.corpus.listing import Entry, LocalTree, Tree, Walk, glob_root, unreadable
+from synthsieve.errors import SieveError
 from synthsieve.folders import file_system, remote_errors
 
 _VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "mtime", "last_modified")  # as file systems call it
+_WITH_FOLDERS = {"ftp", "sftp", "smb", "hdfs", "webhdfs"}  # and so with links, and folders that cannot be listed
+_MOST_LEVELS = 32
 
 
-def list_url(url: str) -> list[tuple[str, int, str | None, str | None]]:
-    """Each file's URL, size, path under the folder or glob (None if the URL is its own) and stamp."""
+def list_url(url: str, is_closed: Callable[[str], bool]) -> list[tuple[str, str | None, Entry]]:
+    """Return each entry with its URL and its path under the folder or glob, which is None if the URL is its own."""
     system, path = file_system(url)
+    protocols = {system.protocol} if isinstance(system.protocol, str) else set(system.protocol)
+    is_glob = glob.has_magic(path)
     with remote_errors(url, "cannot be listed"):
-        if not glob.has_magic(path):
-            if (info := system.info(path))["type"] != "directory":
-                return [(url, info["size"] or 0, None, _stamp(info))]
-            root, matches = path.rstrip("/"), {path: info}
+        if "file" in protocols:
+            entries = _walked(LocalTree(), path, is_closed)
+        elif protocols & _WITH_FOLDERS:
+            entries = _walked(_RemoteTree(system), path, is_closed)
         else:
-            root, matches = re.split(r"[*?\[]", path)[0].rpartition("/")[0], system.glob(path, detail=True)
-        found: dict[str, Any] = {}
-        for name, info in matches.items():
-            found |= system.find(name, detail=True) if info["type"] == "directory" else {name: info}
-    base = re.split(r"[*?\[]", url)[0].rpartition("/")[0] if glob.has_magic(path) else url.rstrip("/")
-    insides = {name.removeprefix(root).lstrip("/"): info for name, info in found.items() if not name.endswith("/")}
-    files = {name: info for name, info in insides.items() if info["type"] == "file"}
-    return [(f"{base}/{name}", info["size"] or 0, name, _stamp(info)) for name, info in files.items()]
+            entries = _objects(system, path)
+    if not is_glob and [entry.path for entry in entries] == [path]:
+        return [(url, None, entries[0])]
+    root, base = glob_root(path).rstrip("/"), glob_root(url).rstrip("/") if is_glob else url.rstrip("/")
+    insides = [entry.path.removeprefix(root).lstrip("/") for entry in entries]
+    return [(f"{base}/{inside}", inside, entry) for inside, entry in zip(insides, entries, strict=True)]
+
+
+def _walked(tree: Tree, path: str, is_closed: Callable[[str], bool]) -> list[Entry]:
+    """fsspec's own walk passes over links, and over folders that it cannot list."""
+    walk = Walk(tree, is_closed)
+    if glob.has_magic(path):
+        return list(walk.matching(path))
+    if (entry := tree.entry(path)) is None:
+        raise FileNotFoundError
+    return list(walk.under(entry))
+
+
+def _objects(system: Any, path: str) -> list[Entry]:
+    """An object store lists all that is under a prefix at once."""
+    matches = system.glob(path, detail=True) if glob.has_magic(path) else {path: system.info(path)}
+    found: dict[str, Any] = {}
+    for name, info in matches.items():
+        found |= system.find(name, detail=True) if info["type"] == "directory" else {name: info}
+    return [
+        _entry(name, info) for name, info in found.items() if not name.endswith("/") and info["type"] != "directory"
+    ]
+
+
+class _RemoteTree:
+    def __init__(self, system: Any) -> None:
+        self._system = system
+        self._listed: dict[str, dict[str, Any]] = {}
+
+    def entry(self, path: str) -> Entry | None:
+        try:
+            info = self._listed.get(path)
+            return _entry(path, info if info and info["type"] in ("file", "directory") else self._system.info(path))
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            return unreadable(path, error.strerror)
+
+    def names(self, folder: str) -> list[str]:
+        if folder.count("/") > _MOST_LEVELS:  # not every server tells that two names are one folder
+            raise SieveError(f"{folder}: folders nest too deeply; remove any link that leads back to its parent")
+        infos = {_last_step(info["name"]): info for info in self._system.ls(folder, detail=True)}
+        self._listed |= {posixpath.join(folder, name): info for name, info in infos.items()}
+        return list({*infos, *self._ftp_names(folder, is_empty=not infos)} - {".", ".."})
+
+    def _ftp_names(self, folder: str, is_empty: bool) -> list[str]:
+        """fsspec takes a folder that FTP refuses for an empty one, and a full listing omits broken links."""
+        if not isinstance(connection := getattr(self._system, "ftp", None), ftplib.FTP):
+            return []
+        if is_empty:
+            try:
+                connection.dir(folder, lambda line: None)
+            except ftplib.Error:
+                raise PermissionError(errno.EACCES, "the server refuses") from None
+        with suppress(ftplib.Error):  # some servers call an empty folder an error here
+            return list(map(_last_step, connection.nlst(folder)))
+        return []
+
+
+def _last_step(path: str) -> str:
+    return posixpath.basename(path.rstrip("/"))
+
+
+def _entry(path: str, info: dict[str, Any]) -> Entry:
+    if info["type"] == "directory":
+        return Entry(path, "folder", info.get("unique", path))
+    if info["type"] == "file":
+        return Entry(path, "file", path, info["size"] or 0, _stamp(info))
+    return Entry(path, "special", path)
 
 
 def _stamp(info: dict[str, Any]) -> str | None:

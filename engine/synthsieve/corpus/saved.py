@@ -1,21 +1,39 @@
-"""For commands that write their input back: a frame or a list of texts is first saved as a file."""
+"""For commands that write their input back, or give it to another process: a program's data is saved as files."""
 
+import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import quote
 
 import polars as pl
 
+from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.held import FRAME, RECORDS, TEXTS
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.reader import Corpus, open_corpus
 from synthsieve.corpus.sources import Source
 
 
 def open_saved(source: Source, options: ReadOptions, scratch: Path) -> Corpus:
-    """What was held in memory is then `data.parquet`."""
+    """Return the corpus with a path for each input. What a program held is then `data`, or has its split's name."""
     corpus = open_corpus(source, options)
-    if not isinstance(frame := corpus.files[0].held, pl.DataFrame | pl.LazyFrame):
-        return corpus
-    scratch.mkdir(exist_ok=True)
-    frame.lazy().sink_parquet(scratch / "data.parquet")
-    saved = open_corpus(scratch / "data.parquet", options)
-    return replace(saved, files=[replace(saved.files[0], name=corpus.files[0].name)])
+    return replace(corpus, files=save_inputs(corpus.files, scratch)) if corpus.files[0].is_from_python else corpus
+
+
+def save_inputs(files: Sequence[DataFile], folder: Path) -> list[DataFile]:
+    """Write each of a program's inputs into the folder, and return them as the files that they now are."""
+    folder.mkdir(exist_ok=True)
+    return [_saved(file, folder.absolute()) for file in files]
+
+
+def _saved(file: DataFile, folder: Path) -> DataFile:
+    stem = "data" if file.name in (FRAME, RECORDS, TEXTS) else quote(file.name[1:-1], safe=" ")
+    if isinstance(file.held, pl.DataFrame | pl.LazyFrame):
+        file.held.lazy().sink_parquet(path := folder / f"{stem}.parquet")
+        file = replace(file, format="parquet", held=None)
+    else:
+        path = folder / f"{stem}.{'jsonl' if file.format == 'json' else file.format}"
+        with file.open() as spooled, path.open("xb") as copy:
+            shutil.copyfileobj(spooled, copy, 1 << 20)
+    return replace(file, location=str(path), size=path.stat().st_size)

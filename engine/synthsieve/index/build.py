@@ -24,6 +24,7 @@ from synthsieve.index.store import FORMAT_VERSION, MANIFEST, Index
 from synthsieve.index.terms import Terms, read_terms
 from synthsieve.policy import Policy, PolicySource, load_policy
 from synthsieve.progress import log
+from synthsieve.values import several
 
 
 def build_index(
@@ -41,12 +42,21 @@ def build_index(
     encoding: str = "utf-8",
     exclude: Sequence[str] = (),
     format: str | None = None,
+    tokenizer: str | None = None,
     threads: int | None = None,
     device: str = "auto",
     overwrite: bool = False,
 ) -> Index:
     """Index the sensitive reference for the checks that need it. The folder holds its text, and is private."""
-    options = ReadOptions(fields, id_field, (), encoding, exclude, True, format)  # type: ignore[arg-type]
+    options = ReadOptions(
+        reference=True,
+        fields=tuple(several(fields)),
+        id_field=id_field,
+        encoding=encoding,
+        exclude=tuple(several(exclude)),
+        format=format,
+        tokenizer=tokenizer,
+    )
     devices = Devices.asked(device, threads)
     rules = load_policy(policy, checks, {"paraphrase": {"model": model, "thorough": thorough or None}})
     if is_url(output):

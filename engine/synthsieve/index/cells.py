@@ -1,6 +1,7 @@
 """Every value of a reference, one to a row."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from itertools import accumulate
 from typing import Any, TypeVar
 
@@ -10,12 +11,15 @@ import polars as pl
 from synthsieve.columns import to_column, to_texts
 from synthsieve.corpus import Corpus, ReadOptions, Source, open_corpus
 from synthsieve.corpus.batch import RECORDS, STRINGS, Batch
-from synthsieve.corpus.fields import generic
+from synthsieve.corpus.fields import LONG_PHRASE, generic
+from synthsieve.corpus.sources import added_meanwhile, settled, to_list_again
 from synthsieve.errors import OR_ALLOW, SieveError
 from synthsieve.index.shapes import codes_within
 from synthsieve.progress import progress
-from synthsieve.run.tally import Tally, problems, tally_batch
+from synthsieve.run.coverage import not_scanned
+from synthsieve.run.tally import Tally, tally_batch
 from synthsieve.run.workers import BATCH_BYTES, map_batches
+from synthsieve.values import as_text
 from synthsieve_kernels.copies.rule import text_sizes
 from synthsieve_kernels.copies.table import MOST_BYTES
 from synthsieve_kernels.normalise import normalise
@@ -41,7 +45,7 @@ def read_batches(
     source: Source, options: ReadOptions, threads: int, keep: Callable[[pl.DataFrame, pl.Series], Kept]
 ) -> tuple[list[Kept], dict[str, Any]]:
     """What `keep` makes of each batch's values and ids, in order; and the facts. It is called from many threads."""
-    corpus = open_corpus(source, options)
+    corpus = open_corpus(source := settled(source), options)
     names = pl.Series([file.name for file in corpus.files], dtype=pl.String)
     if corpus.size > MOST_BYTES // 2:  # reading alone takes a small part of the time, and no room on the disk
         for size in accumulate(map_batches(corpus, lambda batch: len(batch.raw.data) - 2 * PADDING, threads)):
@@ -49,7 +53,7 @@ def read_batches(
 
     def collect(batch: Batch) -> tuple[Kept, int, int, Tally, int]:
         records, tally = batch.records, tally_batch(batch, options)
-        ids = records["id"].fill_null(names.gather(records["file"]) + ":" + records["row"].cast(pl.String))
+        ids = _ids(batch).fill_null(names.gather(records["file"]) + ":" + records["row"].cast(pl.String))
         cells = _described(batch)
         tally.cells = int(cells["typed"].sum())
         size = int(cells["plain"].str.len_bytes().cast(pl.Int64).sum())
@@ -65,17 +69,33 @@ def read_batches(
             if tally.unreadable:
                 raise SieveError(tally.messages[0][2].replace(OR_ALLOW, ""))
             _within_limit(max(tally.text_bytes, size), corpus)
-    for problem in problems(tally, corpus):
-        raise SieveError(problem)
+    account = not_scanned(tally, corpus)
+    for entry in account:
+        if entry.blocks:
+            raise SieveError(entry.message)
     if not size:
         raise SieveError(f"{names[0]}: holds only white space; check that this is the right input")
+    if listed := to_list_again(source):
+        for name in sorted({*open_corpus(listed, options).names} - {*names}):
+            raise added_meanwhile(name)
     facts = {
         "records": records,
         "texts": tally.strings,
         "text_bytes": tally.text_bytes,
         "inputs": [corpus.describe(number) for number in range(len(corpus.files))],
+        "skipped": corpus.skipped,
+        "not_scanned": list(map(asdict, account)),
     }
     return batches, facts
+
+
+def _ids(batch: Batch) -> pl.Series:
+    """Return the records' ids. A column that was asked for comes first, except where it reads like text."""
+    if not batch.columns.width or (column := batch.columns.to_series()).dtype.is_nested():
+        return batch.records["id"]
+    named = as_text(column)
+    is_phrase = (named.str.len_bytes() >= LONG_PHRASE) & named.str.contains(r"[^!-~]")
+    return batch.records["id"].zip_with(is_phrase.fill_null(True), named)
 
 
 def join_batches(batches: list[tuple[pl.DataFrame, pl.Series]]) -> tuple[pl.DataFrame, pl.Series]:
@@ -94,7 +114,7 @@ def _within_limit(size: int, corpus: Corpus) -> None:
 
 def no_cells() -> tuple[pl.DataFrame, pl.Series, dict[str, Any]]:
     """In place of `read_cells`, where terms are all that is sensitive."""
-    facts = {"records": 0, "texts": 0, "text_bytes": 0, "inputs": []}
+    facts = {"records": 0, "texts": 0, "text_bytes": 0, "inputs": [], "skipped": [], "not_scanned": []}
     return _described(Batch(RECORDS.to_frame(), STRINGS.to_frame())), pl.Series(dtype=pl.String), facts
 
 

@@ -1,25 +1,55 @@
 """`--terms`: names and codes that the user lists one by one."""
 
 import hashlib
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping
+from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
 from synthsieve.columns import to_column, to_texts
+from synthsieve.corpus import Paths, Source
+from synthsieve.corpus.held import has_splits, is_list, is_series, only_column, values_of
 from synthsieve.corpus.streams import BOM, holds_utf8, is_utf8, not_encoded
+from synthsieve.corpus.strings import without_surrogates
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.policy import Policy
 from synthsieve_kernels.normalise import normalise
 
-# A file, or a list of `Path` objects for files and of strings for the terms themselves.
-Terms = str | Path | Sequence[str | Path]
+# A file, or a list or column that holds `Path` objects for files and strings for the terms themselves.
+Terms = Source
+
+
+def term_items(terms: Terms) -> list[str | Path]:
+    """Return the files and the terms in a list. A missing value is a blank line, and a whole number is its digits."""
+    if isinstance(terms, str | Path | Paths):
+        return [Path(name) for name in (terms if isinstance(terms, Paths) else [terms])]
+    if has_splits(tables := cast(Any, terms)):
+        return [term for table in tables.values() for term in term_items(table)]
+    if not (is_list(column := only_column(terms)) or is_series(column)):
+        raise UsageError(f"terms are a file, a list or one column, which this {type(terms).__name__} is not")
+    return list(map(_term, values_of(column)))
+
+
+def _term(value: Any) -> str | Path:
+    if isinstance(value, Mapping) and len(value) == 1:
+        (value,) = value.values()
+    if isinstance(value, Path):
+        return value
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, Integral) or (isinstance(value, float) and value.is_integer()):
+        return str(int(value))
+    if not isinstance(value, str):
+        raise UsageError(f"a term is a text or a whole number, not {type(value).__name__}")
+    return without_surrogates(str(value))
 
 
 def read_terms(terms: Terms, policy: Policy, encoding: str) -> tuple[pl.DataFrame | None, list[dict[str, Any]]]:
     """`plain` and `reference_id` (file and line) of each term, and the summary's account of the files."""
-    items = [Path(terms)] if isinstance(terms, str | Path) else list(terms)
+    items = term_items(terms)
     if not items:
         return None, []
     if "verbatim" not in policy.checks:

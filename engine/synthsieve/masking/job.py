@@ -1,27 +1,27 @@
 """The masking job: files to files, a frame to a frame, texts to texts."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, cast
-
-import polars as pl
+from typing import Any, NamedTuple
 
 from synthsieve.checks.pii import PiiOptions
 from synthsieve.checks.pii.finder import Finder
-from synthsieve.corpus import ReadOptions, Source
+from synthsieve.corpus import Paths, ReadOptions, Source
 from synthsieve.corpus.chunks import Chunk, JsonChunk
 from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.held import has_splits, is_list
 from synthsieve.corpus.reader import changed_meanwhile
-from synthsieve.corpus.rewrite import Rewritten, copied_chunks, copy_dataset_state, output_names, rewrite_file
+from synthsieve.corpus.rewrite import Rewritten, copy_dataset_state, output_names, rewrite_file
 from synthsieve.corpus.sources import find_files
 from synthsieve.devices import Devices
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.folders import SHARDS_MANIFEST, new_folder, write_manifest
 from synthsieve.masking.columns import Buckets, ColumnRules
 from synthsieve.masking.records import masked_json
+from synthsieve.masking.same_kind import masked_like
 from synthsieve.masking.stand_ins import StandIns, read_key
 from synthsieve.masking.tables import TableMasker
 from synthsieve.masking.values import ValueMasker
@@ -29,7 +29,6 @@ from synthsieve.policy import PolicySource, load_section
 from synthsieve.progress import progress
 
 _KIND = "masked corpus"
-_FRAME_CHUNK_BYTES = 64 << 20
 
 
 class Masked(NamedTuple):
@@ -74,49 +73,33 @@ def mask_corpus(
 ) -> Any:
     """Replace the personal data in every field, as the policy's `[pii]` section finds it.
 
-    Files are written under `output`, and the result is a `Masked`. A frame, a series or a list of texts needs no
-    `output` and comes back masked, as a new one. A `key` or `key_file` asks for pseudonyms in place of redaction.
+    Files are written under `output`, and the result is a `Masked`. Data that a program holds needs no `output`
+    and comes back masked, as a new one. A `key` or `key_file` asks for pseudonyms in place of redaction.
     """
     options = load_section(policy, "pii", PiiOptions, {"names": names or None, "model": model})
     rules, secret = ColumnRules(drop, bucket), read_key(key, key_file, pseudonyms)
     reading = ReadOptions(encoding=encoding, exclude=exclude, format=format)  # type: ignore[arg-type]
-    corpus = list[Any](corpus) if isinstance(corpus, Iterator) else corpus
+    corpus = list[Any](corpus) if is_list(corpus) and not isinstance(corpus, Paths) else corpus
     if isinstance(corpus, list) and not corpus and output is None:
         return []
+    if isinstance(corpus, Mapping) and not has_splits(corpus):
+        corpus = {name: list(column) if is_list(column) else column for name, column in corpus.items()}
     files, _ = find_files(corpus, reading)
-    if (files[0].format == "frame") != (output is None):
+    if files[0].is_from_python != (output is None):
         raise UsageError("files need an output folder; a frame or a list of texts takes none, and is returned masked")
     devices = Devices.asked(device, threads)
     finder = Finder(options, devices)
     job = _Job(finder, StandIns(finder, secret), rules, reading)
     if output is None:
-        return _like(corpus, files[0], _masked_frame(files[0], job))
+        masked = masked_like(corpus, files, job.masker(), rules)
+        rules.refuse_unmet()
+        return masked
     targets = output_names(files, output)
     with new_folder(output, _KIND, SHARDS_MANIFEST, overwrite=overwrite) as draft:
         result = _masked_files(files, targets, draft, job, max_unreadable, devices.threads)
         settings = {"pseudonyms": secret is not None, "looked_for": options.sought, "name_model": options.name_model}
         write_manifest(draft / SHARDS_MANIFEST, _KIND, {"format_version": 1, **result._asdict(), **settings})
     return result
-
-
-def _masked_frame(file: DataFile, job: _Job) -> pl.DataFrame:
-    tables = TableMasker(job.masker(), job.rules)
-    chunks = copied_chunks(file, job.reading, _FRAME_CHUNK_BYTES)
-    parts = [pl.DataFrame(tables.masked(chunk.table)) for chunk in chunks if not isinstance(chunk, JsonChunk)]
-    if not parts:
-        schema = cast(pl.DataFrame, file.held).collect_schema()
-        parts = [pl.DataFrame(tables.masked(schema.to_frame().to_arrow()))]
-    job.rules.refuse_unmet()
-    return pl.concat(parts)
-
-
-def _like(corpus: Any, file: DataFile, masked: pl.DataFrame) -> pl.DataFrame | pl.Series | list[str | None]:
-    if isinstance(corpus, pl.DataFrame | pl.LazyFrame):
-        return masked
-    if isinstance(corpus, pl.Series):
-        return masked.to_series().alias(corpus.name)
-    read = cast(pl.DataFrame, file.held).to_series().to_list()
-    return [given if new == old else new for given, old, new in zip(corpus, read, masked.to_series(), strict=True)]
 
 
 def _masked_files(

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cache, cached_property
@@ -19,20 +19,21 @@ from synthsieve.audit import check_log
 from synthsieve.audit.entries import AUDIT_FILE
 from synthsieve.audit.origins import Origins
 from synthsieve.checks.base import Check
-from synthsieve.corpus import Corpus, ReadOptions, open_corpus, paths
+from synthsieve.corpus import Corpus, ReadOptions, Source, open_corpus, paths
 from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.reader import changed_meanwhile
+from synthsieve.corpus.sources import Inputs, added_meanwhile, settled, to_list_again
 from synthsieve.devices import Devices
 from synthsieve.errors import SieveError
 from synthsieve.folders import SUMMARY_FILE, is_url
 from synthsieve.index.semantic.model import ModelSource
 from synthsieve.index.store import Index
-from synthsieve.policy import load_policy, load_section
+from synthsieve.policy import Policy, load_policy, load_section
 from synthsieve.review.options import ReviewOptions
 from synthsieve.run.findings import REPORT_FILE, RESULTS
 from synthsieve.run.items import ITEM_FILES
 from synthsieve.run.prepare import Given, prepare, reading_for, ready_checks
-from synthsieve.run.request import ScanRequest
+from synthsieve.run.request import ScanRequest, held_in_policy
 from synthsieve.run.store import digest
 
 _RESULTS = ("", SUMMARY_FILE, REPORT_FILE, AUDIT_FILE, *RESULTS, *ITEM_FILES)  # the first is the folder itself
@@ -52,12 +53,13 @@ class Job:
             "paraphrase": {"model": request.model, "thorough": request.thorough or None},
             **{name: {"batch_field": request.batch_field} for name in ("diversity", "membership")},
         }
-        self.policy = load_policy(request.policy, request.checks, overrides)
+        self.policy = _policy_of(request, overrides)
         self.review = load_section(request.policy, "review", ReviewOptions, {})  # kept for `review` and `filter`
         names = ("fields", "id_field", "encoding", "exclude", "format", "tokenizer")
         self._reading = ReadOptions(**{name: getattr(request, name) for name in names})
         self._output = output
-        self.corpus = self._listed()
+        self._source = settled(request.corpus)
+        self.corpus = self._listed(self._source)
         self.devices = Devices.asked(device, threads, self.corpus.size)
 
     def prepare(self, scratch: Path) -> None:
@@ -109,16 +111,24 @@ class Job:
         return [[number, *_file_key(file)] for number, file in enumerate(self.corpus.files)]
 
     def refuse_changed(self) -> None:
-        """Local files are asked one by one, and those at URLs by listing them again."""
+        """Raise if a file has changed since it was listed, or if one has appeared beside them."""
         self.corpus.refuse_changed(range(len(self.corpus.files)))
-        if (remote := {file.name: file.stamp for file in self.corpus.files if is_url(file.name)}) and self.can_resume:
-            now = {file.name: file.stamp for file in self._listed().files}
-            for name in (name for name, stamp in remote.items() if now.get(name) != stamp):
+        if not (names := to_list_again(self._source)):
+            return
+        before = {key[1]: (file.size, key[2:]) for file, key in zip(self.corpus.files, self.file_keys, strict=True)}
+        now = {file.name: (file.size, _file_key(file)[1:]) for file in self._listed(names).files}
+        for name in sorted(now.keys() - before.keys()):
+            if _full_name(name) != _full_name(str(self.request.audit_log)):  # which this run may have started
+                raise added_meanwhile(name)
+        for name, state in before.items():
+            if (name in now or is_url(name)) and now.get(
+                name
+            ) != state:  # a missing local file is for reading to report
                 raise changed_meanwhile(name)
 
-    def _listed(self) -> Corpus:
+    def _listed(self, source: Source) -> Corpus:
         """A run folder may lie within the input. What the run writes there is no input, and no change to it."""
-        corpus = open_corpus(self.request.corpus, self._reading)
+        corpus = open_corpus(source, self._reading)
         if self._output is None:
             return corpus
         folder = _full_name(str(self._output))
@@ -130,6 +140,21 @@ class Job:
 
         files = [file for file in corpus.files if file.inside is None or not is_ours(file.name)]
         return Corpus(files or corpus.files, [name for name in corpus.skipped if not is_ours(name)], corpus.options)
+
+
+def _policy_of(request: ScanRequest, overrides: dict[str, dict[str, Any]]) -> Policy:
+    """Return the policy. Real records that it holds itself stand in their options where the paths would."""
+    held, source = held_in_policy(request.policy), request.policy
+    if held and isinstance(source, Mapping):
+        source = dict(source)
+        for name, key in held:
+            source[name] = {**source[name], key: "<held>"}
+    policy = load_policy(source, request.checks, overrides)
+    sections = dict(policy.sections)
+    for (name, key), records in held.items():
+        found = settled(records)
+        sections[name] = replace(sections[name], **{key: (found,) if isinstance(found, Inputs) else found})
+    return replace(policy, sections=sections)
 
 
 @cache

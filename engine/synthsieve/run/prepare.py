@@ -56,8 +56,13 @@ def prepare(
     if not needing:
         return Prepared(None, devices, None, policy.checks), {"index": None, "indexes": [], "allowed": [], "terms": []}
 
-    ids = (*reading.id_fields, *reading.usual_ids)
-    as_reference = ReadOptions(encoding=reading.encoding, exclude=reading.exclude, reference=True, usual_ids=ids)
+    # What narrows the corpus must not narrow the reference: its id field names the records, and is still indexed.
+    as_reference = ReadOptions(
+        reference=True,
+        encoding=reading.encoding,
+        tokenizer=reading.tokenizer,
+        columns=(reading.id_field,) if reading.id_field else (),
+    )
     indexes = _opened(given.index)
     if passing := given.reference is not None or (not indexes and terms is not None and needing == ["verbatim"]):
         folder = scratch / "index"
@@ -118,6 +123,7 @@ def _opened(given: Indexes) -> list[Index]:
 def _account(index: Index, passing: bool) -> dict[str, Any]:
     manifest = index.manifest
     account = {key: manifest[key] for key in ("records", "texts", "text_bytes", "inputs", "roles", "terms")}
+    account |= {key: manifest.get(key, []) for key in ("skipped", "not_scanned")}  # release 0.2.0 stored neither
     account["unmatchable"] = manifest["parts"].get("verbatim", {}).get("unmatchable")
     if not passing:
         return {"path": str(index.path.resolve()), "sha256": manifest["sha256"], **account}

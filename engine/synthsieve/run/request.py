@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from synthsieve.corpus import Paths, Source, paths
+from synthsieve.corpus import Source, paths
+from synthsieve.corpus.held import is_list, is_series, is_table
+from synthsieve.corpus.sources import named_paths
 from synthsieve.errors import UsageError
 from synthsieve.index.roles import FieldRoles
 from synthsieve.index.store import Index
-from synthsieve.index.terms import Terms
+from synthsieve.index.terms import Terms, term_items
 from synthsieve.policy import PolicySource
 from synthsieve.run.prepare import Indexes
 
 _SOURCES = ("corpus", "reference", "allow")
+_POLICY_SOURCES = (("drift", "real"), ("membership", "train"), ("membership", "holdout"))
 
 
 @dataclass(frozen=True)
@@ -49,22 +52,39 @@ class ScanRequest:
             raise UsageError("--reference-field needs --reference; an index has the roles that it was built with")
 
     def stored(self) -> dict[str, Any] | None:
-        """As JSON values, for another process. None if frames or texts are given in place of files."""
-        stored = {name: _plain(value) for name, value in vars(self).items() if name not in _SOURCES}
+        """As JSON values, for another process. None if a program's data is given in place of files."""
+        if held_in_policy(self.policy):
+            return None
+        stored = {name: _plain(value) for name, value in vars(self).items() if name not in (*_SOURCES, "terms")}
         for name in (*_SOURCES, "terms"):
             source = getattr(self, name)
-            items = [source] if isinstance(source, str | Path) else () if source is None else source
-            if not isinstance(items, list | tuple):
+            names = () if source is None or (isinstance(source, list | tuple) and not source) else named_paths(source)
+            # Beside a Path, a string is one more path; but among terms it is a term.
+            if names is None or (name == "terms" and any(isinstance(item, str) for item in term_items(source))):
                 return None
-            if not isinstance(source, str | Paths) and not all(isinstance(item, Path) for item in items):
-                return None
-            stored[name] = list(map(str, items))
+            stored[name] = list(names)
         return stored
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "ScanRequest":
         sources = {name: paths(*stored[name]) if stored[name] else None for name in _SOURCES}
         return cls(**{**stored, **sources, "terms": list(map(Path, stored["terms"]))})
+
+
+def held_in_policy(policy: PolicySource) -> dict[tuple[str, str], Source]:
+    """Return the real records that a policy holds in place of their paths, by section and key."""
+    sections = policy if isinstance(policy, Mapping) else {}
+    given = {
+        (name, key): sections[name].get(key) for name, key in _POLICY_SOURCES if isinstance(sections.get(name), Mapping)
+    }
+    return {place: value for place, value in given.items() if value is not None and _is_data(value)}
+
+
+def _is_data(value: Any) -> bool:
+    """In a policy, a list of strings holds paths."""
+    if isinstance(value, list | tuple):
+        return any(isinstance(item, Mapping) or is_table(item) for item in value)
+    return is_table(value) or is_series(value) or is_list(value) or isinstance(value, Mapping)
 
 
 def _plain(value: Any) -> Any:

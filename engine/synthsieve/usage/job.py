@@ -68,7 +68,7 @@ def score_usage(
     audit_log: str | Path | None = None,
     overwrite: bool = False,
 ) -> UsageScores:
-    """Score each client of an API for signs of distillation. `logs` are files, folders, globs or a Polars frame.
+    """Score each client of an API for signs of distillation. `logs` are files, folders, globs or a table.
 
     columns: the log's own field for `client`, `timestamp`, `prompt`, `output`, `latency` or `end`.
     block: clients that a reviewer has decided to block, besides those in the policy.
