@@ -66,6 +66,7 @@ def abandon(inside=None):
         "filter run",
         "mask a.jsonl",
         "scan a.jsonl --reference=a.jsonl --checks=verbatim",
+        "scan - --checks=diversity",
     ],
 )
 def test_the_next_run_removes_what_a_killed_one_left(command, secrets):

@@ -10,13 +10,12 @@ import pkgutil
 import signal
 import sys
 from importlib import import_module
-from pathlib import Path
 
 import click
 
 from synthsieve import __version__
 from synthsieve.cli.shared import Commands
-from synthsieve.folders import PIPE_COPIES, remove_own_scratch
+from synthsieve.folders import remove_own_scratch
 
 _MODULES = [import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -61,8 +60,6 @@ def main() -> None:
         cli(prog_name="synthsieve")
     finally:
         if received:  # a thread may still be inside a kernel or a model
-            for copy in list(PIPE_COPIES):
-                Path(copy.name).unlink(missing_ok=True)
             remove_own_scratch()
             os._exit(128 + received[0])
 

@@ -1,8 +1,5 @@
 """The folders that jobs write: outputs, local or at a URL, their drafts, and scratch space."""
 
-from typing import IO
-from weakref import WeakSet
-
 from synthsieve.folders.drafts import (
     FILTER_FILE,
     SHARDS_MANIFEST,
@@ -27,11 +24,8 @@ from synthsieve.folders.places import (
 )
 from synthsieve.folders.scratch import discard, remove_abandoned, remove_own_scratch, scratch_folder
 
-PIPE_COPIES: WeakSet[IO[bytes]] = WeakSet()  # temporary files, for a process that ends abruptly to remove
-
 __all__ = [
     "FILTER_FILE",
-    "PIPE_COPIES",
     "SHARDS_MANIFEST",
     "SUMMARY_FILE",
     "discard",
