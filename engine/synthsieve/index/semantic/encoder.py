@@ -137,5 +137,4 @@ def _unit(vectors: Floats) -> Floats:
     """Return the vectors at length 1. Zeros stay zeros, and one whose length is not finite becomes NaN."""
     with np.errstate(over="ignore"):
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    units: Floats = vectors / np.where(np.isfinite(lengths), np.maximum(lengths, 1e-20), np.nan)
-    return units
+    return np.asarray(vectors / np.where(np.isfinite(lengths), np.maximum(lengths, 1e-20), np.nan), np.float32)
