@@ -145,7 +145,7 @@ def test_a_run_folder_within_the_input_changes_nothing(corpus):
 
 
 def test_a_link_that_leads_to_a_twin_is_a_change(monkeypatch):
-    monkeypatch.setattr("synthsieve.corpus.sources.stamp_of", lambda _: "written in one tick of the clock")
+    monkeypatch.setattr("synthsieve.corpus.listing.stamp_of", lambda _: "written in one tick of the clock")
     seen = []
     for name in "bc":
         Path(name).write_text(name)
