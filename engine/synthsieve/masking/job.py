@@ -1,11 +1,11 @@
 """The masking job: files to files, a frame to a frame, texts to texts."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from synthsieve.checks.pii import PiiOptions
 from synthsieve.checks.pii.finder import Finder
@@ -79,7 +79,8 @@ def mask_corpus(
     options = load_section(policy, "pii", PiiOptions, {"names": names or None, "model": model})
     rules, secret = ColumnRules(drop, bucket), read_key(key, key_file, pseudonyms)
     reading = ReadOptions(encoding=encoding, exclude=exclude, format=format)  # type: ignore[arg-type]
-    corpus = list[Any](corpus) if is_list(corpus) and not isinstance(corpus, Paths) else corpus
+    if is_list(corpus) and not isinstance(corpus, Paths):
+        corpus = list(cast(Iterable[Any], corpus))
     if isinstance(corpus, list) and not corpus and output is None:
         return []
     if isinstance(corpus, Mapping) and not has_splits(corpus):
