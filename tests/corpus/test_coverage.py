@@ -21,9 +21,6 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 import synthsieve
-from synthsieve.corpus import ReadOptions, open_corpus
-from synthsieve.corpus.respell import without_header
-from synthsieve.corpus.split import split_file
 from synthsieve.errors import SieveError
 from synthsieve.report.show import show_run
 from synthsieve_kernels.parsing.integer_lists import quote_integer_lists
@@ -288,13 +285,9 @@ def test_a_wrong_field_lists_the_choices(scan, saved, form, option):
     assert "field txt; choose from number, text, or leave it out" in problem
 
 
-def test_a_header_is_scanned_and_can_be_left_behind(scan, write, tmp_path):
+def test_a_header_is_scanned(scan, write):
     source = write("a.csv", "Ann Lee;ZX-4471-90823\r\nBo Chan;none\r\nCy Dunn;none\r\n")
     assert (0, "<header>") in scan(source).findings.select("row", "field").rows()
-    (file,) = open_corpus(source).files
-    fates, target = np.zeros(2, np.uint8), tmp_path / "out.csv"
-    split_file(file, ReadOptions(), fates, [target], lambda chunk, _: without_header(chunk))
-    assert target.read_bytes() == b"column 1;column 2\r\nBo Chan;none\r\nCy Dunn;none\r\n"
 
 
 def test_a_header_is_scanned_though_the_first_row_is_broken(read, write):

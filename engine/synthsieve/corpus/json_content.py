@@ -26,8 +26,7 @@ _CAUSES = {BROKEN: "not valid JSON; fix it", DEEP: TOO_DEEP, CROWDED: TOO_MANY}
 
 def json_content(data: Bytes, starts: Ints, ends: Ints, options: ReadOptions) -> Content:
     """Record i is data[starts[i]:ends[i]]."""
-    whole = as_utf8(_array(data, np.array([0, len(data)]), pa.large_binary()))
-    misencoded = _misencoded(data, starts, ends) if whole is None else []
+    misencoded = _misencoded(data, starts, ends)
     ends = ends.copy()
     ends[misencoded] = starts[misencoded]
     entries, count, codes = _walk(data, starts, ends, _LIMITS._replace(long_number=options.scalars))
@@ -51,7 +50,7 @@ def json_content(data: Bytes, starts: Ints, ends: Ints, options: ReadOptions) ->
                 column = column.extend_constant(None, 1).gather(last)
             columns[name] = column
     scalars = values.take(np.flatnonzero(kinds != STRING)) if options.scalars else NO_STRINGS
-    has_lists = whole is None or whole.str.contains(_INTEGER_LIST).any()
+    has_lists = _may_hold_integer_lists(data, entries.start[:count][kinds == CONTAINER])
     return Content(
         strings=values.take(np.flatnonzero(kinds == STRING)),
         columns=columns,
@@ -73,6 +72,16 @@ def _values(entries: Entries, count: int) -> Strings:
 def _named(values: Strings) -> Strings:
     """A record that is no object has the field `text`."""
     return values._replace(paths=[path or "text" for path in values.paths])
+
+
+def _may_hold_integer_lists(data: Bytes, container_starts: Ints) -> bool:
+    """Most batches hold none, which these tests tell, from the cheapest on."""
+    if not (data[container_starts] == ord("[")).any():
+        return False
+    if not (data[1:][data[:-1] == ord("[")] <= ord("9")).any():  # white space and a minus are below the digits
+        return False
+    text = _as_one_text(data)
+    return text is None or bool(text.str.contains(_INTEGER_LIST).any())
 
 
 def _integer_lists(data: Bytes, starts: Ints, ends: Ints, sound: NDArray[np.bool_]) -> Strings:
@@ -108,7 +117,13 @@ def _array(data: Bytes, offsets: Ints, kind: pa.DataType = pa.large_string()) ->
     return pa.Array.from_buffers(kind, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
+def _as_one_text(data: Bytes) -> pl.Series | None:
+    return as_utf8(_array(data, np.array([0, len(data)]), pa.large_binary()))
+
+
 def _misencoded(data: Bytes, starts: Ints, ends: Ints) -> list[int]:
+    if _as_one_text(data) is not None:
+        return []
     records = (data[start:end].tobytes() for start, end in zip(starts, ends, strict=True))
     return [number for number, record in enumerate(records) if record.decode(errors="replace").encode() != record]
 
