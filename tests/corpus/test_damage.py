@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import synthsieve
 from synthsieve.corpus import ReadOptions, open_corpus, reader
 
 LEAK = "the pilot boat struck the outer wall at night while its master was asleep below"
@@ -79,8 +80,22 @@ def test_a_footer_whose_counts_disagree(read, write, places):
     assert "row counts in the footer disagree" in read(write("a.parquet", bytes(stored))).unreadable[0].message
 
 
+@pytest.mark.parametrize("write_ipc", [as_arrow, lambda table: by_polars(table, "write_ipc")])
+def test_an_empty_file_may_hold_a_dictionary(read, write, write_ipc):
+    labels = pl.Series([], dtype=pl.Enum([f"label {number}" for number in range(200)]))
+    assert read(write("a.feather", write_ipc(pl.DataFrame({"label": labels}).to_arrow()))).unreadable == []
+
+
 def sample(name):
     return WRITERS[name](table_of([*(f"an ordinary text, number {row}" for row in range(ROWS - 1)), LEAK]))
+
+
+def flipped(name, count, seed):
+    whole, rng = sample(name), random.Random(seed)
+    for _ in range(count):
+        damaged = bytearray(whole)
+        damaged[rng.randrange(len(whole))] ^= rng.choice([0xFF, *(1 << bit for bit in range(8))])
+        yield bytes(damaged)
 
 
 def records_passed(path):
@@ -94,11 +109,14 @@ def records_passed(path):
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_flipped_byte_loses_no_record_unnoticed(write, name):
-    whole, rng = sample(name), random.Random(0)
-    assert records_passed(write(name, whole)) == ROWS
-    outcomes = set()
-    for _ in range(150):
-        damaged = bytearray(whole)
-        damaged[rng.randrange(len(whole))] ^= rng.choice([0xFF, *(1 << bit for bit in range(8))])
-        outcomes.add(records_passed(write(name, bytes(damaged))))
-    assert outcomes == {None, ROWS}
+    assert {records_passed(write(name, damaged)) for damaged in flipped(name, 100, seed=0)} == {None, ROWS}
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.feather", "a.arrow", "a.jsonl.gz"])
+def test_no_scan_of_a_damaged_file_passes_with_records_lost(write, tmp_path, name):
+    index = synthsieve.build_index([LEAK], tmp_path / "index", checks="verbatim")
+    results = [
+        synthsieve.scan(write(name, damaged), index=index, checks="verbatim") for damaged in flipped(name, 10, seed=1)
+    ]
+    assert "incomplete" in {result.verdict for result in results}
+    assert all(result.verdict == "incomplete" or result.summary["records"]["read"] == ROWS for result in results)

@@ -10,7 +10,7 @@ import polars as pl
 from synthsieve.corpus.fields import folded, is_text
 from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.options import ReadOptions
-from synthsieve.corpus.strings import Content, Strings, joined
+from synthsieve.corpus.strings import Content, Numbers, Strings, joined
 from synthsieve.corpus.unscanned import count_left_out
 
 _FOLDER = "<folder>"  # begins the path of a value whose key cannot name it
@@ -60,11 +60,10 @@ def with_partitions(content: Content, files: Sequence[DataFile], rows: Sequence[
     )
 
 
-def _holders(values: Strings, key: str) -> np.ndarray:
+def _holders(values: Strings, key: str) -> Numbers:
     """Return the records that have a value under this name."""
-    return values.record[
-        values.path_is(lambda path: folded(path) == folded(key)) & values.text.is_not_null().to_numpy()
-    ]
+    named = values.where(values.path_is(lambda path: folded(path) == folded(key)))
+    return named.where(named.text.is_not_null().to_numpy()).record
 
 
 def _filled(own: pl.Series | None, partition: pl.Series) -> pl.Series:

@@ -99,7 +99,8 @@ def table_content(table: pa.Table, options: ReadOptions, unread: Sequence[str] =
     found = {name: _column(table, name) for name in (*options.id_fields, *options.columns)}
     columns = {name: column for name, column in found.items() if column is not None}
     strings, lists, unscanned = walk.strings(), joined(walk.lists), joined(walk.unscanned)
-    names, left_out = [], {}
+    names: list[str] = []
+    left_out: dict[str, int] = {}
     if options.fields or options.id_field:
         names = [f"<value {at}>" if is_text(name) else name for at, name in enumerate(table.column_names)]
         names += unread

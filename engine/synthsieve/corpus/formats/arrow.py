@@ -2,6 +2,7 @@
 
 import io
 import mmap
+import re
 import tempfile
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -15,6 +16,7 @@ from synthsieve.corpus.streams import head
 from synthsieve_kernels.texts import Ints
 
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+_MESSAGE = re.compile(rb"\xff{4}(?!\xff)")
 _MAGIC = b"ARROW1"
 _TRAILER_BYTES = 4 + len(_MAGIC)  # the footer's length, and the magic
 _MOST_PADDING = 64
@@ -51,9 +53,26 @@ def _file_batches(stream: BinaryIO) -> Iterator[pa.Schema | pa.RecordBatch]:
     yield from map(reader.get_batch, range(reader.num_record_batches))
     trailer = stream.seek(-_TRAILER_BYTES, io.SEEK_END)
     footer_size = int.from_bytes(stream.read(4), "little")
-    schema_size = 0 if reader.num_record_batches else footer_size  # the footer repeats the schema
-    if trailer - footer_size - watched.furthest > schema_size + len(_END_OF_STREAM) + _MOST_PADDING:
+    end = watched.furthest if reader.num_record_batches else _end_of_preamble(stream, footer_size)
+    if trailer - footer_size - end > len(_END_OF_STREAM) + _MOST_PADDING:
         raise Damaged("the file holds data that its footer does not list, as joined files do; name them one by one")
+
+
+def _end_of_preamble(stream: BinaryIO, footer_size: int) -> int:
+    """Return where the schema and the dictionaries end, with which a file begins.
+
+    Polars writes the schema without the mark that begins a message. It is no longer than the footer, which repeats it.
+    """
+    stream.seek(0)
+    mark = _MESSAGE.search(stream.read(footer_size + _MOST_PADDING))
+    if mark is None:
+        return footer_size
+    end = stream.seek(mark.start())
+    for message in pa.ipc.MessageReader.open_stream(stream):
+        if message.type == "record batch":
+            break
+        end = stream.tell()
+    return end
 
 
 class _Watched:

@@ -179,7 +179,9 @@ def _chunk(block: bytearray, starts: Ints, ends: Ints, lines: Ints, in_array: bo
 
 def _are_filled(data: Bytes, starts: Ints, ends: Ints) -> NDArray[np.bool_]:
     """Return for each record whether it holds anything but white space. Its two ends tell for most."""
-    filled = (ends > starts) & (_IS_INK[data.take(starts, mode="clip")] | _IS_INK[data.take(ends - 1, mode="clip")])
+    filled: NDArray[np.bool_] = (ends > starts) & (
+        _IS_INK[data.take(starts, mode="clip")] | _IS_INK[data.take(ends - 1, mode="clip")]
+    )
     unsure = np.flatnonzero(~filled & (ends - starts > 2))
     if len(unsure):
         bounds = np.column_stack((starts[unsure], ends[unsure] - 1)).ravel()
