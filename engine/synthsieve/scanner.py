@@ -38,8 +38,9 @@ from synthsieve.index.roles import FieldRoles
 from synthsieve.index.store import Index
 from synthsieve.index.terms import Terms, term_items
 from synthsieve.policy import Policy, PolicySource, load_policy
-from synthsieve.run.findings import IN_BATCH, NONE_IN_BATCH, complete
+from synthsieve.run.discretion import Discretion
 from synthsieve.run.job import code_digest
+from synthsieve.run.observe import observations
 from synthsieve.run.prepare import Given, Indexes, prepare, reading_for, ready_checks
 from synthsieve.run.result import Verdict
 from synthsieve.run.store import digest
@@ -258,6 +259,7 @@ class _Screener:
             self._checks = ready_checks(policy, setup)
             self._scratch = stack.pop_all()
         indexes = [one.index for one in setup.each if one.index]
+        self._discretion = Discretion(self._checks, indexes)
         manifests = [index.manifest for index in indexes]
         contents = [file["sha256"] for file in (*manifests, *account["allowed"], *account["terms"])]
         options = {name: asdict(policy.options(name)) for name in policy.checks}
@@ -320,7 +322,7 @@ class _Screener:
             file = replace(file, held=file.held.collect())
         assert isinstance(file.held, pl.DataFrame | Spool)
         results = [_PASS] * (file.held.records or 0 if isinstance(file.held, Spool) else len(file.held))
-        for judged in map_batches(Corpus([file], [], self._options), self._judge, self._threads):
+        for judged in map_batches(Corpus([file], self._options), self._judge, self._threads):
             for row, result in judged.items():
                 results[row] = result
         return results
@@ -337,16 +339,14 @@ class _Screener:
                 raise SieveError(lost.message)
             cause = lost.refusal.partition(": ")[2]
             results[lost.row] = Screening("incomplete", problem=cause)
-        earlier, found, masks = NONE_IN_BATCH, [], dict[str, str]()
-        for check in self._checks if len(batch.records) else ():
-            seen = check.observe(batch, earlier)
-            masks.update(seen.masks)
-            for frame in (seen.findings, seen.tallied):
-                if frame is not None and len(frame):
-                    found += [{**finding, "check": check.name} for finding in frame.to_dicts()]
-                    if check is not self._checks[-1]:
-                        earlier = earlier.vstack(complete(check.name, frame, IN_BATCH))
-        for row, findings in _by_row(found, batch, masks).items():
+        found = [
+            {**finding, "check": check.name}
+            for check, seen in (observations(batch, self._checks) if len(batch.records) else ())
+            for frame in (seen.findings, seen.tallied)
+            if frame is not None and len(frame)
+            for finding in frame.to_dicts()
+        ]
+        for row, findings in _by_row(found, batch, self._discretion).items():
             rejected = any(finding.action == "reject" for finding in findings)
             results[row] = Screening("reject" if rejected else "review", tuple(findings))
         return results
@@ -358,15 +358,17 @@ def _unread_field(batch: Batch) -> str | None:
     return next(causes, None)
 
 
-def _by_row(found: list[dict[str, Any]], batch: Batch, masks: Mapping[str, str]) -> dict[int, list[Finding]]:
+def _by_row(found: list[dict[str, Any]], batch: Batch, discretion: Discretion) -> dict[int, list[Finding]]:
     rows: dict[int, list[Finding]] = defaultdict(list)
     for finding in sorted(found, key=_place):
         record = finding.get("record")
         if (string := finding.get("string")) is not None:
             record, field = batch.strings.item(string, "record"), batch.strings.item(string, "field")
-            finding["field"] = finding.get("field") or masks.get(field, field)
+            finding["field"] = finding.get("field") or field
         assert record is not None
-        rows[batch.records.item(record, "row")].append(Finding._make(map(finding.get, Finding._fields)))
+        rows[batch.records.item(record, "row")].append(
+            Finding._make(map(discretion.finding(finding).get, Finding._fields))
+        )
     return rows
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from synthsieve import __version__
 from synthsieve.audit.chain import append
-from synthsieve.folders import is_url
+from synthsieve.urls import is_url, made_public
 
 AUDIT_FILE = "audit.jsonl"
 
@@ -56,7 +56,7 @@ def record(
 
 def output_place(output: str | Path) -> str:
     """Return an output folder as an entry names it."""
-    return str(output if is_url(output) else Path(output).absolute())
+    return str(made_public(output) if is_url(output) else Path(output).absolute())
 
 
 def digest_of(value: Any) -> str:

@@ -9,7 +9,7 @@ import polars as pl
 from synthsieve.checks.base import Check, Conclusion, Observation, State
 from synthsieve.corpus.batch import Batch
 from synthsieve.provenance.fields import BASE_DATASET, GENERATOR, columns_for
-from synthsieve.provenance.kinds import MOST_LISTED, counted, first_kinds, kinds_of, withhold_leaks
+from synthsieve.provenance.kinds import MOST_LISTED, counted, first_kinds, kinds_of
 from synthsieve.values import stated
 
 _TABLES = {"generators": GENERATOR, "base_datasets": BASE_DATASET, "seeds": ("seed",)}
@@ -26,7 +26,6 @@ class Origins(Check):
         self.columns = tuple(self._columns.values())
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
-        withhold_leaks(batch, self.columns[:4], earlier)
         state = {}
         for table, fields in _TABLES.items():
             columns = [self._columns[field] for field in fields]

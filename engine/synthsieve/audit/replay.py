@@ -15,7 +15,7 @@ from synthsieve.audit.entries import AUDIT_FILE, file_digest, stands_for
 from synthsieve.audit.scans import FROM_SUMMARY, tables_in
 from synthsieve.audit.verify import entries_of, place_of, verify_log
 from synthsieve.corpus.files import DataFile
-from synthsieve.corpus.unchanged import refuse_changed, stored_file
+from synthsieve.corpus.unchanged import refuse_changed, stored_files
 from synthsieve.errors import SieveError
 from synthsieve.folders import SUMMARY_FILE, is_url, read_output, scratch_folder
 from synthsieve.index.store import open_index
@@ -130,10 +130,10 @@ def _without_nulls(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _files(described: Sequence[Mapping[str, Any]]) -> list[DataFile]:
-    files = list(map(stored_file, described))
+    files = stored_files(described)
     for file, facts in zip(files, described, strict=True):
         refuse_changed(file, facts["sha256"])
-    return files
+    return [file.as_named for file in files]
 
 
 def _same_index(facts: Mapping[str, Any]) -> Any:

@@ -15,6 +15,7 @@ FROM_SUMMARY = {
     "decision": "verdict",
     "figures": "checks",
     **{name: name for name in ("records", "problems", "inputs", "indexes", "allowed", "terms", "settings")},
+    **{name: name for name in ("metadata", "not_scanned")},
 }
 
 _LEAK_CHECKS = ("verbatim", "paraphrase", "pii", "membership")

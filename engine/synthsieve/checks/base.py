@@ -15,6 +15,7 @@ import polars as pl
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.devices import Devices
+from synthsieve.privacy.labels import SPANS
 
 if TYPE_CHECKING:
     from synthsieve.checks.verbatim.judge import CopyJudge
@@ -25,6 +26,7 @@ Action = Literal["review", "reject"]
 State = Mapping[str, pl.DataFrame]
 
 EVERY_RECORD = pl.DataFrame(schema={"file": pl.UInt32, "row": pl.Int64})  # for `rows_to_revisit`; told by identity
+_NO_SPANS = pl.DataFrame(schema={"string": pl.Int64, "start": pl.Int64, "end": pl.Int64, "ordinary": pl.Boolean})
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,6 @@ class Observation:
     spill: rows too many to keep in a state. Those of equal `key` (UInt64) reach one call of `reduce` together.
     tallied: findings that count for their records, and that later checks see, but that are not written: the
         conclusion reports them together. Those for review give `item`, a whole number that names their review item.
-    masks: what results are to call the fields whose paths hold sensitive text.
-    private_ids: the records' ids that hold sensitive text, which results leave out.
     cells: how many values were compared as cells of a table, which may be all that a corpus has.
     """
 
@@ -60,9 +60,16 @@ class Observation:
     groups: pl.Series | None = None
     spill: pl.DataFrame | None = None
     tallied: pl.DataFrame | None = None
-    masks: Mapping[str, str] = field(default_factory=dict)
-    private_ids: Sequence[str] = ()
     cells: int = 0
+
+    def spans(self) -> pl.DataFrame | None:
+        """Give the findings, written or tallied, that mark a span of a string; None if there are none.
+
+        They have the column `ordinary`, which a check sets where the span is no secret by itself.
+        """
+        frames = [frame for frame in (self.findings, self.tallied) if frame is not None and "string" in frame.columns]
+        found = pl.concat((_NO_SPANS, *frames), how="diagonal_relaxed").drop_nulls(["string", "start", "end"])
+        return found.with_columns(pl.col("ordinary").fill_null(False)) if len(found) else None
 
 
 @dataclass(frozen=True)
@@ -99,6 +106,7 @@ class Check(ABC):
     Options: ClassVar[type]
     needs_index: ClassVar[bool] = False
     needs_text: ClassVar[bool] = True  # else it reads only its `columns`
+    judges_records: ClassVar[bool] = False  # each by its own text alone, so it can serve a Scanner and search metadata
 
     columns: tuple[str, ...] = ()  # typed columns wanted in each batch
     scalars: int = 0  # as in `ReadOptions`, if `batch.scalars` is wanted
@@ -116,6 +124,10 @@ class Check(ABC):
     @abstractmethod
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         """`earlier` holds `check`, `action`, `string`, `start` and `end` of this batch's findings so far."""
+
+    def sensitive_spans(self, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
+        """Give the SPANS of what must not be quoted, in names that results would show. Asked if `judges_records`."""
+        return SPANS.to_frame()
 
     def merge(self, states: Sequence[State]) -> State:
         """Join states, none of them empty. The result must not depend on their order or grouping.

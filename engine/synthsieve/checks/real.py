@@ -68,8 +68,7 @@ class RealData:
         return (result for some in results for result in some)
 
     def ids(self, batch: Batch) -> pl.Series:
-        names = self._corpus.names.gather(batch.records["file"])
-        return batch.records["id"].fill_null(names + ":" + batch.records["row"].cast(pl.String))
+        return batch.ids_or_places(self._corpus.names)
 
     def require(self, records: int, least: int = LEAST_RECORDS) -> None:
         if records < least:

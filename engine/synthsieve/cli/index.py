@@ -3,9 +3,7 @@ from typing import Any
 import click
 
 from synthsieve.cli.shared import checking, checks, hardware, output, reading, structure, tokenizer
-from synthsieve.report.terminal import describe_index, printable
-
-_MOST_NAMED = 20
+from synthsieve.report.terminal import describe_index
 
 
 @click.command("index", short_help="Index sensitive text, once for many scans.")
@@ -24,11 +22,9 @@ def command(reference: tuple[str, ...], **options: Any) -> None:
     """
     from synthsieve import build_index
     from synthsieve.corpus import paths
+    from synthsieve.run.discretion import Discretion
 
     built = build_index(paths(*reference), **options)
-    left_out = built.manifest["not_scanned"]
-    for entry in left_out[:_MOST_NAMED]:
-        click.echo(f"Skipped: {printable(entry['message'])}")
-    if len(left_out) > _MOST_NAMED:
-        click.echo(f"Skipped: {len(left_out) - _MOST_NAMED:,} more, which index.json lists")
-    click.echo(describe_index(built.manifest, str(built.path)))
+    unmatchable = built.manifest["parts"].get("verbatim", {}).get("unmatchable")
+    shown = Discretion(indexes=[built]).index_account(built.manifest | {"unmatchable": unmatchable}, 0)
+    click.echo(describe_index(shown, str(built.path)))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from synthsieve.corpus.batch import RECORDS, STRINGS, Batch, Unreadable
 from synthsieve.corpus.chunks import Chunk, JsonChunk, TableChunk
 from synthsieve.corpus.embedded import other_readings, unescaped
-from synthsieve.corpus.fields import LONG_PHRASE, covers, folded
+from synthsieve.corpus.fields import are_phrases, covers, folded
 from synthsieve.corpus.files import DOCUMENTS, DataFile
 from synthsieve.corpus.options import MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_LARGE, TOO_MANY, ReadOptions
 from synthsieve.corpus.partitions import with_partitions
@@ -125,7 +125,7 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
     ids = [_as_text(columns[name]) for name in options.id_fields if name in columns]
     if BLANK_OUTPUT in options.columns:
         columns[BLANK_OUTPUT] = blank_outputs(strings, total)
-    if documents := pieces[0].file.format in DOCUMENTS:
+    if pieces[0].file.format in DOCUMENTS:
         ids = [pl.Series([piece.file.inside or piece.file.name.rpartition("/")[2] for piece in pieces])]
     records = pl.DataFrame(
         {
@@ -134,11 +134,6 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
             "id": ids[0].zip_with(ids[0].is_not_null(), ids[-1]) if ids else _nulls(total, pl.String()),
         }
     )
-    if ids and not documents and (hidden := _are_phrases(records["id"])).any():
-        names = pl.Series([piece.file.name for piece in pieces]).gather(np.repeat(np.arange(len(pieces)), counts))
-        records = records.with_columns(
-            id=(names + ":" + records["row"].cast(pl.String)).zip_with(hidden, records["id"])
-        )
     typed = _columns(columns, total, options)
     wanted = lengths > 0
     if options.scalars and not wanted.all():  # an empty string still has a key
@@ -165,11 +160,6 @@ def _batch(pieces: list[Piece], options: ReadOptions) -> Batch:
     if len(scalars.record):
         batch.scalars = _scanned(scalars.take(np.flatnonzero(scalars.text.is_not_null())), options)
     return batch
-
-
-def _are_phrases(ids: pl.Series) -> pl.Series:
-    """An id that reads like text is never quoted. One long word, such as a URL or a digest, is still an id."""
-    return ((ids.str.len_bytes() >= LONG_PHRASE) & ids.str.contains(r"[^!-~]")).fill_null(False)
 
 
 def _of_readable(strings: Strings, readable: NDArray[np.bool_]) -> Strings:
@@ -236,7 +226,7 @@ def _scanned(strings: Strings, options: ReadOptions) -> pl.DataFrame:
         kept = wanted[strings.path]
         if options.reference:
             ids = np.flatnonzero(is_id[strings.path])
-            kept[ids] &= _are_phrases(strings.text.gather(ids)).to_numpy()
+            kept[ids] &= are_phrases(strings.text.gather(ids)).to_numpy()
             role[ids] = OTHER
         chosen = np.flatnonzero(kept)
         strings, role = strings.take(chosen), role[chosen]

@@ -1,13 +1,15 @@
 """What the readers give and the checks see."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from synthsieve.columns import ints, to_texts
+from synthsieve.corpus.fields import are_phrases
 from synthsieve.corpus.strings import Numbers, coded
 from synthsieve.corpus.unscanned import Unscanned
 from synthsieve.errors import OR_ALLOW
@@ -68,13 +70,21 @@ class Batch:
         value: Value = self._derived[compute]
         return value
 
-    def renamed(self, **tables: pl.DataFrame) -> "Batch":
-        """With other ids or field names. The text is the same, so it is not normalised again."""
-        batch = replace(self, **tables)  # type: ignore[arg-type]
-        batch._derived = {
-            compute: self._derived[compute] for compute in (_raw, _normalised) if compute in self._derived
-        }
-        return batch
+    @staticmethod
+    def of_texts(texts: pl.Series, fields: pl.Series) -> "Batch":
+        """Give a batch with a record for each of these texts, which are in no file."""
+        rows = np.arange(len(texts), dtype=np.uint32)
+        records = pl.DataFrame(
+            {"file": 0 * rows, "row": rows, "id": pl.Series(dtype=pl.String).clear(len(rows))}, RECORDS
+        )
+        roles = pl.Series(["other"], dtype=ROLE).new_from_index(0, len(rows))
+        return Batch(records, pl.DataFrame({"record": rows, "field": fields, "role": roles, "text": texts}))
+
+    def ids_or_places(self, file_names: pl.Series) -> pl.Series:
+        """Give what each record goes by as the source of a finding: its id, or `file:row` if that is none or a text."""
+        ids = self.records["id"]
+        where = file_names.gather(self.records["file"]) + ":" + self.records["row"].cast(pl.String)
+        return where.zip_with(ids.is_null() | are_phrases(ids), ids).alias("id")
 
     @property
     def raw(self) -> Texts:

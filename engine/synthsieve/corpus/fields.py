@@ -8,6 +8,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+import polars as pl
+
 TITLE = "<title>"  # what stands above the header of a table
 HEADER = "<header>"  # the header of a table, whose cells may be a record's values after all
 ITEM = r"\[\d+\]"
@@ -18,6 +20,11 @@ LONG_WORD = 65  # bytes from which any key is text
 def is_text(key: str) -> bool:
     size = len(key.encode())
     return size >= LONG_WORD or (size >= LONG_PHRASE and (" " in key or not key.isascii()))
+
+
+def are_phrases(ids: pl.Series) -> pl.Series:
+    """Give whether each id reads like text. One long word, such as a URL or a digest, is still an id."""
+    return ((ids.str.len_bytes() >= LONG_PHRASE) & ids.str.contains(r"[^!-~]")).fill_null(False)
 
 
 def child(path: str, name: str) -> str:

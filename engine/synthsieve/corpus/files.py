@@ -7,14 +7,14 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import polars as pl
 
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.spool import Spool
 from synthsieve.corpus.streams import compression_of, holds_utf8, is_utf8, through
-from synthsieve.folders import is_url
+from synthsieve.urls import is_url, without_query
 
 FORMATS = {
     **dict.fromkeys(("parquet", "parq", "pq"), "parquet"),
@@ -30,7 +30,7 @@ _SIGNED = re.compile(rb"(?P<parquet>PAR1)|(?P<arrow>ARROW1|\xff{4})|(?P<json>(?:
 
 def extension(name: str) -> str:
     """In lower case, and looking past that of a compression."""
-    suffixes = name.rpartition("/")[2].lstrip(".").lower().split(".")[1:]
+    suffixes = without_query(name).rpartition("/")[2].lstrip(".").lower().split(".")[1:]
     if suffixes and suffixes[-1] in PACKED:
         suffixes.pop()
     return suffixes[-1] if suffixes else ""
@@ -47,6 +47,8 @@ class DataFile:
     format: None if it is unknown. inside: its path under the folder or glob named; None if it was named itself.
     stamp: changes whenever the content does; None if nothing tells. held: the frame, or the copy of the data.
     fault: why it cannot be opened, if listing it showed that.
+    unhidden, hidden_location: if part of its name is sensitive, the file under its true names, and the location that
+    results give. `name` and `inside` then have a stand-in for that part.
     """
 
     name: str
@@ -57,6 +59,22 @@ class DataFile:
     stamp: str | None = None
     held: pl.DataFrame | pl.LazyFrame | Spool | None = field(default=None, compare=False, repr=False)
     fault: str | None = None
+    unhidden: "DataFile | None" = field(default=None, compare=False, repr=False)
+    hidden_location: str | None = None
+
+    @property
+    def as_named(self) -> "DataFile":
+        """The file under its true names, which no result may quote."""
+        return self.unhidden or self
+
+    @property
+    def shown_location(self) -> str | None:
+        return self.hidden_location or self.location
+
+    def facts(self) -> dict[str, Any]:
+        """Give what a summary says of the file, but for its digest."""
+        names = {"name": self.name, "location": self.shown_location, "inside": self.inside}
+        return {**names, "size": self.size, "format": self.format}
 
     @property
     def is_from_python(self) -> bool:

@@ -12,17 +12,17 @@ from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.strings import Content, Numbers, Strings, joined
 from synthsieve.corpus.unscanned import count_left_out
+from synthsieve.urls import without_query
 
 _FOLDER = "<folder>"  # begins the path of a value whose key cannot name it
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 _PARTITION = re.compile(r"(?:^|/)([^/=]+)=([^/]*)(?=/)")
-_QUERY = re.compile(r"(^https?://[^?]*)\?.*")
 
 
 def partition_values(file: DataFile) -> dict[str, str | None]:
     """Return the columns that the folders in a file's name give it."""
     values: dict[str, str | None] = {}
-    for number, (key, value) in enumerate(_PARTITION.findall(_QUERY.sub(r"\1", file.name))):
+    for number, (key, value) in enumerate(_PARTITION.findall(without_query(file.as_named.name))):
         key, value = unquote(key), unquote(value)
         if is_text(key) or key in values:
             key, value = f"{_FOLDER}[{number}]", f"{key}={value}"
@@ -35,7 +35,7 @@ def with_partitions(content: Content, files: Sequence[DataFile], rows: Sequence[
 
     Where a record has such a field itself, that is its column, and the folder's value is scanned as `<folder>.key`.
     """
-    if not any("=" in file.name for file in files):
+    if not any("=" in file.as_named.name for file in files):
         return content
     values = [partition_values(file) for file in files]
     keys = list(dict.fromkeys(key for of_file in values for key in of_file))

@@ -27,9 +27,11 @@ _MOST_UNITS = 20_000
 
 @dataclass
 class Corpus:
+    """`skipped` says why each file that was found is left out, by its name."""
+
     files: list[DataFile]
-    skipped: list[str]
     options: ReadOptions
+    skipped: dict[str, str] = field(default_factory=dict)
     _last_footer: tuple[int, Any] = field(default=(-1, None), init=False, repr=False, compare=False)
 
     @property
@@ -67,8 +69,7 @@ class Corpus:
             digest = None
         else:
             self.refuse_changed([file_number])
-        facts = {name: getattr(file, name) for name in ("name", "location", "inside", "size", "format")}
-        return {**facts, "sha256": digest}
+        return {**file.facts(), "sha256": digest}
 
     def describe_all(self) -> list[dict[str, Any]]:
         return list(map(self.describe, range(len(self.files))))
@@ -117,7 +118,8 @@ def open_corpus(source: Source, options: ReadOptions | None = None) -> Corpus:
     options = options or ReadOptions()
     if options.tokenizer:
         load_tokenizer(options.tokenizer)  # so that a wrong name is an error before any work is done
-    return Corpus(*find_files(source, options), options)
+    files, skipped = find_files(source, options)
+    return Corpus(files, options, skipped)
 
 
 def changed_meanwhile(name: str) -> SieveError:

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO, cast
 from synthsieve.corpus.listing import Entry, LocalTree, Tree, Walk, glob_root, unreadable
 from synthsieve.errors import SieveError
 from synthsieve.folders import file_system, remote_errors
+from synthsieve.urls import without_query
 
 _VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "mtime", "last_modified")  # as file systems call it
 _WITH_FOLDERS = {"ftp", "sftp", "smb", "hdfs", "webhdfs"}  # and so with links, and folders that cannot be listed
@@ -22,14 +23,14 @@ def list_url(url: str, is_closed: Callable[[str], bool]) -> list[tuple[str, str 
     """Return each entry with its URL and its path under the folder or glob, which is None if the URL is its own."""
     system, path = file_system(url)
     protocols = {system.protocol} if isinstance(system.protocol, str) else set(system.protocol)
-    is_glob = glob.has_magic(path)
+    is_glob = glob.has_magic(without_query(path))
     with remote_errors(url, "cannot be listed"):
         if "file" in protocols:
             entries = _walked(LocalTree(), path, is_closed)
         elif protocols & _WITH_FOLDERS:
             entries = _walked(_RemoteTree(system), path, is_closed)
         else:
-            entries = _objects(system, path)
+            entries = _objects(system, path, is_glob)
     if not is_glob and [entry.path for entry in entries] == [path]:
         return [(url, None, entries[0])]
     root, base = glob_root(path).rstrip("/"), glob_root(url).rstrip("/") if is_glob else url.rstrip("/")
@@ -47,9 +48,9 @@ def _walked(tree: Tree, path: str, is_closed: Callable[[str], bool]) -> list[Ent
     return list(walk.under(entry))
 
 
-def _objects(system: Any, path: str) -> list[Entry]:
+def _objects(system: Any, path: str, is_glob: bool) -> list[Entry]:
     """An object store lists all that is under a prefix at once."""
-    matches = system.glob(path, detail=True) if glob.has_magic(path) else {path: system.info(path)}
+    matches = system.glob(path, detail=True) if is_glob else {path: system.info(path)}
     found: dict[str, Any] = {}
     for name, info in matches.items():
         found |= system.find(name, detail=True) if info["type"] == "directory" else {name: info}

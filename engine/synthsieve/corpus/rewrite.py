@@ -13,6 +13,7 @@ from synthsieve.corpus.chunks import CHUNK_BYTES, Chunk, Damaged, JsonChunk, Req
 from synthsieve.corpus.compact import has_dictionary
 from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.formats import new_writer, read_chunks
+from synthsieve.corpus.naming import path_to_mirror
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.respell import respelt, without_header
 from synthsieve.corpus.saved_datasets import copy_dataset_state as copy_dataset_state
@@ -157,14 +158,15 @@ def writing(
         writer.finish()
 
 
-def output_names(files: Sequence[DataFile], output: str | Path) -> list[str]:
+def output_names(files: Sequence[DataFile], output: str | Path, *, keep_partitions: bool = True) -> list[str]:
     """Each file's path under what all the folders and files that the user named have in common."""
     for file in files:
         if file.location is None:
             raise SieveError(f"{file.name} has no path for its output to mirror; save it to a file and name that")
         if _resolved(file.location).startswith(_resolved(output) + "/"):
             raise SieveError(f"{output} holds the input {file.name}; choose another folder")
-    paths = [posixpath.normpath("/" + str(file.location).replace("://", "/").lstrip("/")) for file in files]
+    locations = (path_to_mirror(file, keep_partitions=keep_partitions) for file in files)
+    paths = [posixpath.normpath("/" + location.replace("://", "/").lstrip("/")) for location in locations]
     depths = [(file.inside or "").count("/") for file in files]
     root = posixpath.commonpath([Path(path).parents[depth] for path, depth in zip(paths, depths, strict=True)])
     return [posixpath.relpath(path, root) for path in paths]

@@ -17,11 +17,13 @@ import polars as pl
 from synthsieve.corpus.files import DOCUMENTS, DataFile, extension, named_format
 from synthsieve.corpus.held import held_inputs, is_list
 from synthsieve.corpus.listing import Entry, LocalTree, Walk, glob_root
+from synthsieve.corpus.naming import discreet_paths, with_discreet_names
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.side_files import is_card, is_tool_folder, side_files
 from synthsieve.corpus.spool import Spool
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.folders import holds_only_results, is_url
+from synthsieve.urls import made_public
 
 _MOST_NAMES_TRIED = 256
 _TEXTS_PER_NAME = 8  # among more single words than this, one that is also a file's name is chance
@@ -32,7 +34,12 @@ class Paths(tuple[str, ...]):
 
 
 def paths(*names: str | Path) -> Paths:
-    return Paths(map(str, names))
+    """Return the names as a source. URLs are kept apart from their credentials from here on."""
+    public = [made_public(str(name)) for name in names]
+    addresses = {(shown, str(name).partition("?")[2]) for shown, name in zip(public, names, strict=True)}
+    if len(addresses) > len(set(public)):
+        raise UsageError("two URLs differ only in a query that looks like a credential; download them first")
+    return Paths(public)
 
 
 class Inputs:
@@ -102,14 +109,14 @@ def settled(source: Source) -> Paths | Inputs:
     return Inputs(held_inputs(data)) if names is None else names
 
 
-def find_files(source: Source, options: ReadOptions) -> tuple[list[DataFile], list[str]]:
-    """Return the files to read, and the names of those left out."""
+def find_files(source: Source, options: ReadOptions) -> tuple[list[DataFile], dict[str, str]]:
+    """Return the files to read, and why each of the others is left out. No name shows personal data."""
     if isinstance(source := settled(source), Inputs):
-        return list(source), []
+        return with_discreet_names(source.files), {}
     if not source:
         raise SieveError("there is no input; name a file, a folder or a glob")
     files: dict[object, DataFile] = {}
-    skipped: dict[object, str] = {}
+    skipped: dict[object, tuple[str, str]] = {}
     for name in sorted(set(source)):
         found = sorted(_expand(name), key=lambda entry: entry.file.name)
         sides = _sides([file for file, _ in found], options)
@@ -117,13 +124,20 @@ def find_files(source: Source, options: ReadOptions) -> tuple[list[DataFile], li
             raise SieveError(f"{name} holds or matches no data files; check the path")
         for file, identity in found:
             if file.name in sides or _is_excluded(file, options.exclude):
-                skipped.setdefault(identity, file.name)
+                why = "side file" if file.name in sides else "left out by --exclude"
+                skipped.setdefault(identity, (file.name, why))
             elif identity not in files:
                 files[identity] = _with_format(file, options)
     if not files:
         raise SieveError("every input is excluded or is a side file; check the paths and --exclude")
-    left_out = sorted(name for identity, name in skipped.items() if identity not in files)
-    return sorted(files.values(), key=lambda file: file.name), left_out
+    left_out = dict(sorted(pair for identity, pair in skipped.items() if identity not in files))
+    to_read = with_discreet_names(sorted(files.values(), key=lambda file: file.name))
+    return to_read, dict(zip(discreet_paths(list(left_out), first_number=len(to_read)), left_out.values(), strict=True))
+
+
+def files_matching(pattern: str) -> list[DataFile]:
+    """Return every file that a glob matches, under its true name and in the order of these."""
+    return sorted((file for file, _ in _expand(pattern) if file.stamp != "unreadable"), key=lambda file: file.name)
 
 
 def to_list_again(source: Paths | Inputs) -> Paths:

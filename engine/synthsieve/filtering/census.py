@@ -45,7 +45,7 @@ def stretches(scanned: Scanned) -> Iterator[Stretch]:
             for part in map(slice, bounds[:-1], bounds[1:])
         ]
 
-    for found in map_batches(Corpus(scanned.files, [], options), read, allowed_threads()):
+    for found in map_batches(Corpus(scanned.files, options), read, allowed_threads()):
         yield from found
 
 

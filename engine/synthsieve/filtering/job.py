@@ -24,6 +24,8 @@ from synthsieve.folders import FILTER_FILE, new_folder, read_output, write_manif
 from synthsieve.policy import PolicySource
 from synthsieve.provenance.registry import Registry
 from synthsieve.review.options import review_options
+from synthsieve.run.discretion import Discretion
+from synthsieve.urls import made_public
 from synthsieve_kernels.texts import Bytes
 
 if TYPE_CHECKING:
@@ -95,8 +97,13 @@ def filter_run(
         tops = np.array([ACCEPTED if is_accepted(name) else REJECTED for name in folders], np.uint8)
         for number in caches:
             fates[number][:] = REJECTED
-        origins = accepted_origins(scanned, [tops[part] for part in fates])
-        content = {"format_version": 1, "run": str(run), "records": records, "inputs": scanned.summary["inputs"]}
+        origins = Discretion().figures(accepted_origins(scanned, [tops[part] for part in fates]))
+        content = {
+            "format_version": 1,
+            "run": str(made_public(run)),
+            "records": records,
+            "inputs": scanned.summary["inputs"],
+        }
         content |= {"folders": dict(counts), **origins, "caches": [names[number] for number in caches]}
         content["sealed"] = seal_of(draft, FOLDERS[ACCEPTED])
         if decided:
@@ -106,7 +113,7 @@ def filter_run(
             result.exit_code = 3 if rejected else 4 if result.review else 0
         splits = splits_of(scanned.files, names)
         patterns = data_files(draft, {path: splits[number] for path, number in accepted.items()})
-        card = datasheet(scanned, content, names, patterns)
+        card = datasheet(scanned, content, output_names(scanned.files, output, keep_partitions=False), patterns)
         (draft / CARD_FILE).write_text(card, encoding="utf-8")
         settings = {"partition": partition, "archive": bool(generators), "registry": generators and generators.sha256}
         content["audit"] = _log(scanned, content, settings, decided, draft, output, audit_log)

@@ -1,6 +1,5 @@
 """What a run left out, of the corpus and of its references, as the datasheet names it: with no local path."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -9,12 +8,12 @@ from typing import Any, NamedTuple
 from synthsieve.corpus import Corpus, covers
 from synthsieve.corpus.fields import generic
 from synthsieve.filtering.scanned import Scanned
+from synthsieve.privacy.labels import discreet_fields
 
 CORPUS = "corpus"
 
 _BY_FIELD = "left out by --field"
 _SAMPLED_FILES, _SAMPLE_BYTES = 50, 1 << 20
-_PLAIN_NAME = re.compile(r"(?!.*\d{4})[\w \[\]./-]+")  # no check has seen these names, and a key may be personal data
 
 
 class Omission(NamedTuple):
@@ -61,10 +60,10 @@ def _other_fields(scanned: Scanned) -> list[str]:
     options = replace(scanned.options, fields=(), columns=(), scalars=1)
     paths: set[str] = set()
     for file in scanned.files[:_SAMPLED_FILES]:
-        corpus = Corpus([file], [], options)
+        corpus = Corpus([file], options)
         paths.update(next(corpus.read(corpus.units[0], _SAMPLE_BYTES)).all_paths)
-    others = (generic(path) for path in paths if not any(covers(name, path) for name in chosen))
-    return sorted({path if _PLAIN_NAME.fullmatch(path) else "<key>" for path in others})
+    others = [generic(path) for path in paths if not any(covers(name, path) for name in chosen)]
+    return sorted(set(discreet_fields(others)))
 
 
 def _last_step(name: str) -> str:

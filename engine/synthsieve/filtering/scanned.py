@@ -8,7 +8,7 @@ from synthsieve.audit import AUDIT_FILE
 from synthsieve.audit.verify import verify_log
 from synthsieve.corpus import ReadOptions
 from synthsieve.corpus.files import DataFile
-from synthsieve.corpus.unchanged import stored_file
+from synthsieve.corpus.unchanged import stored_files
 from synthsieve.errors import SieveError
 from synthsieve.folders import SUMMARY_FILE, entries_in, read_output
 
@@ -46,4 +46,4 @@ def verified_summary(run: str | Path) -> dict[str, Any]:
 
 def open_scanned(run: str | Path) -> Scanned:
     summary = verified_summary(run)
-    return Scanned(run, summary, ReadOptions(**summary["settings"]["read"]), list(map(stored_file, summary["inputs"])))
+    return Scanned(run, summary, ReadOptions(**summary["settings"]["read"]), stored_files(summary["inputs"]))

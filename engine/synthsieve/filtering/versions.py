@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Sequence
+from functools import lru_cache
 from urllib.parse import quote
 
 import numpy as np
@@ -14,6 +15,7 @@ from synthsieve.filtering.fates import ACCEPTED, ARCHIVE, FOLDERS, REJECTED
 from synthsieve.filtering.scanned import Scanned
 from synthsieve.folders import read_output
 from synthsieve.provenance.registry import Registry
+from synthsieve.run.discretion import Discretion
 from synthsieve.run.findings import FINDINGS_FILE
 from synthsieve_kernels.texts import Bytes
 
@@ -57,9 +59,11 @@ def _rejected_for_content(scanned: Scanned) -> dict[str, np.ndarray]:
     return {str(file): rows["row"].to_numpy() for (file,), rows in rejected.drop_nulls().group_by("file")}
 
 
+@lru_cache(_MOST_FOLDERS)
 def _folder_name(model: str | None, version: str | None) -> str:
     """One step of a path, whatever the names hold, that readers neither hide nor take for a column."""
-    name = "@".join(quote(part or "unknown", safe="") for part in (model, version))
+    parts = Discretion().column(pl.Series("generator", [model, version], pl.String))
+    name = "@".join(quote(part or "unknown", safe="") for part in parts)
     name = f"%{ord(name[0]):02X}{name[1:]}" if name[0] in "._~" else name
     if len(name) > _LONGEST_NAME:
         return f"{name[: _LONGEST_NAME - 17]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"

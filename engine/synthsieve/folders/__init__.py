@@ -14,7 +14,6 @@ from synthsieve.folders.drafts import (
 from synthsieve.folders.places import (
     entries_in,
     file_system,
-    is_url,
     make_remote_parent,
     plain_place,
     read_output,
@@ -23,6 +22,7 @@ from synthsieve.folders.places import (
     require_utf8,
 )
 from synthsieve.folders.scratch import discard, remove_abandoned, remove_own_scratch, scratch_folder
+from synthsieve.urls import is_url
 
 __all__ = [
     "FILTER_FILE",

@@ -13,7 +13,6 @@ from synthsieve.errors import SieveError
 from synthsieve.folders.places import (
     entries_in,
     file_system,
-    is_url,
     make_remote_parent,
     plain_place,
     read_output,
@@ -22,6 +21,7 @@ from synthsieve.folders.places import (
     require_utf8,
 )
 from synthsieve.folders.scratch import remove_abandoned, scratch_folder
+from synthsieve.urls import is_url
 
 SUMMARY_FILE, FILTER_FILE = "summary.json", "filter.json"
 SHARDS_MANIFEST = "_SUCCESS"  # a name that readers of a folder of shards pass over

@@ -1,7 +1,6 @@
 """Reading and removing what is in an output folder, which is a local path or a URL."""
 
 import os
-import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -9,20 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from synthsieve.errors import SieveError, UsageError
+from synthsieve.urls import is_url, made_public, with_credentials
 
 _LOCAL_PROTOCOLS = ("file://", "local://")
 _REQUESTS_AT_ONCE = 16
 
 
-def is_url(name: str | Path) -> bool:
-    return isinstance(name, str) and re.match(r"[A-Za-z][\w+.:-]+://", name) is not None
-
-
 def plain_place(name: str | Path) -> str | Path:
-    """Return the path that a `file://` URL stands for, read as fsspec reads it. Any other name is returned as it is."""
+    """Return the path that a `file://` URL stands for, read as fsspec reads it. Any other URL loses its credentials."""
     if isinstance(name, str) and name.startswith(_LOCAL_PROTOCOLS):
         return str(Path(name.partition("://")[2]).expanduser().absolute())
-    return name
+    return made_public(name)
 
 
 def require_utf8(folder: str | Path) -> None:
@@ -39,7 +35,7 @@ def file_system(url: str) -> tuple[Any, str]:
     try:
         import fsspec
 
-        system, path = fsspec.core.url_to_fs(url)
+        system, path = fsspec.core.url_to_fs(with_credentials(url))
     except ImportError:
         needed = "'synthsieve[s3]'" if url.startswith("s3") else "the fsspec package for this protocol"
         raise SieveError(f"{url}: a package is missing; pip install {needed}") from None

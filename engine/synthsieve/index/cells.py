@@ -11,7 +11,7 @@ import polars as pl
 from synthsieve.columns import to_column, to_texts
 from synthsieve.corpus import Corpus, ReadOptions, Source, open_corpus
 from synthsieve.corpus.batch import RECORDS, STRINGS, Batch
-from synthsieve.corpus.fields import LONG_PHRASE, generic
+from synthsieve.corpus.fields import are_phrases, generic
 from synthsieve.corpus.sources import added_meanwhile, settled, to_list_again
 from synthsieve.errors import OR_ALLOW, SieveError
 from synthsieve.index.shapes import codes_within
@@ -42,29 +42,37 @@ def read_cells(source: Source, options: ReadOptions, threads: int) -> tuple[pl.D
 
 
 def read_batches(
-    source: Source, options: ReadOptions, threads: int, keep: Callable[[pl.DataFrame, pl.Series], Kept]
+    source: Source,
+    options: ReadOptions,
+    threads: int,
+    keep: Callable[[pl.DataFrame, pl.Series], Kept],
+    list_records: Callable[[pl.DataFrame], None] | None = None,
 ) -> tuple[list[Kept], dict[str, Any]]:
-    """What `keep` makes of each batch's values and ids, in order; and the facts. It is called from many threads."""
+    """What `keep` makes of each batch's values and ids, in order; and the facts. It is called from many threads.
+
+    `list_records` is given the RECORDS of each batch, in order.
+    """
     corpus = open_corpus(source := settled(source), options)
     names = pl.Series([file.name for file in corpus.files], dtype=pl.String)
     if corpus.size > MOST_BYTES // 2:  # reading alone takes a small part of the time, and no room on the disk
         for size in accumulate(map_batches(corpus, lambda batch: len(batch.raw.data) - 2 * PADDING, threads)):
             _within_limit(size, corpus)
 
-    def collect(batch: Batch) -> tuple[Kept, int, int, Tally, int]:
-        records, tally = batch.records, tally_batch(batch, options)
-        ids = _ids(batch).fill_null(names.gather(records["file"]) + ":" + records["row"].cast(pl.String))
+    def collect(batch: Batch) -> tuple[Kept, pl.DataFrame, int, Tally, int]:
+        ids, tally = _ids(batch, names), tally_batch(batch, options)
         cells = _described(batch)
         tally.cells = int(cells["typed"].sum())
         size = int(cells["plain"].str.len_bytes().cast(pl.Int64).sum())
-        return keep(cells, ids), len(ids), size, tally, batch.progress
+        return keep(cells, ids), batch.records.with_columns(id=ids), size, tally, batch.progress
 
     batches, tally, records, size = [], Tally(), 0, 0
     with progress("Reading the reference", corpus.size) as advance:
         for kept, batch_records, batch_size, batch_tally, done in map_batches(corpus, collect, threads, BATCH_BYTES):
             batches.append(kept)
             tally.add(batch_tally)
-            records, size = records + batch_records, size + batch_size
+            if list_records:
+                list_records(batch_records)
+            records, size = records + len(batch_records), size + batch_size
             advance(done)
             if tally.unreadable:
                 raise SieveError(tally.messages[0][2].replace(OR_ALLOW, ""))
@@ -83,19 +91,20 @@ def read_batches(
         "texts": tally.strings,
         "text_bytes": tally.text_bytes,
         "inputs": [corpus.describe(number) for number in range(len(corpus.files))],
-        "skipped": corpus.skipped,
+        "skipped": list(corpus.skipped),
+        "id_field": options.id_field or next(iter(options.columns), None),
         "not_scanned": list(map(asdict, account)),
     }
     return batches, facts
 
 
-def _ids(batch: Batch) -> pl.Series:
+def _ids(batch: Batch, file_names: pl.Series) -> pl.Series:
     """Return the records' ids. A column that was asked for comes first, except where it reads like text."""
+    usual = batch.ids_or_places(file_names)
     if not batch.columns.width or (column := batch.columns.to_series()).dtype.is_nested():
-        return batch.records["id"]
+        return usual
     named = as_text(column)
-    is_phrase = (named.str.len_bytes() >= LONG_PHRASE) & named.str.contains(r"[^!-~]")
-    return batch.records["id"].zip_with(is_phrase.fill_null(True), named)
+    return usual.zip_with(named.is_null() | are_phrases(named), named)
 
 
 def join_batches(batches: list[tuple[pl.DataFrame, pl.Series]]) -> tuple[pl.DataFrame, pl.Series]:

@@ -11,16 +11,20 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import pyarrow.parquet as pq
 
 from synthsieve.corpus import ReadOptions, Source
+from synthsieve.corpus.batch import RECORDS
 from synthsieve.index.cells import join_batches, no_cells, read_batches
 from synthsieve.index.prose import prose_writer
 from synthsieve.index.reference import Segment
 from synthsieve.index.roles import assign_roles, listed_roles
+from synthsieve.index.store import RECORDS_FILE
 
 SEGMENT_BYTES = 128 << 20
 
 _CELL_BYTES = 16  # what a value weighs besides its text
+_COMPACT = {"compression": "zstd", "use_dictionary": ["file"], "column_encoding": {"row": "DELTA_BINARY_PACKED"}}
 
 Cells = tuple[pl.DataFrame, pl.Series]
 
@@ -65,7 +69,10 @@ def write_prose(
         cells, ids, facts = no_cells()
         batches = [store.keep(cells, ids)]
     else:
-        batches, facts = read_batches(source, options, threads, store.keep)
+        with pq.ParquetWriter(folder / RECORDS_FILE, RECORDS.to_frame().to_arrow().schema, **_COMPACT) as writer:
+            batches, facts = read_batches(
+                source, options, threads, store.keep, lambda records: writer.write_table(records.to_arrow())
+            )
     runs, roles, texts = _equal_runs(batches), dict[str, str](), 0
     kept: list[tuple[Callable[[], Cells], int]] = []
     alone = len(runs) == 1

@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, State
-from synthsieve.checks.verbatim.identifiers import IdentifierFinder
 from synthsieve.corpus.batch import Batch
 from synthsieve.run.findings import IN_BATCH
 
@@ -23,16 +22,13 @@ def index_number(detail: str | None) -> int:
 
 
 class AcrossIndexes(Check):
-    """Its state holds each check's own tables, as `<number>-<name>`.
-
-    `identifiers` has those of all the indexes: one index's finding must not show an id that another lists.
-    """
+    """Its state holds each check's own tables, as `<number>-<name>`."""
 
     needs_index = True
 
-    def __init__(self, checks: Sequence[Check], identifiers: IdentifierFinder | None) -> None:
-        self._checks, self._identifiers = checks, identifiers
-        vars(self).update(name=checks[0].name, Options=checks[0].Options)
+    def __init__(self, checks: Sequence[Check]) -> None:
+        self._checks = checks
+        vars(self).update(name=checks[0].name, Options=checks[0].Options, judges_records=checks[0].judges_records)
         self.columns = checks[0].columns
         self.scalars = min((check.scalars for check in checks if check.scalars), default=0)
         self.stages = {stage: at for check in checks for stage, at in check.stages.items()}
@@ -40,15 +36,11 @@ class AcrossIndexes(Check):
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         each = [check.observe(batch, earlier) for check in self._checks]
         findings, tallied = _joined([seen.findings for seen in each]), _joined([seen.tallied for seen in each])
-        masks = {path: mask for seen in each for path, mask in seen.masks.items()}
-        private = self._identifiers.private_ids(batch) if self._identifiers else []
-        state = _numbered([seen.state for seen in each])
-        shown = (pl.col("field").replace(masks), pl.when(~pl.col("id").is_in(private)).then("id"))
-        state |= {name: table.with_columns(shown) for name, table in state.items() if "id" in table.columns}
-        cells = max(seen.cells for seen in each)
-        return replace(
-            each[0], findings=findings, tallied=tallied, state=state, masks=masks, private_ids=private, cells=cells
-        )
+        state, cells = _numbered([seen.state for seen in each]), max(seen.cells for seen in each)
+        return replace(each[0], findings=findings, tallied=tallied, state=state, cells=cells)
+
+    def sensitive_spans(self, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
+        return pl.concat(check.sensitive_spans(texts, fields) for check in self._checks)
 
     def merge(self, states: Sequence[State]) -> State:
         merged = []

@@ -1,10 +1,13 @@
 """The index folder: `index.json`, the reference's text, and one folder for each check that it serves."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from synthsieve.errors import SieveError
 from synthsieve.index.arrays import load_array
@@ -15,7 +18,7 @@ from synthsieve_kernels.copies.sharing import Sharing
 from synthsieve_kernels.texts import Ints
 
 FORMAT_VERSION = 2  # the first has one list of values, one table and one FAISS file at most, and is read alike
-MANIFEST = "index.json"
+MANIFEST, RECORDS_FILE = "index.json", "records.parquet"
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,19 @@ class Index:
     @cached_property
     def sharing(self) -> Sharing:
         return Sharing(*(load_array(self.path / "sharing", name) for name in Sharing._fields))
+
+    def places(self, file_names: Sequence[str]) -> pl.LazyFrame:
+        """Give each record's `id`, and the `place` that results show if that is sensitive, as in `patients.csv:17`.
+
+        `file_names` are what the results call the reference's files. An index that does not list its records has only
+        the number of each text.
+        """
+        if RECORDS_FILE not in self.manifest["digests"]:
+            sources = self.reference.sources.lazy().with_row_index("text")
+            return sources.select(id="reference_id", place=pl.format("<text {}>", "text"))
+        records = pl.scan_parquet(self.path / RECORDS_FILE, glob=False, hive_partitioning=False)
+        name = pl.lit(pl.Series(file_names, dtype=pl.String)).gather(pl.col("file"))
+        return records.select("id", place=pl.format("{}:{}", name, "row"))
 
     def part(self, check: str) -> tuple[Path, dict[str, Any]]:
         """The folder of one check's part, and what its builder recorded."""

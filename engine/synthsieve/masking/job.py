@@ -95,7 +95,7 @@ def mask_corpus(
         masked = masked_like(corpus, files, job.masker(), rules)
         rules.refuse_unmet()
         return masked
-    targets = output_names(files, output)
+    targets = output_names(files, output, keep_partitions=False)
     with new_folder(output, _KIND, SHARDS_MANIFEST, overwrite=overwrite) as draft:
         result = _masked_files(files, targets, draft, job, max_unreadable, devices.threads)
         settings = {"pseudonyms": secret is not None, "looked_for": options.sought, "name_model": options.name_model}

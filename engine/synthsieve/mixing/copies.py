@@ -8,7 +8,6 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from synthsieve.checks.base import Setup
@@ -17,7 +16,7 @@ from synthsieve.checks.verbatim.judge import CopyJudge
 from synthsieve.checks.verbatim.options import VerbatimOptions
 from synthsieve.columns import gathered
 from synthsieve.corpus import Corpus
-from synthsieve.corpus.batch import RECORDS, ROLE, Batch
+from synthsieve.corpus.batch import Batch
 from synthsieve.devices import Devices
 from synthsieve.index.build import build_index
 from synthsieve.mixing.content import content_of
@@ -87,10 +86,7 @@ def _search(check: VerbatimCheck, texts: pl.DataFrame) -> pl.DataFrame:
     """Boilerplate that many texts share, or a short phrase, makes a copy only of a text that is mostly that."""
     if texts.is_empty():
         return _NO_MATCHES
-    numbers = np.arange(len(texts), dtype=np.uint32)
-    records = pl.DataFrame({"file": np.zeros_like(numbers), "row": numbers}).with_columns(id=None).cast(RECORDS)
-    strings = texts.select(record=numbers, field=pl.lit("text"), role=pl.lit("other", ROLE), text="text")
-    seen = check.observe(Batch(records, strings), NONE_IN_BATCH)
+    seen = check.observe(Batch.of_texts(texts["text"], pl.repeat("text", len(texts), eager=True)), NONE_IN_BATCH)
     names = ("string", "kind", "start", "end", "reference_id")
     found = [frame.select(names) for frame in (seen.findings, seen.tallied) if frame is not None and len(frame)]
     if not found:

@@ -13,7 +13,7 @@ from synthsieve.corpus import Corpus, ReadOptions
 from synthsieve.corpus.files import DataFile
 from synthsieve.corpus.saved_datasets import is_map_cache
 from synthsieve.corpus.screening import Screen
-from synthsieve.corpus.unchanged import Unavailable, stored_file
+from synthsieve.corpus.unchanged import StoredFiles, Unavailable
 from synthsieve.errors import SieveError
 from synthsieve.filtering.clearance import screen_for
 from synthsieve.filtering.fates import ACCEPTED, ARCHIVE, FOLDERS, REJECTED, REVIEW
@@ -96,7 +96,8 @@ class Custody:
         if (run := str(standing.proof)) not in self._screens:
             summary = self._runs[run]
             try:
-                files = [self._found.get(facts["sha256"]) or stored_file(facts) for facts in summary["inputs"]]
+                stored = StoredFiles()
+                files = [self._found.get(facts["sha256"]) or stored.find(facts) for facts in summary["inputs"]]
             except Unavailable:  # without all its inputs, nothing shows which metadata the run saw
                 inputs = [facts for facts in summary["inputs"] if facts["sha256"] in self._found]
                 summary = {**summary, "inputs": inputs, "metadata": None}

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from synthsieve.corpus import covers
 from synthsieve.corpus.batch import Batch
 from synthsieve.values import as_text, is_blank, stated
 from synthsieve_kernels.texts import Ints
@@ -57,20 +56,6 @@ def coded_column(batch: Batch, name: str) -> Coded:
     if name not in known:
         known[name] = _coded(batch.columns[name])
     return known[name]
-
-
-def withhold_leaks(batch: Batch, columns: Sequence[str], earlier: pl.DataFrame) -> None:
-    """A value in which an earlier check found a leak is no name to quote. Its record is rejected already."""
-    if earlier.is_empty():
-        return
-    strings = earlier["string"].filter(earlier["action"] == "reject").drop_nulls()
-    fields = batch.strings["field"].gather(strings)
-    for field in fields.unique():
-        for name in (name for name in columns if covers(name, field)):
-            texts, names, codes = coded_column(batch, name)
-            codes = np.zeros(len(batch.records), np.int64) if codes is None else codes.astype(np.int64)
-            codes[batch.strings["record"].gather(strings.filter(fields == field)).to_numpy()] = len(names)
-            batch.derived(_coded_columns)[name] = Coded(texts, [*names, _NO_NAME], codes)
 
 
 def _coded_columns(batch: Batch) -> dict[str, Coded]:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
@@ -12,8 +12,11 @@ import polars as pl
 
 from synthsieve.columns import ints, to_column
 from synthsieve.corpus import Corpus, ReadOptions
+from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.files import DataFile
-from synthsieve.corpus.unchanged import Unavailable
+from synthsieve.corpus.metadata import PLACE, metadata_of
+from synthsieve.corpus.naming import STAND_IN
+from synthsieve.corpus.unchanged import StoredFiles, Unavailable
 from synthsieve.errors import SieveError
 from synthsieve.index.several import index_number
 from synthsieve.index.store import Index, open_index
@@ -22,6 +25,7 @@ from synthsieve.report.overview import REFERENCE_CHECKS
 from synthsieve.report.words import indexes_of
 from synthsieve_kernels.texts import slices
 
+_IN_METADATA = pl.col("row").is_null() & pl.col("field").str.starts_with(PLACE)
 _MOST_NAMESAKES = 200  # reference texts of one id and field, among which the right one is looked for
 _FILLERS = re.compile(r'\xad{2,}|\xad([\s"\\/]|\Z)')  # what the reader leaves of the escapes of JSON in a string
 
@@ -39,13 +43,15 @@ class Passage(NamedTuple):
 class Evidence:
     """A side is None if the finding has none, or if `gaps` says why it cannot be shown.
 
-    Where a finding names no field, its side is the whole record.
+    Where a finding names no field, its side is the whole record. `true_names` has the `file` or the `reference_id`
+    for which the finding gives a position.
     """
 
     finding: dict[str, Any]
     record: Passage | None = None
     reference: Passage | None = None
     gaps: list[Unavailable] = field(default_factory=list)
+    true_names: dict[str, str] = field(default_factory=dict)
 
 
 class Extent(NamedTuple):
@@ -69,18 +75,23 @@ def gather_evidence(
     """
     evidence = [Evidence(finding) for finding in findings.iter_rows(named=True)]
     findings, options = findings.with_row_index("item"), ReadOptions(**summary["settings"]["read"])
+    stored = StoredFiles()
     numbers = {facts["name"]: number for number, facts in enumerate(summary["inputs"])}
-    for (name,), wanted in findings.drop_nulls(["file", "row"]).group_by("file"):
+    in_files = findings.filter(pl.col("file").is_not_null(), pl.col("row").is_not_null() | _IN_METADATA)
+    for (name,), wanted in in_files.group_by("file"):
         number = numbers[name]
         try:
-            with nullcontext(corpus.files[number]) if corpus else unchanged(summary["inputs"][number]) as file:
-                passages = dict(_in_records(file, options, wanted, extent))
+            with nullcontext(corpus.files[number]) if corpus else unchanged(summary["inputs"][number], stored) as file:
+                passages = dict(_in_records(file, options, wanted.drop_nulls("row"), extent))
+                passages.update(_in_metadata(file, wanted.filter(_IN_METADATA), extent))
         except Unavailable as gap:
             for item in wanted["item"]:
                 evidence[item].gaps.append(gap)
         else:
             for item, passage in passages.items():
                 evidence[item].record = passage
+            for item in wanted["item"] if file.unhidden else ():
+                evidence[item].true_names["file"] = file.as_named.name
     wanted = findings.filter(pl.col("check").is_in(REFERENCE_CHECKS), pl.col("reference_id").is_not_null())
     sources = pl.Series([*map(index_number, wanted["detail"])], dtype=pl.Int64)
     wanted = wanted.select("item", "kind", **{name: f"reference_{name}" for name in ("id", "field", "start", "end")})
@@ -98,13 +109,21 @@ def _in_records(
     # A key that holds sensitive text is masked in a finding's field, so the whole record stands in for it.
     named = ~pl.col("field").str.contains("<key>", literal=True)
     wanted = wanted.select("item", "row", pl.when(named).then(pl.col("field", "start", "end")))
-    last = wanted["row"].max()
+    if (last := wanted["row"].max()) is None:
+        return
     for batch in batches_of(file, options, wanted["row"]):
         here = batch.records.select("row").with_row_index("record").join(wanted, on="row")
         if len(here):
             yield from _passages(values_of(batch, here["record"]), here, extent)
         if len(batch.records) and batch.records["row"][-1] >= last:
             return
+
+
+def _in_metadata(file: DataFile, wanted: pl.DataFrame, extent: Extent) -> Iterator[tuple[int, Passage]]:
+    texts = dict(metadata_of(file)) if len(wanted) else {}
+    for item, place, start, end in wanted.select("item", "field", "start", "end").iter_rows():
+        if end <= len(texts.get(place, "")):
+            yield item, _passage(texts[place], start, end, extent)
 
 
 def _passages(values: pl.DataFrame, wanted: pl.DataFrame, extent: Extent) -> Iterator[tuple[int, Passage]]:
@@ -142,11 +161,18 @@ def _add_references(
     extent: Extent,
 ) -> None:
     found: dict[int, list[Passage]] = defaultdict(list)
+    stored = StoredFiles()
+    true_ids = _ids_at(wanted["id"].unique(), account, index, options, stored)
+    for item, place in wanted.filter(pl.col("id").is_in(list(true_ids))).select("item", "id").iter_rows():
+        evidence[item].true_names["reference_id"] = true_ids[place]
+    wanted = wanted.with_columns(pl.col("id").replace(true_ids))
+    for item, name in _documents_named(wanted, account, stored):
+        evidence[item].true_names["reference_id"] = name
     passages, gaps = [*_in_index(index, wanted, extent)] if index else [], []
     unread = wanted.filter(kind="row") if index else wanted  # an index keeps prose; of other values, only hashes
     for facts in account["inputs"] if len(unread) else ():
         try:
-            with unchanged(facts) as file:
+            with unchanged(facts, stored) as file:
                 read = [*_in_file(file, options, unread, extent)]
             passages += read
         except Unavailable as gap:
@@ -159,6 +185,48 @@ def _add_references(
         if evidence[item].reference is None and kind != "identifier":  # which is the same on both sides
             cause = "several reference texts have this id" if found[item] else "the reference has no text of this id"
             evidence[item].gaps.append(gaps[0] if gaps else Unavailable(f"{cause}, so none is shown"))
+
+
+def _ids_at(
+    ids: pl.Series, account: Mapping[str, Any], index: Index | None, options: ReadOptions, stored: StoredFiles
+) -> dict[str, str]:
+    """Return the id of the reference record for each of the `ids` that is only its position."""
+    places = ids.filter(ids.str.contains(r":\d+$|^<text \d+>$"))
+    if places.is_empty():
+        return {}
+    if index:
+        listed = index.places([facts["name"] for facts in account["inputs"]])
+        pairs = listed.filter(pl.col("place").is_in(places.implode())).select("place", "id").collect().rows()
+    else:
+        pairs, names = [], set(places.str.replace(r":\d+$", ""))
+        for facts in (facts for facts in account["inputs"] if facts["name"] in names):
+            with suppress(Unavailable), unchanged(facts, stored) as file:  # looking for the text will report it
+                for batch in batches_of(file, options):
+                    here = file.name + ":" + batch.records["row"].cast(pl.String)
+                    chosen = here.is_in(places.implode())
+                    pairs += zip(here.filter(chosen), _ids_in(batch, file).filter(chosen), strict=True)
+    return {place: id for place, id in pairs if place != id}
+
+
+def _documents_named(
+    wanted: pl.DataFrame, account: Mapping[str, Any], stored: StoredFiles
+) -> Iterator[tuple[int, str]]:
+    """Yield the true name of the file for each `item` whose source goes by a hidden file name."""
+    hidden = wanted.filter(pl.col("id").str.contains(STAND_IN.pattern))
+    files = {name: facts for facts in account["inputs"] if len(hidden) for name in _names_of(facts)}
+    for item, id in hidden.select("item", "id").iter_rows():
+        name, row = re.fullmatch(r"(.*?)(:\d+)?", id, re.DOTALL).groups("")  # type: ignore[union-attr]
+        with suppress(Unavailable, KeyError):
+            yield item, stored.find(files[name]).as_named.name + row
+
+
+def _names_of(facts: Mapping[str, Any]) -> tuple[str, str]:
+    """A record goes by its file's whole name, and a document by its path in the folder that was named."""
+    return facts["name"], facts["inside"] or facts["name"].rpartition("/")[2]
+
+
+def _ids_in(batch: Batch, file: DataFile) -> pl.Series:
+    return batch.ids_or_places(pl.Series([file.name]))
 
 
 def _reopened(account: Mapping[str, Any]) -> Index | None:
@@ -183,8 +251,7 @@ def _in_file(
     file: DataFile, options: ReadOptions, wanted: pl.DataFrame, extent: Extent
 ) -> Iterator[tuple[int, Passage]]:
     for batch in batches_of(file, options):
-        ids = pl.col("id").fill_null(pl.lit(f"{file.name}:") + pl.col("row").cast(pl.String))
-        records = batch.records.select(ids).with_row_index("record")
+        records = _ids_in(batch, file).to_frame().with_row_index("record")
         here = records.filter(pl.int_range(pl.len()).over("id") <= _MOST_NAMESAKES).join(wanted, on="id")
         if len(here):
             yield from _passages(values_of(batch, here["record"]), here, extent)

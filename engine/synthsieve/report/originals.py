@@ -10,24 +10,24 @@ import polars as pl
 from synthsieve.corpus import Corpus, ReadOptions
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.files import DataFile
-from synthsieve.corpus.unchanged import Unavailable, refuse_changed, stored_file
+from synthsieve.corpus.unchanged import StoredFiles, Unavailable, refuse_changed
 
 _BATCH_BYTES = 2 << 20
 _WHOLE = 30_001  # code points of each value, where a whole record is shown: more than any `Extent` keeps
 
 
 @contextmanager
-def unchanged(facts: Mapping[str, Any]) -> Iterator[DataFile]:
+def unchanged(facts: Mapping[str, Any], stored: StoredFiles) -> Iterator[DataFile]:
     """A file as a summary names it."""
     if facts["location"] is None:
         raise Unavailable(f"{facts['name']} was not a file, so it cannot be read again; scan with --snippets")
-    yield (file := stored_file(facts))
+    yield (file := stored.find(facts))
     refuse_changed(file, facts["sha256"])
 
 
 def batches_of(file: DataFile, options: ReadOptions, rows: pl.Series | None = None) -> Iterator[Batch]:
     """With `rows`, parts of the file that hold none of them may be left out."""
-    corpus = Corpus([file], [], replace(options, columns=(), scalars=1))
+    corpus = Corpus([file], replace(options, columns=(), scalars=1))
     for unit in corpus.units:
         if rows is None or unit.rows is None or rows.is_between(unit.rows.start, unit.rows.stop - 1).any():
             yield from corpus.read(unit, _BATCH_BYTES)

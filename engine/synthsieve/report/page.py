@@ -25,6 +25,7 @@ from synthsieve.report.words import (
     clipped,
     counted,
     indexes_of,
+    left_out_of,
     listed,
     meaning_of,
     note_on,
@@ -164,7 +165,8 @@ def _coverage(summary: Summary) -> Iterator[Content]:
     for title, key in (("Allowed text", "allowed"), ("Terms", "terms")):
         pairs += [(title, listed([facts["name"] for facts in summary[key]]))] if summary.get(key) else []
     gaps = [f"Fields other than {listed(narrowed)}, as --field narrowed the scan."] if narrowed else []
-    gaps += [f"Files left out: {listed(summary['skipped'])}."] if summary["skipped"] else []
+    gaps += [f"In the corpus: {line}." for line in left_out_of(summary)]
+    gaps += [f"In the reference: {line}." for index in indexes for line in left_out_of(index)]
     gaps += [f"Unreadable: {clipped(message, 400)}." for message in summary["unreadable"][:3]]
     gaps += [f"{gap[0].upper()}{gap[1:]}." for index in indexes for gap in unmatchable_in(index)]
     gaps += ["Leaks of text that is not in the reference." if indexes else "Leaks: no reference was given."]

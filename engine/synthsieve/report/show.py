@@ -130,7 +130,7 @@ def _of_generators(findings: pl.DataFrame, records: pl.DataFrame, names: list[st
 
 def describe_evidence(evidence: Evidence, width: int, colour: bool) -> str:
     """Without colour, «guillemets» enclose the match and [square brackets] the words that differ."""
-    finding = evidence.finding
+    finding = evidence.finding | evidence.true_names
     score = "" if finding["score"] is None else f", score {finding['score']:.2f}"
     action = finding["action"].upper()
     action = click.style(action, _COLOURS[finding["action"]], bold=True) if colour else action

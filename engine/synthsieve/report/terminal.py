@@ -6,7 +6,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from synthsieve.checks import DEFAULT_CHECKS
-from synthsieve.report.words import MEANINGS, clipped, indexes_of, listed, note_on, review_step, size_of, unmatchable_in
+from synthsieve.report.words import (
+    MEANINGS,
+    clipped,
+    indexes_of,
+    left_out_of,
+    listed,
+    note_on,
+    review_step,
+    size_of,
+    unmatchable_in,
+)
 from synthsieve.report.words import printable as printable
 
 _WIDTH = 100
@@ -55,7 +65,8 @@ def describe_scan(summary: Mapping[str, Any], folder: str) -> str:
         f"Text:    {size_of(summary['text_bytes'])} in {summary['seconds']['total']:.1f} s",
         f"Fields:  {_names(summary['fields'])}",
         *[f"Warning: {gap}" for index in indexes_of(summary) for gap in unmatchable_in(index)][:1],
-        *([f"Skipped: {_names(summary['skipped'])}"] if summary["skipped"] else []),
+        *(f"Skipped: {line}" for line in left_out_of(summary, 2)),
+        *(f"Skipped in the reference: {line}" for index in indexes_of(summary) for line in left_out_of(index, 2)),
         *(_describe_check(name, entry) for name, entry in summary["checks"].items()),
     ]
     lines = [*map(_fitted, lines)]
@@ -84,20 +95,20 @@ def _describe_values(part: dict[str, Any] | None) -> list[str]:
     if not part:
         return []
     table = f"; rows are compared in {len(part['columns']):,} columns" if part["columns"] else ""
-    return [
-        f"Values:  {part['values']:,} to be found exactly{table}",
-        *(f"Warning: {gap}" for gap in unmatchable_in(part)),
-    ]
+    return [f"Values:  {part['values']:,} to be found exactly{table}"]
 
 
 def describe_index(manifest: dict[str, Any], folder: str) -> str:
+    """Give what `index` prints. `manifest` has its `unmatchable` records at the top, as a summary's `indexes` do."""
     absent = {"verbatim", "paraphrase"} - manifest["parts"].keys()
     checks = f" --checks {','.join(name for name in DEFAULT_CHECKS if name not in absent)}" if absent else ""
     return "\n".join(
         [
+            *(f"Skipped: {line}" for line in left_out_of(manifest)),
             f"Indexed: {_counts(manifest, 'records', 'texts')}, {size_of(manifest['text_bytes'])}",
             *_describe_roles(manifest["roles"]),
             *_describe_values(manifest["parts"].get("verbatim")),
+            *(f"Warning: {gap}" for gap in unmatchable_in(manifest)),
             f"Checks:  {', '.join(manifest['parts'])}",
             f"Size:    {size_of(manifest['bytes'])}, private to you: it holds the reference's text",
             f"Next:    synthsieve scan CORPUS --index {printable(shlex.quote(folder))}{checks} -o RUN",

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from synthsieve.urls import without_credentials
+
 MEANINGS = {
     "pass": "the checks that ran found nothing",
     "review": "nothing was rejected, but something needs a person's decision",
@@ -47,7 +49,8 @@ def meaning_of(check: str, kind: str) -> str | None:
 
 
 def printable(text: str) -> str:
-    """Users' names and ids stay text: control characters are spelt out."""
+    """Users' names and ids stay text: control characters are spelt out. No URL shows its credentials."""
+    text = without_credentials(text)
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
@@ -104,11 +107,28 @@ def unmatchable_in(index: Mapping[str, Any]) -> list[str]:
     return [f"nothing can be matched in {lost['records']:,} reference records: {ids}"]
 
 
+def left_out_of(account: Mapping[str, Any], most: int = 8) -> list[str]:
+    """Give a line for each reason why a part of a corpus or a reference was not scanned, though that blocks no pass."""
+    names: dict[str, list[str]] = {}
+    if "not_scanned" not in account and account.get("skipped"):
+        names["side file, or left out by --exclude"] = account["skipped"]
+    for entry in account.get("not_scanned") or ():
+        if not entry["blocks"] and (name := entry["field"] or entry["file"]):
+            names.setdefault(entry["why"], []).append(name if entry["field"] else _last_steps(name))
+    return [f"{listed(list(dict.fromkeys(left_out)), most)} ({why})" for why, left_out in names.items()]
+
+
+def _last_steps(path: str) -> str:
+    """A file and its folder are enough to know it by, and the summary has the whole path."""
+    return "/".join(path.split("/")[-3 if path.endswith("/") else -2 :])
+
+
 def record_place(finding: Mapping[str, Any]) -> str | None:
     if finding["file"] is None:
         return None
     name = "" if finding["id"] is None else f" (id {clipped(finding['id'], 80)})"
-    where = f"{clipped(finding['file'], 120)} row {finding['row']}{name}"
+    row = "" if finding["row"] is None else f" row {finding['row']}"
+    where = f"{clipped(finding['file'], 120)}{row}{name}"
     return where + _span(finding["field"], finding["start"], finding["end"])
 
 

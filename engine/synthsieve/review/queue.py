@@ -18,8 +18,6 @@ from synthsieve.run.items import ITEM_FILES, ITEM_FINDINGS, ITEM_RECORDS
 
 KEY = ["sort", "number"]
 
-_SHARED_KINDS = ("template", "missing_column")  # such a finding stands at one record for many
-
 
 @dataclass(frozen=True)
 class Queue:
@@ -68,11 +66,6 @@ def open_queue(run: str | Path) -> Queue:
 
     own = findings.with_columns(number=_numbers()).filter(action="review")
     own = own.join(links, left_on="number", right_on="finding", how="anti")
-    if len(waiting) and not has_map and (own["row"].is_null() | own["kind"].is_in(_SHARED_KINDS)).any():
-        raise SieveError(
-            f"{run} is from an earlier release, which did not keep the records of each template or batch; "
-            "scan the corpus again to review it"
-        )
     own = own.join(waiting, ["file", "row"], "semi").select("number", "file", "row", sort=pl.lit(FINDING))
 
     members = members.join(waiting, ["file", "row"], "semi")

@@ -3,22 +3,20 @@
 An entry blocks a pass unless the user left its values out, or they are known not to be text.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from synthsieve.corpus import Corpus
 from synthsieve.corpus.fields import HEADER
 from synthsieve.corpus.unscanned import BLOCKING, LEFT_OUT
+from synthsieve.privacy.labels import discreet_fields
 
 if TYPE_CHECKING:
     from synthsieve.run.tally import Tally
 
 _MOST_FILES = 100
 _MOST_CHOICES = 30
-_PLAIN_NAME = re.compile(r"(?!.*\d{4})[\w <>\[\]./-]+")  # with no @ or long number, as an address or account has
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,8 +53,8 @@ def _unreadable(tally: "Tally", corpus: Corpus, max_unreadable: int) -> Iterator
 
 
 def _fields(tally: "Tally", corpus: Corpus) -> Iterator[NotScanned]:
-    for entry in tally.all_unscanned():
-        field = _shown(entry.field)
+    entries = tally.all_unscanned()
+    for entry, field in zip(entries, discreet_fields([entry.field for entry in entries]), strict=True):
         if entry.blocks:
             advice = f"{BLOCKING[entry.why]}, or name the fields to scan with --field"
             message = f"{corpus.files[entry.file].name}: {field} {advice}"
@@ -90,10 +88,7 @@ def _no_ids(tally: "Tally", corpus: Corpus) -> Iterator[NotScanned]:
 
 
 def _files(corpus: Corpus) -> Iterator[NotScanned]:
-    patterns = [f"*/{pattern.removeprefix('./').strip('/')}/*" for pattern in corpus.options.exclude]
-    for name in corpus.skipped:
-        is_excluded = any(fnmatchcase(f"/{name}/", pattern) for pattern in patterns)
-        why = "left out by --exclude" if is_excluded else "side file"
+    for name, why in corpus.skipped.items():
         yield NotScanned(file=name, why=why, count=1, blocks=False, message=f"{name}: {why}")
 
 
@@ -102,11 +97,6 @@ def _name(corpus: Corpus) -> str:
 
 
 def _choices(fields: Iterable[str]) -> str:
-    names = sorted({_shown(field) for field in fields if field != HEADER})
+    names = sorted(set(discreet_fields([field for field in fields if field != HEADER])))
     more = f" and {len(names) - _MOST_CHOICES:,} more" if len(names) > _MOST_CHOICES else ""
     return f"choose from {', '.join(names[:_MOST_CHOICES])}{more}" if names else "check the name"
-
-
-def _shown(field: str) -> str:
-    """No check has seen these names, and an object's key may be personal data."""
-    return field if _PLAIN_NAME.fullmatch(field) else "<key>"

@@ -1,110 +1,239 @@
-"""Results quote some of a corpus's values: batches, groups, generators. One that is sensitive itself is left out.
+"""The one step that keeps sensitive names out of a scan's results.
 
-The checks judge the true names. Only their results are changed, by the run's own `verbatim` and `pii` checks.
+Checks see true names and give true names. Here, as results are written, each name that they would quote (a file's,
+an id, a key, a group, a generator) is itself searched, by the run's checks and always for personal data. One that is
+sensitive gives way to a position, or to `<private>`.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from itertools import product
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
 
-from synthsieve.checks.base import Check, Conclusion
-from synthsieve.corpus.batch import RECORDS, STRINGS, Batch
-from synthsieve.run.findings import NONE_IN_BATCH
+from synthsieve.checks.base import Check
+from synthsieve.corpus.fields import are_phrases
+from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.naming import are_sensitive, discreet_paths, with_discreet_names
+from synthsieve.index.several import index_number
+from synthsieve.index.store import Index
+from synthsieve.privacy.labels import HIDDEN_KEY, sensitive_keys, spans_in_texts
 
 PRIVATE = "<private>"
 
-_JUDGES = ("verbatim", "pii")
-_NAMELESS = (*_JUDGES, "paraphrase", "duplicates")  # checks whose results quote no value
-_OF_CHOSEN_FIELD = ("batch", "group")  # figures with the values of a field that the user names
-_NAMES = re.compile(r"batch|group|label|column|seed|licence|generator.*|base_dataset.*")
-_SENTENCES = re.compile(r"detail|reasons?|note|lowest|highest|under_represented")
+# What the strings of a summary are, by the nearest key above them. All others are the program's own words.
+_VALUE_KEYS = re.compile(
+    r"batch|group|label|seed|.*licence|generator.*|base_dataset.*|lowest|highest|under_represented"
+)
+_FIELD_KEYS = re.compile(r"fields?|columns?")
+_SENTENCE_KEYS = re.compile(r"detail|reasons?|note|problems|unreadable|message|metric|drifted")
+_PATH_KEYS = re.compile(r"file|skipped|corpus|reference|allow|terms|exclude|real|train|holdout")
+_CHOSEN_BY_USER = ("batch", "group")  # these hold the values of a field that the user names
+
+_MOST_REMEMBERED = 10_000  # answers about single names, and hidden names that are to be hidden in sentences too
+
+Span = tuple[int, int]
 
 
 class Discretion:
-    def __init__(self, checks: Sequence[Check]) -> None:
-        self._judges = [check for check in checks if check.name in _JUDGES]
-        self._known: set[str] = set()
+    """`indexes` are the run's, in the summary's order. `id_field` is the corpus's."""
 
-    def conclusion(self, check: Check, conclusion: Conclusion) -> Conclusion:
-        """Its names are judged under their field's name, which may be a cue, and remembered for the sentences."""
-        if not self._judges or check.name in _NAMELESS:
-            return conclusion
-        quoted = {(key, text) for key, text in _strings(conclusion.figures) if _quotes(key)}
-        places = [
-            place
-            for key, text in quoted
-            if _NAMES.fullmatch(key)
-            for place in product((key, *check.columns) if key in _OF_CHOSEN_FIELD else (key,), [text])
+    def __init__(
+        self, checks: Sequence[Check] = (), indexes: Sequence[Index] = (), id_field: str | None = None
+    ) -> None:
+        self._finders = [check.sensitive_spans for check in checks if check.judges_records]
+        self._against_index = [check.name for check in checks if check.needs_index]
+        self._indexes, self._id_field = indexes, id_field or ""
+        self._hidden: set[str] = set()
+        remembered = lru_cache(_MOST_REMEMBERED)
+        self._field = remembered(lambda path: self.fields([path]).get(path, path))
+        self._reference_id = remembered(lambda id, index: self.reference_ids([id], index).get(id, id))
+
+    def files(self, files: Sequence[DataFile]) -> list[DataFile]:
+        """Give the files under the names that results may show. A listing has already hidden personal data."""
+        return with_discreet_names(files, self._finders) if self._finders else list(files)
+
+    def paths(self, names: Sequence[str], first_number: int = 0) -> list[str]:
+        """Give the paths of files that are only listed, as results may show them."""
+        return discreet_paths(names, self._finders, first_number=first_number)
+
+    def paths_in(self, content: Any) -> Any:
+        """Give a JSON value, such as the settings, with the paths of inputs as results may show them."""
+        names = sorted({text for key, text in _strings(content) if _PATH_KEYS.fullmatch(key)})
+        shown = dict(zip(names, self.paths(names), strict=True))
+        return _mapped(content, lambda key, text: shown.get(text, text) if _PATH_KEYS.fullmatch(key) else text)
+
+    def file_facts(self, files: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """Give the descriptions of files, such as an index's `inputs`, as results may show them."""
+        described = [DataFile(file["name"], file.get("location"), 0, None, file.get("inside")) for file in files]
+        shown = (file.facts() for file in with_discreet_names(described, self._finders))
+        return [
+            {key: new[key] if key in ("name", "location", "inside") else value for key, value in old.items()}
+            for old, new in zip(files, shown, strict=True)
         ]
-        self._known |= {places[at][1] for at, _, _ in self._spans(places)}
-        if not (new := self._changes(sorted(quoted))):
-            return conclusion
-        return replace(conclusion, figures=_mapped(conclusion.figures, lambda key, text: new.get((key, text), text)))
+
+    def sources(self, sources: Mapping[str, Any]) -> dict[str, Any]:
+        """Give the summary's `index`, `indexes`, `allowed` and `terms` as they may be written."""
+        indexes = [self.index_account(account, number) for number, account in enumerate(sources["indexes"])]
+        files = {key: self.file_facts(sources[key]) for key in ("allowed", "terms")}
+        return {"index": next(iter(indexes), None), "indexes": indexes, **files}
+
+    def index_account(self, account: Mapping[str, Any], number: int) -> dict[str, Any]:
+        """Give what is said of one index as it may be written."""
+        fields = self.fields(account["roles"])
+        shown = {
+            **account,
+            "inputs": self.file_facts(account["inputs"]),
+            "roles": {fields.get(field, field): role for field, role in account["roles"].items()},
+            **self.figures({key: account[key] for key in ("skipped", "not_scanned") if key in account}),
+        }
+        if lost := account["unmatchable"]:
+            places = self.reference_ids(lost["ids"], number)
+            shown["unmatchable"] = lost | {"ids": [places.get(id, id) for id in lost["ids"]]}
+        return shown
 
     def findings(self, findings: pl.DataFrame) -> pl.DataFrame:
-        return self.column(findings, "detail", ~pl.col("check").is_in(_NAMELESS))
-
-    def column(self, table: pl.DataFrame, name: str, *rows: pl.Expr) -> pl.DataFrame:
-        if not self._judges or table[name].null_count() == len(table):
-            return table
-        texts = table.lazy().filter(True, *rows).select(pl.col(name).unique().drop_nulls()).collect().to_series()
-        new = {text: shown for (_, text), shown in self._changes([(name, text) for text in texts]).items()}
-        return table.with_columns(pl.col(name).replace(new)) if new else table
-
-    def _changes(self, places: list[tuple[str, str]]) -> dict[tuple[str, str], str]:
-        """What becomes of each field's text, where that differs."""
-        texts, found = [text for _, text in places], defaultdict[int, list[tuple[int, int]]](list)
-        if self._known and texts:
-            longest_first = sorted(self._known, key=lambda name: (-len(name), name))
-            texts = pl.Series(texts).str.replace_many(longest_first, [PRIVATE], leftmost=True).to_list()
-        for at, start, end in self._spans([(key, text) for (key, _), text in zip(places, texts, strict=True)]):
-            found[at].append((start, end))
-        for at, spans in found.items():
-            texts[at] = PRIVATE if _NAMES.fullmatch(places[at][0]) else _without(texts[at], spans)
-        return {place: text for place, text in zip(places, texts, strict=True) if text != place[1]}
-
-    def _spans(self, places: list[tuple[str, str]]) -> Iterator[tuple[int, int, int]]:
-        """Each text is scanned as a record of its own."""
-        if not places:
-            return
-        numbers, (fields, texts) = range(len(places)), zip(*places, strict=True)
-        batch = Batch(
-            pl.DataFrame({"file": 0, "row": numbers, "id": None}, RECORDS),
-            pl.DataFrame({"record": numbers, "field": fields, "role": "other", "text": texts}, STRINGS),
+        """Give the findings as they may be written. Their `file` is a name that `files` gave."""
+        fields = self.fields(_distinct(pl.concat((findings["field"], findings["reference_field"]))))
+        return findings.with_columns(
+            pl.col("field", "reference_field").replace(fields),
+            pl.col("detail").replace(self.sentences(_distinct(findings["detail"]))),
+            id=self._ids(findings),
+            reference_id=self._source_ids(findings),
         )
-        for judge in self._judges:
-            seen = judge.observe(batch, NONE_IN_BATCH)
-            for found in (seen.findings, seen.tallied):
-                if found is not None and len(found) and "string" in found.columns:
-                    yield from found.select("string", "start", "end").drop_nulls().iter_rows()
+
+    def finding(self, finding: Mapping[str, Any]) -> dict[str, Any]:
+        """Give one finding against an index, or in a record alone, as it may be shown. Answers are remembered."""
+        shown = {name: self._field(finding[name]) for name in ("field", "reference_field") if finding.get(name)}
+        if source := finding.get("reference_id"):
+            shown["reference_id"] = self._reference_id(source, index_number(finding.get("detail")))
+        return {**finding, **shown}
+
+    def column(self, values: pl.Series) -> pl.Series:
+        """Give a column of names, such as generators, as it may be written."""
+        if values.null_count() == len(values):
+            return values
+        distinct = _distinct(values)
+        hidden = {*self.sentences(distinct), *self._values(distinct, [values.name])}
+        return values.replace(dict.fromkeys(hidden, PRIVATE))
+
+    def figures(self, figures: dict[str, Any], columns: Sequence[str] = ()) -> dict[str, Any]:
+        """Give JSON figures as they may be written. `columns` are those that their check read, whose names are cues."""
+        quoted: dict[str, set[str]] = defaultdict(set)
+        for key, text in _strings(figures):
+            quoted[key].add(text)
+        changes: dict[str, dict[str, str]] = {}
+        for key, texts in quoted.items():
+            if _VALUE_KEYS.fullmatch(key):
+                cues = [key, *columns] if key in _CHOSEN_BY_USER else [key]
+                changes[key] = dict.fromkeys(self._values(texts, cues), PRIVATE)
+            elif _FIELD_KEYS.fullmatch(key):
+                changes[key] = self.fields(texts)
+        for key, texts in quoted.items():  # last, as a sentence may quote any of the above
+            if _SENTENCE_KEYS.fullmatch(key) or _VALUE_KEYS.fullmatch(key):
+                changes[key] = self.sentences(texts) | changes.get(key, {})
+        shown: dict[str, Any] = _mapped(self.paths_in(figures), lambda key, text: changes.get(key, {}).get(text, text))
+        return shown
+
+    def fields(self, paths: Iterable[str]) -> dict[str, str]:
+        """Give what results call each of these field paths that has a sensitive key."""
+        keys = sensitive_keys(paths, self._finders)
+        self._remember([path[start:end] for path, (start, end) in keys.items()])
+        return {path: path[:start] + HIDDEN_KEY + path[end:] for path, (start, end) in keys.items()}
+
+    def reference_ids(self, ids: Iterable[str], index: int) -> dict[str, str]:
+        """Give the position of the record, in that index's reference, for each of these ids that is sensitive."""
+        texts, source = pl.Series(sorted(ids), dtype=pl.String), self._indexes[index]
+        hidden = texts.filter(are_sensitive(texts, source.manifest.get("id_field") or "", self._finders)).to_list()
+        if not hidden:
+            return {}
+        names = [file["name"] for file in self.file_facts(source.manifest["inputs"])]
+        places = dict(source.places(names).filter(pl.col("id").is_in(hidden)).collect().reverse().iter_rows())
+        return {id: places.get(id, PRIVATE) for id in hidden}
+
+    def sentences(self, sentences: Iterable[str]) -> dict[str, str]:
+        """Give what becomes of each sentence that holds sensitive text, or a name that was hidden elsewhere."""
+        given = pl.Series(sorted(sentences), dtype=pl.String)
+        longest_first = sorted(self._hidden, key=lambda name: (-len(name), name))
+        texts = given.str.replace_many(longest_first, [PRIVATE], leftmost=True) if longest_first else given
+        shown = texts.to_list()
+        for number, spans in _by_text(spans_in_texts(texts, "", self._finders)).items():
+            shown[number] = _without(shown[number], spans)
+        return {old: new for old, new in zip(given, shown, strict=True) if old != new}
+
+    def _values(self, values: Iterable[str], cues: Sequence[str]) -> list[str]:
+        """Give those of the values that are sensitive under any of these field names."""
+        texts = pl.Series(sorted(values), dtype=pl.String)
+        holders = pl.concat(spans_in_texts(texts, cue, self._finders)["text"] for cue in cues)
+        self._remember(hidden := texts.gather(holders.unique().sort()).to_list())
+        return hidden
+
+    def _remember(self, hidden: list[str]) -> None:
+        if len(self._hidden) < _MOST_REMEMBERED:
+            self._hidden = self._hidden.union(hidden)  # a new set, as a Scanner's threads share this object
+
+    def _ids(self, findings: pl.DataFrame) -> pl.Expr:
+        """An id that reads like text gives way to `file:row`, and a sensitive one is left out."""
+        ids = findings["id"].drop_nulls().unique()
+        hidden = ids.filter(are_sensitive(ids, self._id_field, self._finders))
+        return (
+            pl.when(are_phrases(findings["id"]))
+            .then(pl.format("{}:{}", "file", "row"))
+            .when(~pl.col("id").is_in(hidden.implode()))
+            .then("id")
+        )
+
+    def _source_ids(self, findings: pl.DataFrame) -> pl.Series:
+        """The source of a finding is a record of an index's reference, or else of the corpus or of training data."""
+        ids, from_index = findings["reference_id"], findings["check"].is_in(self._against_index)
+        others = ids.filter(~from_index).drop_nulls().unique()
+        hidden = others.filter(are_phrases(others) | are_sensitive(others, self._id_field, self._finders))
+        shown = ids.replace(dict.fromkeys(hidden, PRIVATE))
+        details = findings["detail"].fill_null("")
+        numbers = {detail: index_number(detail) for detail in details.filter(from_index).unique()}
+        for number in sorted(set(numbers.values())):
+            chosen = from_index & details.is_in([detail for detail, of in numbers.items() if of == number])
+            shown = ids.replace(self.reference_ids(_distinct(ids.filter(chosen)), number)).zip_with(chosen, shown)
+        return shown
 
 
-def _quotes(key: str) -> bool:
-    return bool(_NAMES.fullmatch(key) or _SENTENCES.fullmatch(key))
+def _distinct(texts: pl.Series) -> list[str]:
+    return texts.drop_nulls().unique().to_list()
 
 
-def _without(text: str, spans: list[tuple[int, int]]) -> str:
-    shown, done = "", 0
+def _by_text(spans: pl.DataFrame) -> dict[int, list[Span]]:
+    found: dict[int, list[Span]] = defaultdict(list)
+    for text, start, end in spans.select("text", "start", "end").iter_rows():
+        found[text].append((start, end))
+    return found
+
+
+def _without(text: str, spans: list[Span]) -> str:
+    """Give the text with `<private>` for each run of overlapping spans."""
+    pieces, done = [], 0
     for start, end in sorted(spans):
-        shown, done = shown + (text[done:start] + PRIVATE if start >= done else ""), max(done, end)
-    return shown + text[done:]
+        if start >= done:
+            pieces += [text[done:start], PRIVATE]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
 
 
 def _strings(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    """Each with the nearest key above it."""
+    """Give each string in a JSON value, with the nearest key above it."""
     if isinstance(value, str) and value:
         yield key, value
-    elif isinstance(value, dict | list | tuple):
-        for name, member in value.items() if isinstance(value, dict) else product([key], value):
+    elif isinstance(value, dict):
+        for name, member in value.items():
             yield from _strings(member, str(name))
+    elif isinstance(value, list | tuple):
+        for member in value:
+            yield from _strings(member, key)
 
 
 def _mapped(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
+    """Give a JSON value with `change(key, string)` in place of each string."""
     if isinstance(value, dict):
         return {name: _mapped(member, change, str(name)) for name, member in value.items()}
     if isinstance(value, list | tuple):

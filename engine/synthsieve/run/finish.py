@@ -13,9 +13,9 @@ from synthsieve.folders import SUMMARY_FILE, new_folder, write_manifest
 from synthsieve.report.page import write_report
 from synthsieve.run.merge import merge
 from synthsieve.run.parts import DamagedPart, StoredPart, stages_of
-from synthsieve.run.plan import Plan, origin_of
+from synthsieve.run.plan import Plan
 from synthsieve.run.store import Store, read_json
-from synthsieve.run.summary import settings, timings, verdict_and_counts
+from synthsieve.run.summary import resumption_keys, settings, timings, verdict_and_counts
 
 
 def finish_run(plan: Plan, store: Store, output: str | Path, scratch: Path, with_report: bool = True) -> dict[str, Any]:
@@ -29,21 +29,21 @@ def finish_run(plan: Plan, store: Store, output: str | Path, scratch: Path, with
     parts = list(map(StoredPart, store.local_paths(list(map(plan.part_name, units)), scratch)))
     with new_folder(output, "run", SUMMARY_FILE, overwrite=job.request.overwrite) as draft:
         try:
-            merged = merge(parts, job.checks, job.corpus, job.devices.threads, draft)
+            merged = merge(parts, job, draft)
         except DamagedPart as damaged:
             store.remove(damaged.name)
             raise _unfinished(output, plan.missing_tasks(store.names()), plan.tasks) from None
         job.refuse_changed()
         reports = [_needed(store, plan.report_name(task)) for task in range(plan.tasks)]
         origins = merged.checks.pop(Origins.name)
-        summary = verdict_and_counts(merged, job.corpus, job.request.max_unreadable) | {
+        summary = verdict_and_counts(merged, job) | {
             "settings": settings(job),
             "devices": stages_of(parts),
             "inputs": [file for name in map(plan.inputs_name, units) if name for file in _needed(store, name)],
-            **job.sources,
+            **job.discretion.sources(job.sources),
             "origins": {key: value for key, value in origins.items() if key not in ("verdict", "findings")},
             "tasks": plan.tasks,
-            "keys": job.all_keys | job.output_keys | origin_of(job) if job.can_resume else None,
+            "keys": resumption_keys(job),
             "seconds": timings(merged, [report["seconds"] for report in reports], time.perf_counter() - started),
         }
         summary["audit"] = record_scan(draft, summary, job.request.audit_log, output)

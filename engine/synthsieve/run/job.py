@@ -30,6 +30,7 @@ from synthsieve.index.semantic.model import ModelSource
 from synthsieve.index.store import Index
 from synthsieve.policy import Policy, load_policy, load_section
 from synthsieve.review.options import ReviewOptions
+from synthsieve.run.discretion import Discretion
 from synthsieve.run.findings import REPORT_FILE, RESULTS
 from synthsieve.run.items import ITEM_FILES
 from synthsieve.run.prepare import Given, prepare, reading_for, ready_checks
@@ -44,6 +45,7 @@ class Job:
 
     checks: list[Check]  # the policy's, then the gatherer of origins
     indexes: list[Index]
+    discretion: Discretion
     sources: dict[str, Any]  # the summary's account of the index, the allowed text and the terms
 
     def __init__(self, request: ScanRequest, output: str | Path | None, threads: int | None, device: str) -> None:
@@ -60,6 +62,7 @@ class Job:
         self._output = output
         self._source = settled(request.corpus)
         self.corpus = self._listed(self._source)
+        self.file_keys = [[number, *_file_key(file), file.name] for number, file in enumerate(self.corpus.files)]
         self.devices = Devices.asked(device, threads, self.corpus.size)
 
     def prepare(self, scratch: Path) -> None:
@@ -73,6 +76,10 @@ class Job:
         self.checks = [*ready_checks(self.policy, setup), Origins(mapped)]
         needs_text = self._reading.fields or self._reading.id_field or any(one.needs_text for one in self.checks)
         self.corpus.options = replace(reading_for(self.checks, self._reading), columns_only=not needs_text)
+        self.discretion = Discretion(self.checks, self.indexes, request.id_field)
+        self.corpus.files = self.discretion.files(self.corpus.files)
+        left_out = self.discretion.paths(list(self.corpus.skipped), first_number=len(self.corpus.files))
+        self.corpus.skipped = dict(zip(left_out, self.corpus.skipped.values(), strict=True))
 
     @cached_property
     def can_resume(self) -> bool:
@@ -106,25 +113,22 @@ class Job:
         output = digest([self.request.max_unreadable, vars(self.review)])
         return {"output": output, **{name: at for name, at in extras.items() if at}}
 
-    @cached_property
-    def file_keys(self) -> list[list[Any]]:
-        return [[number, *_file_key(file)] for number, file in enumerate(self.corpus.files)]
-
     def refuse_changed(self) -> None:
         """Raise if a file has changed since it was listed, or if one has appeared beside them."""
         self.corpus.refuse_changed(range(len(self.corpus.files)))
         if not (names := to_list_again(self._source)):
             return
-        before = {key[1]: (file.size, key[2:]) for file, key in zip(self.corpus.files, self.file_keys, strict=True)}
-        now = {file.name: (file.size, _file_key(file)[1:]) for file in self._listed(names).files}
+        files = zip(self.corpus.files, self.file_keys, strict=True)
+        before = {file.as_named.name: (file, key[1:-1]) for file, key in files}
+        now = {file.as_named.name: file for file in self._listed(names).files}
         for name in sorted(now.keys() - before.keys()):
             if _full_name(name) != _full_name(str(self.request.audit_log)):  # which this run may have started
-                raise added_meanwhile(name)
-        for name, state in before.items():
-            if (name in now or is_url(name)) and now.get(
-                name
-            ) != state:  # a missing local file is for reading to report
-                raise changed_meanwhile(name)
+                raise added_meanwhile(now[name].name)
+        for name, (file, key) in before.items():
+            if name not in now and not is_url(name):  # a missing local file is for reading to report
+                continue
+            if name not in now or (now[name].size, _file_key(now[name])) != (file.size, key):
+                raise changed_meanwhile(file.name)
 
     def _listed(self, source: Source) -> Corpus:
         """A run folder may lie within the input. What the run writes there is no input, and no change to it."""
@@ -138,8 +142,9 @@ class Job:
             inside = full[len(folder) + 1 : -1]
             return full.startswith(f"{folder}/") and (inside in _RESULTS or inside.startswith(".draft-"))
 
-        files = [file for file in corpus.files if file.inside is None or not is_ours(file.name)]
-        return Corpus(files or corpus.files, [name for name in corpus.skipped if not is_ours(name)], corpus.options)
+        files = [file for file in corpus.files if file.inside is None or not is_ours(file.as_named.name)]
+        skipped = {name: why for name, why in corpus.skipped.items() if not is_ours(name)}
+        return Corpus(files or corpus.files, corpus.options, skipped)
 
 
 def _policy_of(request: ScanRequest, overrides: dict[str, dict[str, Any]]) -> Policy:
@@ -181,6 +186,7 @@ def _full_name(name: str) -> str:
 
 def _file_key(file: DataFile) -> list[Any]:
     """With where a link leads: files that are written together can have the same size and times."""
+    file = file.as_named
     target = os.path.realpath(file.name) if file.location and not is_url(file.name) else None
     return [file.name, file.format, file.stamp, None if target == _full_name(file.name) else target]
 

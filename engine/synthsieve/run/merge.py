@@ -3,7 +3,7 @@
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-from synthsieve.checks.base import Check, Conclusion
+from synthsieve.checks.base import Conclusion
 from synthsieve.columns import gathered
 from synthsieve.corpus import Corpus
 from synthsieve.run.discretion import Discretion
@@ -26,7 +26,9 @@ from synthsieve.run.findings import (
     levels_of,
 )
 from synthsieve.run.items import ItemWriter
+from synthsieve.run.job import Job
 from synthsieve.run.late import LateFindings
+from synthsieve.run.metadata import ScannedMetadata, scan_metadata
 from synthsieve.run.parts import States, StoredPart, read_part
 from synthsieve.run.second_look import revisit, settle
 from synthsieve.run.tally import Tally
@@ -43,10 +45,12 @@ class Merged:
     tally: Tally
     records: dict[str, int]
     checks: dict[str, dict[str, Any]]
+    metadata: ScannedMetadata
 
 
-def merge(parts: Sequence[StoredPart], checks: Sequence[Check], corpus: Corpus, threads: int, run: Path) -> Merged:
-    tally, states, discretion = Tally(), States(checks), Discretion(checks)
+def merge(parts: Sequence[StoredPart], job: Job, run: Path) -> Merged:
+    checks, corpus, threads, discretion = job.checks, job.corpus, job.devices.threads, job.discretion
+    tally, states = Tally(), States(checks)
     for part in parts:
         part_tally, part_states = read_part(part)
         tally.add(part_tally)
@@ -56,16 +60,18 @@ def merge(parts: Sequence[StoredPart], checks: Sequence[Check], corpus: Corpus, 
     with tempfile.TemporaryDirectory(prefix="scratch-", dir=run) as scratch:
         late, conclusions = LateFindings(Path(scratch, "late")), {}
         for check in checks:
-            for stage in ("settle", "revisit"):
-                for seen in (
-                    settle(check, states[check.name], parts, Path(scratch, check.name), threads)
-                    if stage == "settle"
-                    else revisit(check, states[check.name], parts, corpus, threads)
-                ):
-                    states.add(check.name, seen.state)
-                    late.add(check.name, seen.findings)
-            conclusions[check.name] = conclusion = discretion.conclusion(check, check.conclude(states[check.name]))
+            for seen in settle(check, states[check.name], parts, Path(scratch, check.name), threads):
+                states.add(check.name, seen.state)
+                late.add(check.name, seen.findings)
+            for seen in revisit(check, states[check.name], corpus, threads):
+                states.add(check.name, seen.state)
+                late.add(check.name, seen.findings)
+            conclusion = check.conclude(states[check.name])
+            conclusions[check.name] = replace(conclusion, figures=discretion.figures(conclusion.figures, check.columns))
             late.add(check.name, conclusion.findings)
+        metadata = scan_metadata(corpus.files, checks, threads)
+        for name, findings in metadata.findings:
+            late.add(name, findings)
         found, records = _write_tables(parts, late, conclusions, discretion, corpus, run)
     entries = {}
     for check in checks:
@@ -76,7 +82,7 @@ def merge(parts: Sequence[StoredPart], checks: Sequence[Check], corpus: Corpus, 
             "findings": {action: counts[action] for action in LEVELS},
             **conclusion.figures,
         }
-    return Merged(tally, records, entries)
+    return Merged(tally, records, entries, metadata)
 
 
 def _write_tables(
@@ -102,8 +108,10 @@ def _write_tables(
             findings = late.take_for(records)
             level = _levels(records, findings, conclusions)
             totals[:] += np.bincount(level.to_numpy(), minlength=len(totals))
-            named = records.with_columns(disposition=pl.Series(DISPOSITIONS).gather(level))
-            dispositions.write_table(discretion.column(named.select(_DISPOSITIONS.names()), "generator").to_arrow())
+            named = records.with_columns(
+                discretion.column(records["generator"]), disposition=pl.Series(DISPOSITIONS).gather(level)
+            )
+            dispositions.write_table(named.select(_DISPOSITIONS.names()).to_arrow())
             items.add_groups(records, level)
             yield findings
         yield late.take_rest()
@@ -116,7 +124,7 @@ def _write_tables(
         for findings in gathered(chain(stored("findings"), late_findings(dispositions)), len, _ROW_GROUP):
             for check, action, count in findings.group_by("check", "action").len().iter_rows():
                 counts[check][action] += count
-            writer.write_table(discretion.findings(findings).with_columns(names.gather(findings["file"])).to_arrow())
+            writer.write_table(discretion.findings(findings.with_columns(names.gather(findings["file"]))).to_arrow())
             items.add_findings(findings)
         items.finish(gathered(stored("held"), len, _ROW_GROUP))
     return counts, dict(zip(DISPOSITIONS, totals.tolist(), strict=True))

@@ -11,7 +11,6 @@ import polars as pl
 
 from synthsieve.checks import load_check
 from synthsieve.checks.base import Check, Setup
-from synthsieve.checks.verbatim.identifiers import IdentifierFinder
 from synthsieve.checks.verbatim.judge import CopyJudge
 from synthsieve.columns import to_texts
 from synthsieve.corpus import ReadOptions, Source
@@ -19,8 +18,6 @@ from synthsieve.devices import Devices
 from synthsieve.errors import SieveError
 from synthsieve.index.build import write_index
 from synthsieve.index.cells import read_cells
-from synthsieve.index.identifiers import Identifiers, listed_terms
-from synthsieve.index.lexical import load_identifiers
 from synthsieve.index.roles import FieldRoles
 from synthsieve.index.several import AcrossIndexes
 from synthsieve.index.store import Index, open_index
@@ -97,8 +94,7 @@ def ready_checks(policy: Policy, prepared: Prepared) -> list[Check]:
     for name in policy.checks:
         kind, options = load_check(name), policy.options(name)
         if kind.needs_index and len(prepared.each) > 1:
-            identifiers = _all_identifiers(prepared) if "verbatim" in policy.checks else None
-            ready.append(AcrossIndexes([kind(options, setup) for setup in prepared.each], identifiers))
+            ready.append(AcrossIndexes([kind(options, setup) for setup in prepared.each]))
         else:
             ready.append(kind(options, prepared))
     return ready
@@ -131,10 +127,3 @@ def _account(index: Index, passing: bool) -> dict[str, Any]:
     weights = manifest["parts"].get("paraphrase", {}).get("model", {}).get("weights")
     origin = [[file["sha256"] for file in account["inputs"]], manifest["digests"]["raw/data.npy"], account["roles"]]
     return {"path": None, "sha256": hashlib.sha256(json.dumps([*origin, weights]).encode()).hexdigest(), **account}
-
-
-def _all_identifiers(prepared: Prepared) -> IdentifierFinder | None:
-    assert prepared.copies
-    lists = [one for setup in prepared.each if setup.index for one in load_identifiers(*setup.index.part("verbatim"))]
-    lists += [] if prepared.terms is None else [Identifiers.build(listed_terms(prepared.terms))]
-    return IdentifierFinder(lists, prepared.copies) if lists else None

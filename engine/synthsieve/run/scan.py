@@ -123,6 +123,8 @@ def merge_run(
 
         if keys.get("version") != code_digest():
             raise stale("version")
+        if "request" not in keys:
+            raise SieveError(f"{run} is merged, and keeps no sensitive file names; repeat the scan for its verdict")
         if (directory := Path(keys["directory"])).is_dir() and directory != Path.cwd():
             stack.enter_context(chdir(directory))  # findings name files as the tasks did, so their paths must hold
         request = ScanRequest.from_stored(keys["request"] | {name: value for name, value in asked.items() if value})

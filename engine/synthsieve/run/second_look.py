@@ -3,7 +3,7 @@
 import copy
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -62,9 +62,7 @@ def settle(
     shutil.rmtree(scratch)
 
 
-def revisit(
-    check: Check, state: State, parts: Sequence[StoredPart], corpus: Corpus, threads: int
-) -> Iterator[Observation]:
+def revisit(check: Check, state: State, corpus: Corpus, threads: int) -> Iterator[Observation]:
     """Only the units that hold wanted records are read. The findings come back with `file` and `row`."""
     rows, wanted = check.rows_to_revisit(state), None
     if rows is not EVERY_RECORD:
@@ -73,10 +71,9 @@ def revisit(
         wanted, units = np.unique(places(rows)), corpus.units
         corpus = copy.copy(corpus)
         corpus.units = [unit for unit in units if _holds_any(unit, wanted)]
-    masks = {field: mask for part in parts for frame in part.read("masks") for field, mask in frame.iter_rows()}
 
     def look(batch: Batch) -> Observation:
-        batch = _hidden(batch if wanted is None else _only(batch, wanted), masks)
+        batch = batch if wanted is None else _only(batch, wanted)
         if batch.records.is_empty():
             return Observation()
         seen = check.revisit(batch, state)
@@ -94,15 +91,6 @@ def _holds_any(unit: Unit, wanted: NDArray[np.int64]) -> bool:
     rows = [unit.rows.start, unit.rows.stop] if unit.rows else [0, 0]
     first, after = np.searchsorted(wanted, places(pl.DataFrame({"file": files, "row": rows})))
     return bool(after > first)
-
-
-def _hidden(batch: Batch, masks: dict[str, str]) -> Batch:
-    """Without the ids, some of which may be private, and with the fields named as the first pass left them."""
-    batch = replace(batch, records=batch.records.with_columns(id=pl.lit(None, pl.String)))
-    if not masks or not (met := {path: masks[path] for path in batch.all_paths if path in masks}):
-        return batch
-    masked = pl.col("field").replace(met)
-    return replace(batch, strings=batch.strings.with_columns(masked), scalars=batch.scalars.with_columns(masked))
 
 
 def _only(batch: Batch, wanted: NDArray[np.int64]) -> Batch:

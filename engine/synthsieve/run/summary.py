@@ -7,19 +7,27 @@ from typing import Any
 
 from synthsieve import __version__
 from synthsieve.checks import CHECKS
-from synthsieve.corpus import Corpus
 from synthsieve.run.coverage import not_scanned
 from synthsieve.run.findings import VERDICTS
 from synthsieve.run.job import Job
 from synthsieve.run.merge import Merged
+from synthsieve.run.plan import origin_of
 
 FORMAT_VERSION = 1
 
 
-def verdict_and_counts(merged: Merged, corpus: Corpus, max_unreadable: int) -> dict[str, Any]:
+def verdict_and_counts(merged: Merged, job: Job) -> dict[str, Any]:
     tally = merged.tally
-    account = not_scanned(tally, corpus, max_unreadable)
-    gaps = [entry.message for entry in account if entry.blocks]
+    account = not_scanned(tally, job.corpus, job.request.max_unreadable)
+    broken = {entry.file for entry in account if entry.why == "unreadable file"}
+    account += [entry for entry in merged.metadata.unread if entry.file not in broken]
+    quoting = {
+        "fields": tally.fields,
+        "unreadable": [message for _, _, message in tally.messages],
+        "not_scanned": [asdict(entry) for entry in account],
+    }
+    shown = job.discretion.figures(quoting)
+    gaps = [entry["message"] for entry in shown["not_scanned"] if entry["blocks"]]
     worst = max((entry["verdict"] for entry in merged.checks.values()), key=VERDICTS.index)
     return {
         "format_version": FORMAT_VERSION,
@@ -33,12 +41,13 @@ def verdict_and_counts(merged: Merged, corpus: Corpus, max_unreadable: int) -> d
         },
         "checks": merged.checks,
         "checks_not_run": [name for name in CHECKS if name not in merged.checks],
-        "fields": tally.fields,
+        "fields": sorted(set(shown["fields"])),
         "strings": tally.strings,
         "text_bytes": tally.text_bytes,
-        "unreadable": [message for _, _, message in tally.messages],
-        "skipped": corpus.skipped,
-        "not_scanned": [asdict(entry) for entry in account],
+        "metadata": merged.metadata.account,
+        "unreadable": shown["unreadable"],
+        "skipped": list(job.corpus.skipped),
+        "not_scanned": shown["not_scanned"],
     }
 
 
@@ -52,7 +61,19 @@ def settings(job: Job) -> Any:
         "threads": job.devices.threads,
         "device": job.devices.request,
     }
-    return json.loads(json.dumps(settings, default=str))
+    plain = json.loads(json.dumps(settings, default=str))
+    return plain | {"checks": job.discretion.paths_in(plain["checks"])}
+
+
+def resumption_keys(job: Job) -> dict[str, Any] | None:
+    """Give what the same scan, or `merge`, knows its own result by.
+
+    A request that names a sensitive file is left out.
+    """
+    if not job.can_resume:
+        return None
+    origin = origin_of(job)
+    return job.all_keys | job.output_keys | (origin if job.discretion.paths_in(origin) == origin else {})
 
 
 def timings(merged: Merged, tasks: Sequence[Mapping[str, float]], merging: float) -> dict[str, Any]:

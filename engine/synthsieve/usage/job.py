@@ -144,7 +144,7 @@ class _Job:
             "blocked_not_in_log": len(self._blocked_unseen()),
             "flagged": self.flagged[0].to_dicts(),
             "unreadable": [message for _, _, message in self.tally.messages],
-            "skipped": self.corpus.skipped,
+            "skipped": list(self.corpus.skipped),
             "settings": self.options.as_settings() | {"max_unreadable": max_unreadable},
             "inputs": self.corpus.describe_all(),
         }

@@ -12,7 +12,7 @@ import polars as pl
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.fairness.naming import as_answers, as_bins, as_names
 from synthsieve.checks.fairness.options import FairnessOptions
-from synthsieve.checks.fairness.privacy import without_personal_names
+from synthsieve.checks.fairness.privacy import without_rare_names
 from synthsieve.checks.fairness.rates import count_cells
 from synthsieve.checks.fairness.verdict import conclude
 from synthsieve.corpus.batch import Batch
@@ -69,9 +69,7 @@ class FairnessCheck(Check):
             if not state["fields"][key].item():
                 role = key if key in self._answers else "group"
                 raise SieveError(f"fairness: no record has the {role} field {name!r}; check its name in the policy")
-        return conclude(
-            without_personal_names(count_cells(state["cells"], list(self._groups)), self.options), self.options
-        )
+        return conclude(without_rare_names(count_cells(state["cells"], list(self._groups)), self.options), self.options)
 
     def _read(self, seen: pl.DataFrame, key: str) -> pl.Series:
         """Most batches hold the same few values, which take longer to read than to count."""

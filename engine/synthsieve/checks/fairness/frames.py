@@ -14,6 +14,7 @@ from synthsieve.corpus.sources import named_paths
 from synthsieve.devices import Devices
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.policy import load_section
+from synthsieve.run.discretion import Discretion
 from synthsieve.run.workers import map_batches
 
 
@@ -33,7 +34,10 @@ def audit_fairness(frame: Source, **options: Any) -> dict[str, Any]:
         states.append(check.count(table.with_columns(**absent), rows))
         first_row += len(table)
     conclusion = check.conclude(check.merge(states) if len(states) > 1 else next(iter(states), {}))
-    return {"verdict": conclusion.group_actions.get(0, "pass"), **conclusion.figures}
+    return {
+        "verdict": conclusion.group_actions.get(0, "pass"),
+        **Discretion().figures(conclusion.figures, check.columns),
+    }
 
 
 def _named_columns(corpus: Corpus) -> Iterator[pl.DataFrame]:

@@ -13,7 +13,7 @@ from synthsieve.checks.licence.rulings import FORBIDDEN, Judge, Ruling, Source
 from synthsieve.checks.provenance.ledger import Cause, Ledger, records_by_cause
 from synthsieve.corpus.batch import Batch
 from synthsieve.provenance.fields import BASE_DATASET, GENERATOR, LICENCES, columns_for
-from synthsieve.provenance.kinds import MOST_LISTED, Names, counted, first_kinds, kinds_of, withhold_leaks
+from synthsieve.provenance.kinds import MOST_LISTED, Names, counted, first_kinds, kinds_of
 from synthsieve.provenance.registry import Registry, versioned_names
 from synthsieve.provenance.terms import Terms
 
@@ -38,7 +38,6 @@ class LicenceCheck(Check):
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         if batch.records.is_empty():
             return Observation()
-        withhold_leaks(batch, self._columns, earlier)
         kinds = kinds_of(batch, self._columns)
         sources, causes = zip(*map(self._judged, kinds.names), strict=True)
         state = {"sources": counted(_SOURCES, sources, kinds.records)}

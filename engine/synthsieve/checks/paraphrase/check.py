@@ -44,6 +44,7 @@ class ParaphraseCheck(Check):
     name = "paraphrase"
     Options = ParaphraseOptions
     needs_index = True
+    judges_records = True
 
     @classmethod
     def build_index(

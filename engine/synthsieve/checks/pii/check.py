@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
-from synthsieve.checks.pii.finder import Finder, values_of
+from synthsieve.checks.pii.finder import Finder
 from synthsieve.checks.pii.options import NAME_KINDS, PiiOptions
 from synthsieve.checks.pii.places import KeyFinder, whole_numbers
 from synthsieve.corpus.batch import Batch
+from synthsieve.privacy.labels import spans_of_hits
 from synthsieve_kernels.personal.stretches import LEAST_DIGITS
 
 _NO_NAMES = "names, places and addresses were not looked for; set names = true under [pii] in the policy"
@@ -18,6 +19,7 @@ _NO_NAMES = "names, places and addresses were not looked for; set names = true u
 class PiiCheck(Check):
     name = "pii"
     Options = PiiOptions
+    judges_records = True
     scalars = LEAST_DIGITS
 
     def __init__(self, options: PiiOptions, setup: Setup) -> None:
@@ -33,24 +35,23 @@ class PiiCheck(Check):
         strings, numbers = batch.strings, whole_numbers(batch.scalars, self._options)
         in_strings = self._finder.find(strings["text"], strings["field"], batch.raw)
         in_numbers = self._finder.find(numbers["text"], numbers["field"])
-        masks, in_keys = self._keys.masks(batch.all_paths)
-        private_ids = self._private_ids(batch, (in_strings, strings), (in_numbers, numbers))
+        in_keys = self._keys.find(batch.all_paths)
         found = []
         if len(in_strings):
             found.append(pl.DataFrame({"string": in_strings["text"], **self._findings(in_strings)}))
         if len(in_numbers):
-            places = numbers[in_numbers["text"]].select("record", pl.col("field").replace(masks))
+            places = numbers[in_numbers["text"]].select("record", "field")
             found.append(pl.DataFrame(self._findings(in_numbers)).hstack(places))
-        if masks:
+        if len(in_keys):
             holders = pl.concat((strings, batch.scalars)).select("record", path="field").join(in_keys, on="path")
             keys = holders.select("record", "field", "kind").unique().sort(pl.all())
             found.append(keys.with_columns(action=pl.lit(self._options.action), detail=pl.lit("in an object key")))
         if not found:
-            return Observation(private_ids=private_ids)
+            return Observation()
         findings = pl.concat(found, how="diagonal_relaxed") if len(found) > 1 else found[0]
         kinds = Counter(findings["kind"].to_list())
         counts = pl.DataFrame(np.array([[kinds[kind] for kind in self._options.sought]]), self._options.sought)
-        return Observation(findings, {"kinds": counts}, masks=masks, private_ids=private_ids)
+        return Observation(findings, {"kinds": counts})
 
     def _findings(self, hits: pl.DataFrame) -> dict[str, pl.Series]:
         kinds, valid = hits["kind"].to_list(), hits["valid"].to_list()
@@ -60,20 +61,8 @@ class PiiCheck(Check):
             "detail": pl.Series([*map(self._details.get, zip(kinds, valid, strict=True))]),
         }
 
-    def _private_ids(self, batch: Batch, *found: tuple[pl.DataFrame, pl.DataFrame]) -> list[str]:
-        """Those that hold a value that was found in their record. An id that was not scanned is looked at now."""
-        ids, strings, private = batch.records["id"], batch.strings, set()
-        if ids.null_count() == len(ids):
-            return []
-        for hits, places in found:
-            if len(hits):
-                owners = ids[places["record"].to_numpy()[hits["text"].to_numpy()]].to_list()
-                pairs = zip(owners, values_of(hits, places["text"]), strict=True)
-                private |= {owner for owner, value in pairs if owner and value in owner}
-        scanned = strings["text"].filter(strings["role"] == "metadata")
-        if not scanned.equals(ids) and len(others := ids.filter(~ids.is_in(scanned.implode())).drop_nulls()):
-            private |= {*others[self._finder.find(others, pl.Series([""]).new_from_index(0, len(others)))["text"]]}
-        return list(private)
+    def sensitive_spans(self, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
+        return spans_of_hits(self._finder.find(texts, fields))
 
     def conclude(self, state: State) -> Conclusion:
         counts = state["kinds"].row(0, named=True) if state else {}

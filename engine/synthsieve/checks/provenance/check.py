@@ -25,7 +25,7 @@ from synthsieve.provenance.fields import (
     faults,
     known_name,
 )
-from synthsieve.provenance.kinds import FEW, MOST_LISTED, coded_column, counted, first_kinds, kinds_of, withhold_leaks
+from synthsieve.provenance.kinds import FEW, MOST_LISTED, coded_column, counted, first_kinds, kinds_of
 from synthsieve.provenance.registry import Registry
 from synthsieve.times import read_date
 from synthsieve_kernels.texts import Ints
@@ -75,7 +75,6 @@ class ProvenanceCheck(Check):
         faulty, state = self._faulty_fields(batch), {}
         if self._standing.registry or batch.columns[self._columns[_NUMBER]].null_count() < len(batch.records):
             columns = [self._columns[name] for name in (*GENERATOR, _NUMBER)]
-            withhold_leaks(batch, columns, earlier)
             kinds = kinds_of(batch, columns)
             faulty |= records_by_cause(kinds, [self._standing.causes(*names) for names in kinds.names])
             state["generators"] = counted(GENERATOR, kinds.names, kinds.records)

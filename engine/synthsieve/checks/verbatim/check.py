@@ -22,6 +22,7 @@ from synthsieve.index.identifiers import Identifiers, listed_terms
 from synthsieve.index.lexical import load_identifiers, load_seeds, load_tables, save_records, save_seeds
 from synthsieve.index.reference import Reference
 from synthsieve.index.shapes import LEAST_BYTES
+from synthsieve.privacy.labels import SPANS
 from synthsieve_kernels.copies.extend import find_windows
 from synthsieve_kernels.copies.rule import WINDOW
 from synthsieve_kernels.copies.table import SeedTable
@@ -38,6 +39,7 @@ class VerbatimCheck(Check):
     name = "verbatim"
     Options = VerbatimOptions
     needs_index = True
+    judges_records = True
 
     @classmethod
     def build_index(cls, reference: Reference, folder: Path, options: Any, devices: Devices) -> dict[str, Any]:
@@ -52,8 +54,6 @@ class VerbatimCheck(Check):
         lists = load_identifiers(folder, part)
         lists += [] if setup.terms is None else [Identifiers.build(listed_terms(setup.terms))]
         self._identifiers = IdentifierFinder(lists, setup.copies) if lists else None
-        # Other checks name records in which this one finds nothing.
-        self._ids_shown = bool({*setup.checks} - {self.name, "paraphrase", "diversity"})
         self._tables = load_tables(folder, part)
         self.scalars = self._identifiers.digits if self._identifiers else LEAST_BYTES if self._tables else 0
         least = _GPU_BYTES_ONCE_STARTED if "paraphrase" in setup.checks else _GPU_BYTES
@@ -66,21 +66,25 @@ class VerbatimCheck(Check):
         windows = self._windows(batch, candidates)
         copies, *allowed = self._judge.judge_windows(batch, windows, self._holders)
         counts = pl.DataFrame(dict(zip(_COUNTS, (len(candidates), len(windows), *allowed), strict=True)))
-        found, masks, private, compared = [copies], dict[str, str](), list[str](), None
+        found, compared = [copies], None
         splits = find_splits(batch, candidates, self._index.reference.normalised, copies, self._copies_in)
         found += [] if splits is None else [splits]
         if self._tables:
             rows, compared = find_rows(batch, self._tables)
             found += [] if rows is None else [rows]
         if self._identifiers:
-            identifiers, masks = self._identifiers.find(batch)
-            found += [in_context(frame, batch, copies, compared) for frame in identifiers]
-            private = self._identifiers.private_ids(batch) if self._ids_shown or any(map(len, found)) else []
+            found += [in_context(frame, batch, copies, compared) for frame in self._identifiers.find(batch)]
         found = [frame for frame in found if len(frame)] or [copies]
         findings = pl.concat(found, how="diagonal_relaxed") if len(found) > 1 else found[0]
         cells = 0 if compared is None else int(compared.sum())
-        seen = Observation(findings, {"counts": counts}, masks=masks, private_ids=private, cells=cells)
+        seen = Observation(findings, {"counts": counts}, cells=cells)
         return tally_templates(self.name, seen, batch)
+
+    def sensitive_spans(self, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
+        batch = Batch.of_texts(texts, fields)
+        found = [self._copies_in(batch), self._identifiers.in_strings(batch) if self._identifiers else None]
+        columns = [frame.rename({"string": "text"}) for frame in found if frame is not None and len(frame)]
+        return pl.concat((SPANS.to_frame(), *columns), how="diagonal_relaxed").select(SPANS.names()).fill_null(False)
 
     def merge(self, states: Sequence[State]) -> State:
         return merge_states(states)

@@ -11,6 +11,7 @@ from synthsieve.corpus.batch import Batch
 from synthsieve.index.cells import spelt_scalars
 from synthsieve.index.identifiers import FIELD, HOLDER, INSIDE, REASONS, SHORT_TEXT, TERM, Identifiers, find_hits
 from synthsieve.index.table import column_name
+from synthsieve.privacy.labels import HIDDEN_KEY
 from synthsieve_kernels.copies.landmarks import original_spans
 from synthsieve_kernels.normalise import folding, normalise
 from synthsieve_kernels.texts import Ints, pack
@@ -22,12 +23,15 @@ _DETAILS = {
     INSIDE: "an identifier from inside a reference text",
     SHORT_TEXT: "the field equals a short reference",
 }
+_REJECTED = (TERM, FIELD, HOLDER)
 _BY_REASON = pl.DataFrame(
-    [("identifier", "reject" if reason in (TERM, FIELD, HOLDER) else "review", _DETAILS[reason]) for reason in REASONS],
-    ["kind", "action", "detail"],
+    [
+        ("identifier", "reject" if reason in _REJECTED else "review", _DETAILS[reason], reason == SHORT_TEXT)
+        for reason in REASONS
+    ],
+    ["kind", "action", "detail", "ordinary"],
     orient="row",
 )
-_MASK = "<key>"
 _ROW = 3  # cells, from which a record has been judged as a row
 
 
@@ -57,26 +61,12 @@ class IdentifierFinder:
         self._lists, self._judge = lists, judge
         self.digits = min(listed.digits for listed in lists)
 
-    def find(self, batch: Batch) -> tuple[list[pl.DataFrame], dict[str, str]]:
-        """The findings, which also have the columns of SOURCES; and a mask for each path that holds a value."""
-        found = [] if (in_strings := self._in(batch)) is None else [in_strings]
-        paths = normalise(pack(batch.all_paths))
-        suspect = any(len(find_hits(paths, listed.values)) for listed in self._lists)
-        masks = self._in_keys(batch, pl.Series(batch.all_paths), found) if suspect else {}
-        if len(batch.scalars):
-            numbers = spelt_scalars(batch).filter(~pl.col("text").str.contains(".", literal=True))
-            if (hits := self._in(Batch(batch.records, numbers))) is not None:
-                places = numbers[hits["string"]].select("record", pl.col("field").replace(masks))
-                found.append(hits.drop("string").hstack(places))
-        return found, masks
+    def find(self, batch: Batch) -> list[pl.DataFrame]:
+        """Give the findings in strings, object keys and whole numbers. They also have the columns of SOURCES."""
+        found = [self.in_strings(batch), self._in_keys(batch), self._in_numbers(batch)]
+        return [frame for frame in found if frame is not None]
 
-    def private_ids(self, batch: Batch) -> list[str]:
-        """The records' ids that hold an identifier themselves."""
-        ids = batch.records["id"].drop_nulls()
-        hits = self._in(Batch(batch.records, ids.to_frame("text"))) if len(ids) else None
-        return [] if hits is None else ids.gather(hits.filter(pl.col("reason") != SHORT_TEXT)["string"]).to_list()
-
-    def _in(self, batch: Batch) -> pl.DataFrame | None:
+    def in_strings(self, batch: Batch) -> pl.DataFrame | None:
         """In NumPy, as a Polars expression would cost a single text more than all else."""
         frames, places = [], []
         for listed in self._lists:
@@ -103,16 +93,25 @@ class IdentifierFinder:
         found: pl.DataFrame = pl.concat(frames)[news]
         return found.hstack([*spans, *_BY_REASON[reason[news]]])
 
-    def _in_keys(self, batch: Batch, paths: pl.Series, found: list[pl.DataFrame]) -> dict[str, str]:
+    def _in_numbers(self, batch: Batch) -> pl.DataFrame | None:
+        if batch.scalars.is_empty():
+            return None
+        numbers = spelt_scalars(batch).filter(~pl.col("text").str.contains(".", literal=True))
+        if (hits := self.in_strings(Batch(batch.records, numbers))) is None:
+            return None
+        return hits.drop("string").hstack(numbers[hits["string"]].select("record", "field"))
+
+    def _in_keys(self, batch: Batch) -> pl.DataFrame | None:
         """A key is reported once for each record, by the path that leads to it."""
-        hits = self._in(Batch(batch.records, pl.DataFrame({"text": paths})))
-        if hits is None or (hits := hits.filter(pl.col("reason") != SHORT_TEXT)).is_empty():
-            return {}
+        plain = normalise(pack(batch.all_paths))
+        if not any(len(find_hits(plain, listed.values)) for listed in self._lists):
+            return None
+        paths = pl.Series(batch.all_paths)
+        hits = self.in_strings(Batch(batch.records, pl.DataFrame({"text": paths})))
+        if hits is None or (hits := hits.filter(~pl.col("ordinary"))).is_empty():
+            return None
         hits = hits.with_columns(path=paths.gather(hits["string"]))
-        before = pl.col("path").str.head(pl.col("start").min().over("path"))
-        after = pl.col("path").str.slice(pl.col("end").max().over("path"))
-        hits = hits.with_columns(field=before + _MASK, mask=before + _MASK + after)
+        hits = hits.with_columns(field=pl.col("path").str.head(pl.col("start").min().over("path")) + HIDDEN_KEY)
         holders = pl.concat((batch.strings, batch.scalars)).select("record", path="field")
-        keys = hits.join(holders, on="path").drop("string", "start", "end", "path", "mask").unique()
-        found.append(keys.sort(pl.all()).with_columns(pl.col("detail") + ", in an object key"))
-        return dict(hits.select("path", "mask").iter_rows())
+        keys = hits.join(holders, on="path").drop("string", "start", "end", "path").unique()
+        return keys.sort(pl.all()).with_columns(pl.col("detail") + ", in an object key")

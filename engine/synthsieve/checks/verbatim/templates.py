@@ -20,8 +20,6 @@ def tally_templates(check: str, seen: Observation, batch: Batch) -> Observation:
     templates, others = seen.findings.filter(is_template), seen.findings.filter(~is_template)
     templates = templates.filter(~overlaps_copy(templates, others))  # a real letter also resembles all the others
     located = locate(complete(check, templates, IN_BATCH).hstack(templates.select("template", "holders")), batch)
-    shown = pl.when(~pl.col("id").is_in(list(seen.private_ids))).then("id")
-    located = located.with_columns(pl.col("field").replace(seen.masks), shown)
     counted = located.select(*NUMBERED, "template", "holders", records=pl.col("record").n_unique().over("template"))
     state = {**seen.state, "templates": _examples(counted)}
     return replace(seen, findings=others, tallied=templates.with_columns(item="template"), state=state)
