@@ -19,7 +19,7 @@ from synthsieve.devices import Devices, allowed_threads
 from synthsieve.errors import UsageError
 from synthsieve.index.store import Index, open_index
 from synthsieve.policy import load_policy
-from synthsieve.run.scan import scratch_folder
+from synthsieve.run.scan import job_scratch
 from synthsieve.values import several
 
 _WITHOUT_A_MODEL = ("verbatim", "pii", "diversity")
@@ -76,7 +76,7 @@ def run_bench(
     gpus = sorted({gpu for setting in settings for gpu in setting.gpus()})
     reading = {"fields": several(fields), "encoding": encoding, "exclude": several(exclude), "format": format}
 
-    with scratch_folder() as scratch:
+    with job_scratch() as scratch:
         files = _files(corpus, scratch / "corpus", size, seed=1)
         trial = Trial(files, {} if corpus is None else reading, rules.checks, policy, repeats, scratch)
         runs: list[dict[str, Any]] = []
