@@ -100,7 +100,7 @@ def schema_bytes(table):
 
 
 @pytest.mark.parametrize("name", TABLES)
-@pytest.mark.parametrize("released", [True])
+@pytest.mark.parametrize("released", [False, True])
 def test_metadata_with_a_finding_or_never_scanned_stays_behind(name, released):
     save, load = TABLES[name]
     save(described_table(), f"in/{name}")
@@ -115,7 +115,7 @@ def test_metadata_with_a_finding_or_never_scanned_stays_behind(name, released):
         assert (harmless in schema_bytes(table)) == (not released)
 
 
-@pytest.mark.parametrize("released", [True])
+@pytest.mark.parametrize("released", [False, True])
 def test_a_saved_dataset_keeps_its_types_without_its_leaks(datasets, released):
     features = {
         "text": datasets.Value("string"),
@@ -149,6 +149,21 @@ def test_a_pandas_frame_keeps_its_index_and_types(released):
     filter_run("run", "clean")
     pd.testing.assert_frame_equal(loaded := pd.read_parquet("clean/accepted/a.parquet"), frame)
     assert not loaded.attrs and SECRET[:40].encode() not in stored("clean/accepted")
+
+
+def test_a_column_name_with_a_finding_is_not_left_in_an_empty_shard(datasets):
+    datasets.Dataset.from_dict({"text": FINE[:1], "Nightjar": ["x"]}).save_to_disk("in")
+    assert cleaned(terms=["Nightjar"]).accepted == 0
+    assert b"Nightjar" not in stored("clean/accepted")
+    assert datasets.load_from_disk("clean/accepted").column_names == ["text", "<withheld 1>"]
+
+
+def test_side_files_that_changed_after_the_scan_are_refused(datasets):
+    datasets.Dataset.from_dict({"text": FINE}).save_to_disk("in")
+    scan()
+    Path("in/dataset_info.json").write_text(json.dumps({"description": SECRET}))
+    with pytest.raises(SieveError, match="side files have changed"):
+        filter_run("run", "clean")
 
 
 @pytest.mark.parametrize("form", ["parquet", "ipc"])
