@@ -248,6 +248,14 @@ def sized(row):
     return {"size": len(row["text"])}
 
 
+def test_the_cache_of_a_map_neither_blocks_a_scan_nor_makes_its_dataset_a_duplicate(datasets):
+    datasets.Dataset.from_dict({"text": FINE}).save_to_disk("in")
+    datasets.load_from_disk("in").map(lambda row: {"input_ids": list(row["text"].encode())})
+    summary = synthsieve.scan("in", "run", checks="duplicates", threads=1).summary
+    assert (summary["verdict"], summary["records"]["accepted"]) == ("pass", len(FINE))
+    assert any("/cache-" in name for name in summary["skipped"])
+
+
 def test_the_same_map_does_not_bring_a_rejected_record_back(datasets):
     datasets.Dataset.from_dict({"text": [*FINE[:3], SECRET]}).save_to_disk("in")
     (original := datasets.load_from_disk("in")).map(sized)

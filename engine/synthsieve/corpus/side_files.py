@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.saved_datasets import is_map_cache
 
 _TOOL_FOLDERS = re.compile(r"(?:^|/)(?:\.git|\.draft-[^/]*|\.cache/huggingface/(?:download|upload|trees))(?:/|$)")
 _NEVER_DATA = re.compile(
@@ -75,9 +76,9 @@ def _is_side(file: DataFile, others: Mapping[str, DataFile], states: Sequence[st
         if checkpoint := _CHECKPOINT.fullmatch(file.name):  # one that differs from its original holds other text
             original = others.get("".join(checkpoint.groups("")))
             return original is not None and original.size == file.size > 0 and original.sha256() == file.sha256()
+        return is_map_cache(file)
     except Exception:  # then it is read as data, which says what is wrong with it
         return False
-    return False
 
 
 def _is_state(content: Any) -> bool:
