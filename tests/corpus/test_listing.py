@@ -261,3 +261,9 @@ def test_a_change_during_the_scan_gives_no_verdict(write, monkeypatch, tmp_path,
 def test_a_run_folder_and_a_log_inside_the_input_are_no_change(write):
     write("d/a.jsonl", [{"text": CLEAN}])
     assert synthsieve.scan("d", "d/run", checks="pii", audit_log="d/log.jsonl").verdict == "pass"
+
+
+def test_records_in_a_state_file_beside_arrow_shards_are_read(read, write):
+    write("d/state.json", [{"text": SECRET}])
+    pl.DataFrame({"text": [CLEAN]}).write_ipc("d/a.arrow")
+    assert read("d").texts == [CLEAN, SECRET]

@@ -48,8 +48,13 @@ def test_a_shard_has_the_texts_of_its_side_files(tmp_path):
     (tmp_path / "train").mkdir()
     write_arrow(pa.table({"text": ["a"]}), tmp_path / "train/data-00000-of-00001.arrow")
     for name in ("train/state.json", "train/dataset_info.json", "dataset_dict.json"):
-        (tmp_path / name).write_text(json.dumps({"note": f"in {name}"}))
-    assert texts_of(tmp_path) == {"note", "in train/state.json", "in train/dataset_info.json", "in dataset_dict.json"}
+        (tmp_path / name).write_text(json.dumps({"description": f"in {name}"}))
+    assert texts_of(tmp_path) == {
+        "description",
+        "in train/state.json",
+        "in train/dataset_info.json",
+        "in dataset_dict.json",
+    }
 
 
 def test_plain_files_have_none_and_a_cut_footer_is_damage(tmp_path):

@@ -115,3 +115,17 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     assert pool.apply(self_bleu, (["a b c d", "a b c d"],)).tolist() == [1, 1]
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=SECONDS)
+
+
+def test_objects_that_would_hang_are_refused(scanner):
+    with pytest.raises(UsageError, match="UsageMonitor cannot work"):
+        in_a_fork(synthsieve.UsageMonitor)
+    with pytest.raises(UsageError, match="SyntheticExample cannot work"):
+        in_a_fork(synthsieve.SyntheticExample, "a text", "a model of its own", "1", 0.73, synthsieve.hash_prompt("a"))
+
+
+def test_a_pickled_index_holds_no_text(tmp_path):
+    index = synthsieve.build_index([SECRET], tmp_path / "index", checks="verbatim")
+    assert SECRET.encode() in index.reference.raw.data.tobytes()
+    assert SECRET.encode() not in pickle.dumps(index)
+    assert pickle.loads(pickle.dumps(index)) == index

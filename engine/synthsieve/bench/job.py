@@ -14,7 +14,8 @@ from synthsieve.bench.hardware import describe_hardware, describe_software
 from synthsieve.bench.made_up import BYTES_PER_TOKEN, write_shards
 from synthsieve.bench.trial import Trial, short_digest
 from synthsieve.corpus import Source
-from synthsieve.corpus.sources import Paths
+from synthsieve.corpus.saved import save_inputs
+from synthsieve.corpus.sources import Inputs, settled
 from synthsieve.devices import Devices, allowed_threads
 from synthsieve.errors import UsageError
 from synthsieve.index.store import Index, open_index
@@ -121,14 +122,8 @@ def _files(source: Source | None, folder: Path, size: int, seed: int) -> list[st
     if source is None:
         write_shards(folder, [], size, seed)
         return [str(folder)]
-    given = [source] if isinstance(source, str | Path) else source
-    if isinstance(given, Sequence) and (
-        isinstance(source, str | Paths) or (given and all(isinstance(name, Path) for name in given))
-    ):
-        names = [str(name) for name in given]
-        if any(name == "-" or Path(name).is_fifo() for name in names):
-            raise UsageError("a benchmark reads its input several times; give files, not a pipe")
-        return names
-    frame = given if isinstance(given, pl.DataFrame | pl.LazyFrame) else pl.DataFrame({"text": given})
-    frame.lazy().sink_parquet(path := folder.with_suffix(".parquet"))
-    return [str(path)]
+    if isinstance(given := settled(source), Inputs):
+        return [str(file.location) for file in save_inputs(given.files, folder)]
+    if any(name == "-" or Path(name).is_fifo() for name in given):
+        raise UsageError("a benchmark reads its input several times; give files, not a pipe")
+    return list(given)

@@ -50,13 +50,12 @@ def side_files(files: Sequence[DataFile], *, of_reference: bool) -> set[str]:
     sides = set()
     for file in files:
         states = _STATE_FILES + _INFO_FILES if posixpath.dirname(file.name) in saved else elsewhere
-        is_screened = not of_reference and posixpath.dirname(file.name) in saved  # `filter` scans what it copies
-        if (file.inside is not None or not file.format) and _is_side(file, by_name, states, is_screened):
+        if (file.inside is not None or not file.format) and _is_side(file, by_name, states):
             sides.add(file.name)
     return sides
 
 
-def _is_side(file: DataFile, others: Mapping[str, DataFile], states: Sequence[str], is_screened: bool) -> bool:
+def _is_side(file: DataFile, others: Mapping[str, DataFile], states: Sequence[str]) -> bool:
     """`states` are the names that the `datasets` library may have written in this file's folder."""
     name = posixpath.basename(file.name)
     if file.inside and (file.inside.endswith("/") or _TOOL_FOLDERS.search(file.inside)):
@@ -70,8 +69,6 @@ def _is_side(file: DataFile, others: Mapping[str, DataFile], states: Sequence[st
         if name in states and file.size <= _MOST_STATE_BYTES and file.format != "special":
             with file.open() as stored:
                 content = json.load(stored)
-            if is_screened and isinstance(content, dict):
-                return True
             return all(map(_is_state, content.values() if name == "dataset_infos.json" else [content]))
         if checkpoint := _CHECKPOINT.fullmatch(file.name):  # one that differs from its original holds other text
             original = others.get("".join(checkpoint.groups("")))

@@ -29,6 +29,10 @@ class Index:
     manifest: dict[str, Any] = field(repr=False)
     _verified: set[str] = field(default_factory=set, repr=False, compare=False)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the path alone, and none of the reference's text that has been mapped."""
+        return open_index, (self.path.absolute(),)
+
     @cached_property
     def reference(self) -> Reference:
         return Reference(self.path)

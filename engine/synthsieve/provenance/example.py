@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.errors import UsageError
+from synthsieve.forks import refuse_after_fork
 from synthsieve.provenance.fields import PROMPT_HASH, REQUIRED, TEMPERATURE, TIMESTAMP, faults
 from synthsieve.times import parse_times
 from synthsieve.values import parse_numbers, parse_truths
@@ -106,6 +107,7 @@ def _checked(name: str, value: Any) -> Any:
 
 @lru_cache(maxsize=1024)
 def _from_text(name: str, text: str) -> Any:
+    refuse_after_fork("SyntheticExample")
     column = pl.Series([text])
     if len(found := faults(name, column)):
         raise UsageError(f"{name} {found['cause'][0]}")

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import polars as pl
 
+from synthsieve.forks import refuse_after_fork
 from synthsieve.run.findings import DISPOSITIONS_FILE, FINDINGS_FILE
 
 Verdict = Literal["pass", "review", "reject", "incomplete"]
@@ -44,11 +45,13 @@ class ScanResult(Judged):
 
     @property
     def findings(self) -> pl.DataFrame:
+        refuse_after_fork("reading a result")
         return pl.read_parquet(self._read(FINDINGS_FILE))
 
     @property
     def dispositions(self) -> pl.DataFrame:
         """`file` (its number in the summary's `inputs`), `row` and `disposition` of every readable record."""
+        refuse_after_fork("reading a result")
         return pl.read_parquet(self._read(DISPOSITIONS_FILE))
 
     def __repr__(self) -> str:

@@ -10,6 +10,7 @@ from synthsieve import __version__
 from synthsieve.audit import check_log
 from synthsieve.audit.chain import append
 from synthsieve.errors import SieveError, UsageError
+from synthsieve.forks import refuse_after_fork
 from synthsieve.policy import PolicySource, load_section
 from synthsieve.progress import log
 from synthsieve.usage.backlog import BACKLOG_BYTES, Backlog
@@ -42,6 +43,7 @@ class UsageMonitor:
         max_bytes: int = 128 << 20,
         interval: float = 1.0,
     ) -> None:
+        refuse_after_fork("UsageMonitor")
         if min(max_clients, max_bytes, interval) <= 0:
             raise UsageError("max_clients, max_bytes and interval must be above 0")
         self.dropped = 0  # requests that came while the queue was full
@@ -88,6 +90,7 @@ class UsageMonitor:
 
     def flush(self) -> None:
         """Score what is queued."""
+        refuse_after_fork("UsageMonitor")
         with self._scoring:
             with self._queueing:
                 queue, self._queue = self._queue, Backlog()
@@ -107,7 +110,8 @@ class UsageMonitor:
             self._announce(sessions)
 
     def start(self) -> None:
-        """Score in the background from now on. Call it in the process that serves, after any fork."""
+        """Score in the background from now on. Make the monitor, and call this, in the process that serves."""
+        refuse_after_fork("UsageMonitor")
         if self._thread is None:
             self._thread = threading.Thread(target=self._serve, name="synthsieve-usage", daemon=True)
             self._thread.start()
