@@ -47,7 +47,7 @@ def _identity(path: Path) -> str:
 
 def _check_with_stamp(path: Path, digest: str, folder: Path) -> bool:
     folder.mkdir(exist_ok=True)
-    with (folder / hashlib.sha256(bytes(path.resolve())).hexdigest()).open("a+") as stamp:
+    with (folder / hashlib.sha256(bytes(path.resolve())).hexdigest()).open("a+", errors="replace") as stamp:
         fcntl.flock(stamp, fcntl.LOCK_EX)  # of tasks that start together one reads the file, and the others wait
         stamp.seek(0)
         started, claim = time.time(), f"{digest} {_identity(path)}"
