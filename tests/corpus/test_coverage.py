@@ -312,3 +312,10 @@ def test_blank_lines_are_quick(read, write, name, top, record):
 def test_a_column_name_is_scanned_where_its_value_is_null(scan, saved, form):
     result = scan(saved([{"text": HONEST, SECRET: value} for value in (1, None)], form))
     assert result.summary["records"]["accepted"] == 0
+
+
+def test_a_tokenised_reference_is_shown(saved, tokenizer, tmp_path):
+    folder, encode = tokenizer
+    reference, corpus = saved([{"input_ids": encode(SECRET)}], "parquet"), saved([{"text": SECRET}], "jsonl")
+    synthsieve.scan(corpus, tmp_path / "run", reference=reference, tokenizer=folder, checks="verbatim")
+    assert "pilot boat" in str(show_run(tmp_path / "run").evidence[0].reference)

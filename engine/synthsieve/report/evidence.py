@@ -96,7 +96,7 @@ def gather_evidence(
     sources = pl.Series([*map(index_number, wanted["detail"])], dtype=pl.Int64)
     wanted = wanted.select("item", "kind", **{name: f"reference_{name}" for name in ("id", "field", "start", "end")})
     ids = (*options.id_fields, *options.usual_ids)
-    options = ReadOptions(encoding=options.encoding, reference=True, usual_ids=ids)
+    options = ReadOptions(encoding=options.encoding, reference=True, usual_ids=ids, tokenizer=options.tokenizer)
     for number, (account, given) in enumerate(zip_longest(indexes_of(summary), indexes)):
         if len(theirs := wanted.filter(sources == number)):
             _add_references(evidence, theirs, account, given or _reopened(account), options, extent)
