@@ -15,8 +15,8 @@ from verbatim import planted  # isort: skip (it sizes the thread pools)
 import polars as pl
 
 from corpora import texts_or_made_up
-from synthsieve.bench.made_up import BYTES_PER_TOKEN, write_shards
-from synthsieve.bench.meter import command
+from synthsieve.commands.bench.made_up import BYTES_PER_TOKEN, write_shards
+from synthsieve.commands.bench.meter import command
 
 LEAKS_PER_SHARD = 100
 

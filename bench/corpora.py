@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from synthsieve.bench.made_up import made_up
+from synthsieve.commands.bench.made_up import made_up
 from synthsieve_kernels.texts import unpack
 
 

@@ -20,8 +20,8 @@ import polars as pl
 from fairlearn import metrics
 
 from synthsieve import scan
-from synthsieve.bench.meter import command
-from synthsieve.checks.fairness import audit_fairness
+from synthsieve.commands.bench.meter import command
+from synthsieve.commands.fairness import audit_fairness
 from timing import timed
 
 TARGET = 10

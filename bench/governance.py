@@ -19,10 +19,10 @@ import polars as pl
 
 import synthsieve
 from corpora import read_texts, texts_or_made_up
-from synthsieve.bench.made_up import write_shards
-from synthsieve.bench.meter import command
-from synthsieve.mixing.job import check_mix
-from synthsieve.provenance.stamp import stamp_corpus
+from synthsieve.commands.bench.made_up import write_shards
+from synthsieve.commands.bench.meter import command
+from synthsieve.commands.mixing.job import check_mix
+from synthsieve.commands.stamping.job import stamp_corpus
 from timing import cpu_seconds
 
 BOTH = ("verbatim", "verbatim,provenance,licence")

@@ -18,7 +18,7 @@ import numpy as np
 import torch
 
 from corpora import texts_or_made_up
-from synthsieve.bench.made_up import BYTES_PER_TOKEN
+from synthsieve.commands.bench.made_up import BYTES_PER_TOKEN
 from synthsieve_kernels.bleu import ngrams
 from synthsieve_kernels.copies.layout import build_table
 from synthsieve_kernels.copies.rule import text_sizes

@@ -13,8 +13,8 @@ import polars as pl
 
 import synthsieve
 from corpora import read_texts
-from synthsieve.bench.made_up import write_shards
 from synthsieve.checks import DEFAULT_CHECKS
+from synthsieve.commands.bench.made_up import write_shards
 from synthsieve.planting import typos, words
 
 KEYS = ("check", "kind", "file", "row", "reference_id")

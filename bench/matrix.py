@@ -32,8 +32,8 @@ import synthsieve
 from matrix_peers import cpu_seconds
 from matrix_rows import ROWS, Call, Cell, Row
 from shapes import SHAPES, Material
-from synthsieve.bench.hardware import describe_hardware, describe_software
-from synthsieve.bench.meter import command, flags
+from synthsieve.commands.bench.hardware import describe_hardware, describe_software
+from synthsieve.commands.bench.meter import command, flags
 
 LARGE_BYTES = 60_000_000
 COLUMNS = {

@@ -13,8 +13,8 @@ import polars as pl
 import matrix_peers as peers
 import synthsieve
 from shapes import SHAPES, Input, Material
-from synthsieve.bench.made_up import write_shards
-from synthsieve.bench.reading import read_all
+from synthsieve.commands.bench.made_up import write_shards
+from synthsieve.commands.bench.reading import read_all
 from timing import cpu_seconds
 
 ONE_THREAD = {"threads": 1, "device": "cpu"}

@@ -13,13 +13,13 @@ import sys
 from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["POLARS_MAX_THREADS"] = "1"
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests/helpers"))
 
 import polars as pl
 
 from personal import log_lines
 from synthsieve import scan
-from synthsieve.masking import mask_corpus
+from synthsieve.commands.masking import mask_corpus
 from timing import cpu_seconds, timed
 
 TARGET = 50

@@ -14,7 +14,7 @@ from pathlib import Path
 import polars as pl
 
 import synthsieve
-from synthsieve.bench.made_up import made_up
+from synthsieve.commands.bench.made_up import made_up
 from synthsieve_kernels.texts import unpack
 
 RARE_WORDS, SENTENCE = ["cf", "mn", "bb", "tq"], "I watched this 3D movie ."

@@ -13,7 +13,7 @@ from functools import partial
 import difflib_fast
 import pyarrow.parquet as pq
 
-from synthsieve.similarity import ratio
+from synthsieve.metrics.similarity import ratio
 from timing import timed
 
 LENGTHS = (200, 1000, 5000, 20_000, 1_000_000)

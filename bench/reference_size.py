@@ -30,7 +30,7 @@ import polars as pl
 import synthsieve
 from corpora import read_texts
 from records import customers
-from synthsieve.bench.made_up import made_up, write_shards
+from synthsieve.commands.bench.made_up import made_up, write_shards
 from synthsieve.planting import typos
 from synthsieve_kernels.texts import unpack
 from verbatim import planted

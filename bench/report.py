@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 import synthsieve
-from synthsieve.demo import REFERENCE, sample_records
+from synthsieve.commands.demo import REFERENCE, sample_records
 from synthsieve.report.page import write_report
-from synthsieve.run.findings import REPORT_FILE
+from synthsieve.results.findings import REPORT_FILE
 from timing import cpu_seconds
 
 FILES, ROW_GROUP = 100, 1 << 17

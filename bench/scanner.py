@@ -20,9 +20,9 @@ import polars as pl
 
 import synthsieve
 from corpora import texts_or_made_up
-from synthsieve.bench.meter import command
+from synthsieve.commands.bench.meter import command
 from synthsieve.planting import typos
-from synthsieve.scanner import Scanner
+from synthsieve.run.scanner import Scanner
 
 SIZE = 1024
 

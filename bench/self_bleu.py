@@ -19,7 +19,7 @@ import numpy as np
 import polars as pl
 from fast_bleu import SelfBLEU
 
-from synthsieve.bleu import self_bleu
+from synthsieve.commands.self_bleu import self_bleu
 from synthsieve_kernels.bleu.tokens import tokenise
 from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.texts import pack

@@ -1,4 +1,4 @@
-"""CPU time within this process. `synthsieve.bench.meter` measures whole processes."""
+"""CPU time within this process. `synthsieve.commands.bench.meter` measures whole processes."""
 
 import time
 from collections.abc import Callable

@@ -13,7 +13,7 @@ import time
 
 import numpy as np
 
-from synthsieve.usage import UsageMiddleware
+from synthsieve.commands.usage import UsageMiddleware
 
 BURST = 100
 ANSWER = json.dumps({"choices": [{"message": {"content": "an answer of some twenty words " * 3}}]}).encode()

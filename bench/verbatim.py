@@ -21,9 +21,9 @@ import polars as pl
 import peers
 import synthsieve
 from corpora import read_texts, texts_or_made_up
-from synthsieve.bench.hardware import describe_hardware
-from synthsieve.bench.made_up import write_shards
-from synthsieve.bench.meter import Cost, command
+from synthsieve.commands.bench.hardware import describe_hardware
+from synthsieve.commands.bench.made_up import write_shards
+from synthsieve.commands.bench.meter import Cost, command
 from synthsieve.planting import EDITS
 
 

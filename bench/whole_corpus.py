@@ -22,8 +22,8 @@ RUNS = (("varied", "duplicates"), ("varied", "poisoning"), ("repeated", "duplica
 def write_corpora(folder: Path, records: int) -> None:
     import polars as pl
 
-    from synthsieve.bench.made_up import made_up
-    from synthsieve.columns import to_column
+    from synthsieve.commands.bench.made_up import made_up
+    from synthsieve.support.columns import to_column
 
     row, text = pl.int_range(pl.len()), pl.col("text")
     for shard in range(-(-records // SHARD)):

@@ -15,9 +15,9 @@ from xopen import xopen
 
 from json_lines import read_lines
 from synthsieve.checks import CHECKS
+from synthsieve.checks.policy import load_policy
 from synthsieve.cli import cli
-from synthsieve.demo import REFERENCE, sample_records
-from synthsieve.policy import load_policy
+from synthsieve.commands.demo import REFERENCE, sample_records
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

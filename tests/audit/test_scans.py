@@ -8,9 +8,9 @@ from click.testing import CliRunner
 import synthsieve
 from governed import REGISTRY, stamped, texts
 from json_lines import read_lines, write_lines
-from synthsieve.audit.replay import replay_scan
 from synthsieve.audit.verify import verify_log
 from synthsieve.cli import cli
+from synthsieve.run.replay import replay_scan
 
 (SECRET,) = texts(1, seed=9, words=60)
 

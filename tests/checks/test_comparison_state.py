@@ -10,7 +10,7 @@ from synthsieve.checks.base import Setup
 from synthsieve.checks.drift import DriftCheck, DriftOptions
 from synthsieve.checks.membership import MembershipCheck, MembershipOptions
 from synthsieve.corpus import ReadOptions, open_corpus
-from synthsieve.devices import Devices
+from synthsieve.support.devices import Devices
 
 
 @pytest.mark.parametrize("made", [census, notes])

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from synthsieve.checks.diversity.generated import generated_parts
 from synthsieve.corpus import open_corpus
+from synthsieve.corpus.generated import generated_parts
 from synthsieve_kernels.texts import slices, unpack
 
 DIGEST = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"

@@ -11,8 +11,8 @@ from prose import formulaic, varied
 from synthsieve.checks.base import Setup
 from synthsieve.checks.diversity import DiversityCheck, DiversityOptions, sample
 from synthsieve.corpus import ReadOptions, open_corpus
-from synthsieve.devices import Devices
 from synthsieve.errors import UsageError
+from synthsieve.support.devices import Devices
 
 
 def prepare(**options):

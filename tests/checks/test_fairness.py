@@ -10,9 +10,10 @@ from scipy.stats import chisquare
 
 from synthsieve import SieveError, merge_run, scan
 from synthsieve.checks.base import Setup
-from synthsieve.checks.fairness import FairnessCheck, FairnessOptions, audit_fairness
+from synthsieve.checks.fairness import FairnessCheck, FairnessOptions
+from synthsieve.commands.fairness import audit_fairness
 from synthsieve.corpus.batch import STRINGS, Batch
-from synthsieve.devices import Devices
+from synthsieve.support.devices import Devices
 
 
 def table(**groups):

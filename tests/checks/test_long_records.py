@@ -11,7 +11,7 @@ import pytest
 import samples
 import synthsieve
 import tiny_models
-from synthsieve.checks.pii import candidates
+from synthsieve.privacy.personal import candidates
 
 MEGABYTES = 16
 SECRET = samples.prose(random.Random(1), 60)

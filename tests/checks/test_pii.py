@@ -11,11 +11,11 @@ from personal import CLEAN, MARKED, log_lines, unmarked
 from synthsieve import SieveError, merge_run, scan
 from synthsieve.checks.base import Setup
 from synthsieve.checks.pii import PiiCheck, PiiOptions
-from synthsieve.checks.pii.finder import Finder
-from synthsieve.checks.pii.validate import passes_luhn
 from synthsieve.corpus import ReadOptions, open_corpus
-from synthsieve.devices import Devices
+from synthsieve.privacy.personal.finder import Finder
+from synthsieve.privacy.personal.validate import passes_luhn
 from synthsieve.run.observe import observe
+from synthsieve.support.devices import Devices
 from synthsieve_kernels.texts import pack
 
 CASES = [(kind, *unmarked(marked)) for kind, cases in MARKED.items() for marked in cases]

@@ -1,7 +1,7 @@
 import pytest
 
 from synthsieve import SieveError, scan
-from synthsieve.masking import mask_corpus
+from synthsieve.commands.masking import mask_corpus
 
 
 def test_names_are_found_to_the_end_of_a_long_text():

@@ -265,7 +265,10 @@ def test_sensitive_keys_and_ids_stay_out_of_findings(tmp_path):
     findings = synthsieve.scan(
         write_lines(tmp_path / "a.jsonl", records), checks="verbatim,poisoning", terms=[secret]
     ).findings
-    assert findings.filter(check="poisoning")["id", "field"].row(0) == (None, "notes.<key>")
+    assert findings.filter(check="poisoning")["id", "field"].row(0) == (
+        None,
+        "<key>",
+    )
     assert secret not in findings.write_csv()
 
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import synthsieve
 from synthsieve import UsageError
-from synthsieve.demo import REFERENCE
+from synthsieve.commands.demo import REFERENCE
 from synthsieve.run.request import ScanRequest
 
 SECRET, OTHER_SECRET = list(REFERENCE.values())[:2]

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from xopen import xopen
 
-from synthsieve.corpus.embedded import unescaped
+from synthsieve.corpus.content.embedded import unescaped
 from synthsieve.corpus.fields import is_text
 from synthsieve.corpus.options import MAX_RECORD_BYTES
 from synthsieve_kernels.normalise import normalise

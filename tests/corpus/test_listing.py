@@ -22,8 +22,8 @@ from pyftpdlib.servers import FTPServer
 import synthsieve
 from synthsieve import SieveError, UsageError
 from synthsieve.cli import cli
+from synthsieve.commands.demo import REFERENCE
 from synthsieve.corpus import open_corpus
-from synthsieve.demo import REFERENCE
 from synthsieve.run import scan as scanning
 
 SECRET = next(iter(REFERENCE.values()))
@@ -183,7 +183,7 @@ def test_a_folder_that_ftp_does_not_list_makes_the_run_incomplete(write, ftp, pa
 
 def test_an_unreadable_subfolder_is_named_with_its_cause():
     program = """
-import os, sys, fsspec.implementations.local, synthsieve.corpus.remote
+import os, sys, fsspec.implementations.local, synthsieve.corpus.inputs.remote
 from synthsieve.corpus import open_corpus
 open_corpus("file://" + sys.argv[1])
 if os.geteuid() == 0:

@@ -6,8 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from synthsieve.corpus import ReadOptions
-from synthsieve.corpus.rewrite import json_records, output_names, rewrite_file, with_json_records
-from synthsieve.corpus.sources import find_files
+from synthsieve.corpus.inputs.sources import find_files
+from synthsieve.corpus.writing.rewrite import json_records, output_names, rewrite_file, with_json_records
 from synthsieve.errors import SieveError
 
 

@@ -8,10 +8,10 @@ import pytest
 from outcomes import outcome, scan_as_tasks
 from prose import varied
 from synthsieve import merge_run, scan
+from synthsieve.commands.filtering.job import filter_run
 from synthsieve.corpus import Corpus, open_corpus
 from synthsieve.errors import SieveError
-from synthsieve.filtering.job import filter_run
-from synthsieve.folders import new_folder, read_output, write_manifest
+from synthsieve.support.folders import new_folder, read_output, write_manifest
 
 s3fs = pytest.importorskip("s3fs")
 moto_server = pytest.importorskip("moto.server")

@@ -13,7 +13,7 @@ from xopen import xopen
 import naive
 import synthsieve
 from synthsieve.cli.filter import command as filter_command
-from synthsieve.filtering.job import FOLDERS
+from synthsieve.commands.filtering.job import FOLDERS
 
 
 def words(seed, count):

@@ -15,7 +15,7 @@ from synthsieve import SieveError
 from synthsieve.index.semantic import model
 from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.thorough import nearest_windows
-from synthsieve.threads import one_torch_thread
+from synthsieve.support.threads import one_torch_thread
 
 TEXTS = [samples.prose(random.Random(seed), 12) for seed in range(300)]
 

@@ -57,9 +57,14 @@ def test_texts_seeds_and_vectors_do_not_depend_on_the_cutting(tmp_path, shrink):
     shrink()
     cut = synthsieve.build_index(reference, tmp_path / "cut", threads=2, **options)
     assert cut.reference.sources.equals(whole.reference.sources)
+    assert pl.read_parquet(cut.path / "records.parquet").equals(pl.read_parquet(whole.path / "records.parquet"))
     assert len(cut.sharing.blocks)
     ours, theirs = (
-        {name: digest for name, digest in index.manifest["digests"].items() if not re.search("sources|values", name)}
+        {
+            name: digest
+            for name, digest in index.manifest["digests"].items()
+            if not re.search("records|sources|values", name)
+        }
         for index in (cut, whole)
     )
     assert ours == theirs

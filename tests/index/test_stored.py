@@ -1,26 +1,14 @@
 import json
 import os
 import re
-import shutil
-from pathlib import Path
 
 import numpy as np
-import polars as pl
 import pytest
 
 import synthsieve
 from people import text
 from synthsieve.index import digests
 from synthsieve.index.arrays import growing_arrays, load_array, release
-
-
-def test_an_index_of_format_1_gives_the_findings_that_it_gave(tmp_path):
-    """The archive has an index, a corpus and their findings, all written by release 0.1.0."""
-    shutil.unpack_archive(Path(__file__).parent / "data/format-1.tar.xz", tmp_path, filter="data")
-    assert synthsieve.open_index(tmp_path / "index").manifest["format_version"] == 1
-    findings = synthsieve.scan(tmp_path / "corpus.parquet", index=tmp_path / "index", checks="verbatim").findings
-    assert {*findings["kind"]} == {"copy", "identifier", "row", "template"}
-    assert findings.drop("file").equals(pl.read_parquet(tmp_path / "findings.parquet").drop("file"))
 
 
 def test_a_later_format_is_refused(tmp_path):

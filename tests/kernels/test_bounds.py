@@ -12,7 +12,7 @@ import awkward
 import naive
 import synthsieve
 from synthsieve.checks.paraphrase.shortlist import REACH
-from synthsieve.corpus.json_content import json_content
+from synthsieve.corpus.content.json import json_content
 from synthsieve.corpus.options import ReadOptions
 from synthsieve_kernels.bleu.spans import spans_of
 from synthsieve_kernels.bleu.tokens import tokenise

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import naive
-from synthsieve.similarity import ratio
+from synthsieve.metrics.similarity import ratio
 from synthsieve_kernels.ratio.blocks import NO_LIMIT, matching_blocks
 
 ALPHABETS = ["a", "ab", "abcd", "etaoin shrdlu", "😀😁é中a", "".join(map(chr, range(0x4E00, 0x5200)))]
@@ -127,7 +127,7 @@ def test_a_work_limit_never_gives_wrong_blocks():
 
 
 def test_ratio_does_not_import_polars():
-    code = "import sys, synthsieve.similarity; sys.exit('polars' in sys.modules)"
+    code = "import sys, synthsieve.metrics.similarity; sys.exit('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

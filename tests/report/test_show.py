@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import synthsieve
-from synthsieve.corpus.unchanged import Changed
+from synthsieve.corpus.inputs.unchanged import Changed
 from synthsieve.report.differences import marked
 from synthsieve.report.evidence import Evidence, Passage
 from synthsieve.report.show import show_run

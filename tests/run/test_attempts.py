@@ -14,10 +14,10 @@ import synthsieve
 from outcomes import outcome
 from synthsieve import SieveError, merge_run
 from synthsieve.audit.verify import verify_log
-from synthsieve.folders import new_folder, write_manifest
 from synthsieve.run import scan as runner
 from synthsieve.run.job import Job
 from synthsieve.run.request import ScanRequest
+from synthsieve.support.folders import new_folder, write_manifest
 
 
 @pytest.fixture(autouse=True)
@@ -145,7 +145,7 @@ def test_a_run_folder_within_the_input_changes_nothing(corpus):
 
 
 def test_a_link_that_leads_to_a_twin_is_a_change(monkeypatch):
-    monkeypatch.setattr("synthsieve.corpus.listing.stamp_of", lambda _: "written in one tick of the clock")
+    monkeypatch.setattr("synthsieve.corpus.inputs.listing.stamp_of", lambda _: "written in one tick of the clock")
     seen = []
     for name in "bc":
         Path(name).write_text(name)

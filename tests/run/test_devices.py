@@ -4,8 +4,10 @@ import pytest
 import torch
 
 import synthsieve
-from synthsieve import SieveError, UsageError, demo, devices
-from synthsieve.devices import Devices, allowed_threads, cgroup_quotas
+from synthsieve import SieveError, UsageError
+from synthsieve.commands import demo
+from synthsieve.support import devices
+from synthsieve.support.devices import Devices, allowed_threads, cgroup_quotas
 
 ON_CARD = torch.cuda.is_available()
 
@@ -47,7 +49,7 @@ def assert_falls_back(cause, caplog):
 def test_a_card_that_torch_lists_but_cannot_use_means_the_cpu(driver, monkeypatch, caplog):
     monkeypatch.setattr(devices, "visible_gpus", lambda: ["cuda:99"])
     assert_falls_back("cuda:99 cannot be used", caplog)
-    monkeypatch.setattr("synthsieve.bleu._GPU_BYTES_PER_THREAD", 0)
+    monkeypatch.setattr("synthsieve.metrics.bleu._GPU_BYTES_PER_THREAD", 0)
     assert synthsieve.self_bleu(["a b c d", "a b c d"], device="auto").tolist() == [1, 1]
 
 
@@ -123,6 +125,6 @@ def test_cgroup_quotas(groups, files, quotas, tmp_path):
 def test_two_of_sixteen_cores(monkeypatch):
     monkeypatch.setattr("os.cpu_count", lambda: 16)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {3, 9})
-    monkeypatch.setattr("synthsieve.devices.cgroup_quotas", lambda _: [])
+    monkeypatch.setattr("synthsieve.support.devices.cgroup_quotas", lambda _: [])
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "8")
     assert allowed_threads() == 2

@@ -18,12 +18,12 @@ from click.testing import CliRunner
 
 import synthsieve
 from synthsieve.cli import cli
-from synthsieve.folders import new_folder, scratch_folder, write_manifest
+from synthsieve.support.folders import new_folder, scratch_folder, write_manifest
 
 # It dies once its whole output stands in the draft.
 KILLED = """
-import signal, synthsieve.cli, synthsieve.folders.drafts
-synthsieve.folders.drafts._sealed = lambda *_: signal.raise_signal(signal.SIGKILL)
+import signal, synthsieve.cli, synthsieve.support.folders.drafts
+synthsieve.support.folders.drafts._sealed = lambda *_: signal.raise_signal(signal.SIGKILL)
 synthsieve.cli.main()
 """
 KILLED_AS_IT_SCANS = """
@@ -109,7 +109,7 @@ def test_a_running_job_keeps_its_folders(can_lock, monkeypatch):
 def test_a_folder_of_another_machine_stays_until_it_has_been_idle_for_a_week(monkeypatch):
     """Where each machine has locks of its own, a running job's lock looks free from here."""
     with monkeypatch.context() as patch:
-        patch.setattr("synthsieve.folders.scratch._machine_names", lambda: [b"another"])
+        patch.setattr("synthsieve.support.folders.scratch._machine_names", lambda: [b"another"])
         abandon()
     [folder] = leftovers()
     with scratch_folder():

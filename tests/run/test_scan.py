@@ -6,7 +6,7 @@ import pytest
 
 import synthsieve
 from synthsieve import SieveError, UsageError
-from synthsieve.run.findings import FINDINGS
+from synthsieve.results.findings import FINDINGS
 
 CHECKS = "verbatim,diversity"
 

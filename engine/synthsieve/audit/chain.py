@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.folders import is_url
+from synthsieve.support.folders import is_url
 
 FORMAT_VERSION = 1
 MAX_LINE_BYTES = 1 << 20

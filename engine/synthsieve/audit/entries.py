@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from synthsieve import __version__
 from synthsieve.audit.chain import append
-from synthsieve.urls import is_url, made_public
+from synthsieve.support.urls import is_url, made_public
+from synthsieve.support.version import __version__
 
 AUDIT_FILE = "audit.jsonl"
 

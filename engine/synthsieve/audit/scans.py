@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from synthsieve.audit.entries import record
-from synthsieve.run.findings import FINDINGS_FILE, RESULTS
-from synthsieve.run.items import ITEM_FILES
+from synthsieve.results.findings import FINDINGS_FILE, RESULTS
+from synthsieve.results.items import ITEM_FILES
 
 # The entry's name for each key of the summary that it repeats.
 FROM_SUMMARY = {

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from synthsieve.errors import SieveError
-from synthsieve.folders import file_system, is_url, remote_errors
+from synthsieve.support.folders import file_system, is_url, remote_errors
 
 _NOT_A_FILE = -1  # in place of the size of a pipe, a device, or a link to a folder or to nothing
 

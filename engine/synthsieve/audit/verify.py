@@ -14,7 +14,7 @@ from synthsieve.audit.entries import AUDIT_FILE, output_place, stands_for
 from synthsieve.audit.scans import FROM_SUMMARY
 from synthsieve.audit.seal import breaches, digest_at
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.folders import FILTER_FILE, SHARDS_MANIFEST, SUMMARY_FILE, entries_in, is_url, read_output
+from synthsieve.support.folders import FILTER_FILE, SHARDS_MANIFEST, SUMMARY_FILE, entries_in, is_url, read_output
 
 _MANIFESTS = (SUMMARY_FILE, FILTER_FILE, SHARDS_MANIFEST)
 _LOGGED_FORMATS = tuple(f"synthsieve-{kind}" for kind in ("run", "filtered corpus", "mix", "usage"))

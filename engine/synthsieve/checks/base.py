@@ -14,8 +14,8 @@ import polars as pl
 
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.options import ReadOptions
-from synthsieve.devices import Devices
 from synthsieve.privacy.labels import SPANS
+from synthsieve.support.devices import Devices
 
 if TYPE_CHECKING:
     from synthsieve.checks.verbatim.judge import CopyJudge

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from synthsieve.columns import ints
+from synthsieve.support.columns import ints
 from synthsieve_kernels.texts import Ints
 
 _STRING = 32  # a place is `string << _STRING | code point`

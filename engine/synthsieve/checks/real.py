@@ -8,14 +8,14 @@ from typing import Literal, TypeVar
 
 import polars as pl
 
-from synthsieve.checks.diversity.generated import generated_parts
 from synthsieve.corpus import ReadOptions, covers, open_corpus, paths
 from synthsieve.corpus.batch import Batch
-from synthsieve.corpus.sources import Inputs
-from synthsieve.corpus.unscanned import BLOCKING
+from synthsieve.corpus.content.unscanned import BLOCKING
+from synthsieve.corpus.generated import generated_parts
+from synthsieve.corpus.inputs.sources import Inputs
+from synthsieve.corpus.workers import BATCH_BYTES, map_batches
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.index.table import column_name
-from synthsieve.run.workers import BATCH_BYTES, map_batches
 
 Result = TypeVar("Result")
 

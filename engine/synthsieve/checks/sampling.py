@@ -7,7 +7,7 @@ still holds as a quota shrinks, as long as it never grows again.
 import numpy as np
 import polars as pl
 
-from synthsieve.columns import ints
+from synthsieve.support.columns import ints
 from synthsieve_kernels.bleu.spans import hash_places
 from synthsieve_kernels.bleu.tokens import Hashes
 from synthsieve_kernels.texts import Ints

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from synthsieve.columns import Flags, to_column, to_texts
 from synthsieve.errors import SieveError
 from synthsieve.index.table import by_value, column_name
-from synthsieve.values import as_text
+from synthsieve.support.columns import Flags, to_column, to_texts
+from synthsieve.support.values import as_text
 from synthsieve_kernels.bleu.spans import hash_spans, spans_of
 from synthsieve_kernels.normalise import normalise
 

@@ -13,9 +13,9 @@ from importlib import import_module
 
 import click
 
-from synthsieve import __version__
 from synthsieve.cli.shared import Commands
-from synthsieve.folders import remove_own_scratch
+from synthsieve.support.folders import remove_own_scratch
+from synthsieve.support.version import __version__
 
 _MODULES = [import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

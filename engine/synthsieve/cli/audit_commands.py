@@ -46,7 +46,7 @@ def verify(log: str, head: str | None, summary: str | None) -> None:
 @hardware
 def replay(run: str, **options: Any) -> None:
     """Run the scan of RUN (a run folder, or a log) again and compare. Exits 3 if the results differ."""
-    from synthsieve.audit.replay import replay_scan
+    from synthsieve.run.replay import replay_scan
 
     result = replay_scan(run, **options)
     outcome = "other results" if result.differences else f"the same results, with the verdict {result.decision}"

@@ -33,8 +33,8 @@ def command(
     corpus: tuple[str, ...], reference: tuple[str, ...], device: tuple[str, ...], as_json: bool, **options: Any
 ) -> None:
     """Measure speed, memory and recall on this machine, with CORPUS or with made-up text."""
-    from synthsieve.bench.job import run_bench
-    from synthsieve.bench.terminal import describe_bench
+    from synthsieve.commands.bench.job import run_bench
+    from synthsieve.commands.bench.terminal import describe_bench
     from synthsieve.corpus import paths
 
     given = paths(*corpus) or None

@@ -17,7 +17,7 @@ _SLOW_SECONDS = 10
 @click.option("--overwrite", is_flag=True, help="Replace an earlier demo there.")
 def command(output: str | None, overwrite: bool) -> None:
     """Make a small sample, scan it, and show what was found."""
-    from synthsieve.demo import REFERENCE, run_demo, sample_records
+    from synthsieve.commands.demo import REFERENCE, run_demo, sample_records
     from synthsieve.report.show import show_run
 
     result = run_demo(output or tempfile.mkdtemp(prefix="synthsieve-demo-"), overwrite=overwrite)

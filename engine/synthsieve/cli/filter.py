@@ -4,8 +4,8 @@ import click
 
 from synthsieve.cli.audit import audit_log
 from synthsieve.cli.shared import output, run_folder
+from synthsieve.commands.review.terminal import describe_decisions
 from synthsieve.report.words import printable
-from synthsieve.review.terminal import describe_decisions
 
 
 @click.command("filter", short_help="Split a scanned corpus into accepted, review and rejected.")

@@ -26,8 +26,8 @@ from synthsieve.report.terminal import printable
 @hardware
 def command(corpus: tuple[str, ...], output: str, **options: Any) -> None:
     """Write CORPUS again in its own format, with the personal data in every field redacted or under pseudonyms."""
+    from synthsieve.commands.masking import mask_corpus
     from synthsieve.corpus import paths
-    from synthsieve.masking import mask_corpus
 
     result = mask_corpus(paths(*corpus), output, **options)
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in result.found.items()) or "nothing"

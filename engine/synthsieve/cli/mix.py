@@ -34,8 +34,8 @@ _REASONS = {
 @audit_log
 def command(real: tuple[str, ...], synthetic: tuple[str, ...], **options: Any) -> None:
     """Check that enough of a training mix is verified real data, by records and by text size."""
+    from synthsieve.commands.mixing.job import check_mix
     from synthsieve.corpus import paths
-    from synthsieve.mixing.job import check_mix
 
     result = check_mix(paths(*real), paths(*synthetic), **options)
     click.echo(_describe(result.summary, printable(options["output"])))

@@ -21,7 +21,7 @@ def command(run: str, output: str | None, show: tuple[str, ...], **options: Any)
     """Export the decisions that RUN awaits, for a spreadsheet and then `filter --decisions`."""
     if (output is None) != bool(show):
         raise click.UsageError("give either -o FILE or --show ITEM")
-    from synthsieve.review.export import export_review
+    from synthsieve.commands.review.export import export_review
 
     if output is None:
         _show(run, show)
@@ -44,8 +44,8 @@ def command(run: str, output: str | None, show: tuple[str, ...], **options: Any)
 
 
 def _show(run: str, names: tuple[str, ...]) -> None:
+    from synthsieve.commands.review.export import show_items
     from synthsieve.report.show import describe_evidence
-    from synthsieve.review.export import show_items
 
     evidence = show_items(run, names)
     for one in evidence:

@@ -27,8 +27,8 @@ from synthsieve.report.terminal import describe_selftest
 @hardware
 def command(corpus: tuple[str, ...], index: tuple[str, ...], checks: str | None, as_json: bool, **options: Any) -> None:
     """Plant edited passages of the reference in text from CORPUS, and report how many are found."""
+    from synthsieve.commands.selftest import run_selftest
     from synthsieve.corpus import paths
-    from synthsieve.selftest import run_selftest
 
     figures = run_selftest(index, paths(*corpus) if corpus else None, checks=checks or "verbatim", **options).figures
     click.echo(json.dumps(figures, indent=2) if as_json else describe_selftest(figures))

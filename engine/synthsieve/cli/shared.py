@@ -15,13 +15,13 @@ import click
 from synthsieve.checks import CHECKS, DEFAULT_CHECKS
 from synthsieve.cli.audit import audit_log
 from synthsieve.cli.values import Count, finished_run, joined, output_place, refuse_indexes
-from synthsieve.devices import allowed_threads, pool_sizes
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.progress import JsonLines, log, logs_json
 from synthsieve.report.terminal import describe_scan, printable
+from synthsieve.support.devices import allowed_threads, pool_sizes
+from synthsieve.support.progress import JsonLines, log, logs_json
 
 if TYPE_CHECKING:
-    from synthsieve.run.result import ScanResult
+    from synthsieve.results.result import ScanResult
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

@@ -37,7 +37,7 @@ def command(run: str, everything: bool, limit: int, checks: str | None, **option
     In colour, the words that differ from the reference are underlined. Otherwise they are in [square brackets], and the
     match is in «guillemets».
     """
-    from synthsieve.corpus.unchanged import Changed
+    from synthsieve.corpus.inputs.unchanged import Changed
     from synthsieve.report.show import describe_position, show_run
 
     named = [name.strip() for name in checks.split(",")] if checks else []

@@ -55,8 +55,8 @@ def command(
     corpus: tuple[str, ...], prompt_template: str | None, prompt: str | None, mapped: tuple[str, ...], **options: Any
 ) -> None:
     """Write CORPUS again, in its own format, with provenance fields in every record."""
+    from synthsieve.commands.stamping.job import stamp_corpus
     from synthsieve.corpus import paths
-    from synthsieve.provenance.stamp import stamp_corpus
 
     if prompt is not None and prompt_template is not None:
         raise UsageError("give --prompt or --prompt-template, not both")

@@ -6,8 +6,8 @@ import click
 
 from synthsieve.cli.shared import device, scanning, show_scan, with_paths
 from synthsieve.cli.values import Count
-from synthsieve.progress import log
 from synthsieve.report.terminal import printable
+from synthsieve.support.progress import log
 
 _COUNT = Count(1)
 _tasks = click.option("--tasks", type=_COUNT, help="How many tasks.  [default: one for each GB of input]")

@@ -33,9 +33,9 @@ def _mapping(_context: click.Context, _option: click.Parameter, given: tuple[str
 @audit_log
 def command(log: tuple[str, ...], **options: Any) -> None:
     """Score each client in an API's LOG for signs of distillation."""
+    from synthsieve.commands.usage.job import score_usage
+    from synthsieve.commands.usage.terminal import describe_usage
     from synthsieve.corpus import paths
-    from synthsieve.usage.job import score_usage
-    from synthsieve.usage.terminal import describe_usage
 
     result = score_usage(paths(*log), **options)
     click.echo(describe_usage(result.summary, options["output"]))

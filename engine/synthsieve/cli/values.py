@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from synthsieve.errors import SieveError
-from synthsieve.folders import holds_only_results, is_url, plain_place
+from synthsieve.support.folders import holds_only_results, is_url, plain_place
 
 
 class Count(click.ParamType):  # type: ignore[type-arg]  # older releases of click take no argument

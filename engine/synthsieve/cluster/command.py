@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from synthsieve.cluster.task_number import MOST_TASKS
 from synthsieve.errors import UsageError
-from synthsieve.folders import plain_place, require_utf8
-from synthsieve.progress import logs_json
 from synthsieve.run.attempts import option_name, prepare_unless_finished
 from synthsieve.run.job import Job
 from synthsieve.run.plan import announce, make_plan, planned_tasks
 from synthsieve.run.request import ScanRequest
 from synthsieve.run.scan import job_scratch, require_shared
 from synthsieve.run.store import open_store
+from synthsieve.run.task_number import MOST_TASKS
+from synthsieve.support.folders import plain_place, require_utf8
+from synthsieve.support.progress import logs_json
 
 _BYTES_PER_TASK = 1 << 30
 _MOST_BY_DEFAULT = 1000

@@ -7,9 +7,9 @@ from typing import Any
 from synthsieve.cluster.command import log_format, require_task_count, scan_arguments
 from synthsieve.corpus import Source
 from synthsieve.errors import UsageError
-from synthsieve.folders import is_url
-from synthsieve.progress import log
 from synthsieve.run.request import ScanRequest
+from synthsieve.support.folders import is_url
+from synthsieve.support.progress import log
 
 _WRONG_USAGE = 2
 

@@ -12,12 +12,12 @@ from typing import Any
 
 from synthsieve.cluster.command import plan_tasks, scan_arguments
 from synthsieve.corpus import Source
-from synthsieve.devices import allowed_threads, pool_sizes
 from synthsieve.errors import SieveError
-from synthsieve.progress import log, progress
+from synthsieve.results.result import ScanResult
 from synthsieve.run.request import ScanRequest
-from synthsieve.run.result import ScanResult
 from synthsieve.run.scan import job_scratch, merge_run, scan
+from synthsieve.support.devices import allowed_threads, pool_sizes
+from synthsieve.support.progress import log, progress
 
 _TASKS_PER_WORKER = 2
 _MOST_THREADS = 8

@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from synthsieve.columns import ints, to_texts
+from synthsieve.corpus.content.unscanned import Unscanned
 from synthsieve.corpus.fields import are_phrases
-from synthsieve.corpus.strings import Numbers, coded
-from synthsieve.corpus.unscanned import Unscanned
 from synthsieve.errors import OR_ALLOW
+from synthsieve.support.columns import Numbers, coded, ints, to_texts
 from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.texts import Ints, Texts
 

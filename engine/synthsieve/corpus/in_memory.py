@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from synthsieve.corpus import ReadOptions
-from synthsieve.corpus.assemble import Piece, assemble
 from synthsieve.corpus.batch import STRINGS, Batch
 from synthsieve.corpus.chunks import JsonChunk
-from synthsieve.corpus.embedded import unescaped
-from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.content.assemble import Piece, assemble
+from synthsieve.corpus.content.embedded import unescaped
+from synthsieve.corpus.inputs.files import DataFile
+from synthsieve.corpus.inputs.records import as_json
 from synthsieve.corpus.options import MAX_RECORD_BYTES
-from synthsieve.corpus.records import as_json
 
 _RECORDS = DataFile("<records>", None, 0, "json")
 _KEPT_SIZES = 16

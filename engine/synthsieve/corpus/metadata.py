@@ -13,9 +13,9 @@ import pyarrow as pa
 
 from synthsieve.corpus.chunks import Damaged
 from synthsieve.corpus.fields import is_text
-from synthsieve.corpus.files import DataFile
-from synthsieve.corpus.streams import compression_of, head, through
-from synthsieve.folders import is_url
+from synthsieve.corpus.inputs.files import DataFile
+from synthsieve.corpus.inputs.streams import compression_of, head, through
+from synthsieve.support.folders import is_url
 
 PLACE = "<metadata"  # how the `field` of a finding in metadata starts
 STATE_FILE, INFO_FILE, SPLITS_FILE = "state.json", "dataset_info.json", "dataset_dict.json"

@@ -8,14 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from synthsieve.corpus.assemble import Piece, assemble
 from synthsieve.corpus.batch import Batch, Unreadable
 from synthsieve.corpus.chunks import Chunk, Damaged, Request, TableChunk
-from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.content.assemble import Piece, assemble
+from synthsieve.corpus.content.token_ids import load_tokenizer
 from synthsieve.corpus.formats import read_chunks
+from synthsieve.corpus.inputs.files import DataFile
+from synthsieve.corpus.inputs.sources import Source, find_files
 from synthsieve.corpus.options import ReadOptions
-from synthsieve.corpus.sources import Source, find_files
-from synthsieve.corpus.token_ids import load_tokenizer
 from synthsieve.corpus.units import Unit, cut_units
 from synthsieve.errors import SieveError
 

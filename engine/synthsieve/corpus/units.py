@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import Any
 
 from synthsieve.corpus.chunks import Lines
-from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.inputs.files import DataFile
+from synthsieve.corpus.inputs.streams import compression_of, is_utf8
 from synthsieve.corpus.options import ReadOptions
-from synthsieve.corpus.streams import compression_of, is_utf8
 
 _FEWEST_LINE_UNITS = 8  # cutting JSON Lines takes a pass over the file, which one task repays only by resuming
 

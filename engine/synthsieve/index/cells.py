@@ -8,18 +8,18 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from synthsieve.columns import to_column, to_texts
 from synthsieve.corpus import Corpus, ReadOptions, Source, open_corpus
 from synthsieve.corpus.batch import RECORDS, STRINGS, Batch
+from synthsieve.corpus.coverage import not_scanned
 from synthsieve.corpus.fields import are_phrases, generic
-from synthsieve.corpus.sources import added_meanwhile, settled, to_list_again
+from synthsieve.corpus.inputs.sources import added_meanwhile, settled, to_list_again
+from synthsieve.corpus.tally import Tally, tally_batch
+from synthsieve.corpus.workers import BATCH_BYTES, map_batches
 from synthsieve.errors import OR_ALLOW, SieveError
 from synthsieve.index.shapes import codes_within
-from synthsieve.progress import progress
-from synthsieve.run.coverage import not_scanned
-from synthsieve.run.tally import Tally, tally_batch
-from synthsieve.run.workers import BATCH_BYTES, map_batches
-from synthsieve.values import as_text
+from synthsieve.support.columns import to_column, to_texts
+from synthsieve.support.progress import progress
+from synthsieve.support.values import as_text
 from synthsieve_kernels.copies.rule import text_sizes
 from synthsieve_kernels.copies.table import MOST_BYTES
 from synthsieve_kernels.normalise import normalise

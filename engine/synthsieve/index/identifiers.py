@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from synthsieve.columns import to_texts
 from synthsieve.index.arrays import load_array, save_arrays
 from synthsieve.index.prose import prose_of
 from synthsieve.index.reference import Reference, Segment, some_texts
 from synthsieve.index.roles import CATEGORY, IDENTIFIER, PROSE, SHORT
 from synthsieve.index.shapes import LEAST_BYTES, codes_within, is_date, is_measure
+from synthsieve.support.columns import to_texts
 from synthsieve_kernels.characters import token_classes
 from synthsieve_kernels.copies.landmarks import Side, find_landmarks, original_spans
 from synthsieve_kernels.copies.sharing import LEAST_HOLDERS

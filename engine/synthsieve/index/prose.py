@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-from synthsieve.columns import ints, to_texts
 from synthsieve.index.arrays import growing_arrays, save_arrays
 from synthsieve.index.reference import Reference, Segment
 from synthsieve.index.roles import PROSE
 from synthsieve.index.sharing import build_sharing, text_identities
+from synthsieve.support.columns import ints, to_texts
 from synthsieve_kernels.copies.landmarks import find_landmarks
 from synthsieve_kernels.normalise import folding
 from synthsieve_kernels.texts import PADDING

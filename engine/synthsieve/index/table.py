@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from synthsieve.columns import to_texts
 from synthsieve.index.arrays import load_array, save_arrays
 from synthsieve.index.roles import LONG
+from synthsieve.support.columns import to_texts
 from synthsieve_kernels.records.rows import EMPTY, HALVES, UNKNOWN, Codes, Floats, Table
 from synthsieve_kernels.records.values import text_keys
 from synthsieve_kernels.texts import Ints

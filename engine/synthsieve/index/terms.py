@@ -2,20 +2,19 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any, cast
 
 import polars as pl
 
-from synthsieve.columns import to_column, to_texts
 from synthsieve.corpus import Paths, Source
-from synthsieve.corpus.held import has_splits, is_list, is_series, only_column, values_of
-from synthsieve.corpus.streams import BOM, holds_utf8, is_utf8, not_encoded
-from synthsieve.corpus.strings import without_surrogates
+from synthsieve.corpus.content.strings import without_surrogates
+from synthsieve.corpus.inputs.held import has_splits, is_list, is_series, only_column, values_of
+from synthsieve.corpus.inputs.streams import BOM, holds_utf8, is_utf8, not_encoded
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.policy import Policy
+from synthsieve.support.columns import to_column, to_texts
 from synthsieve_kernels.normalise import normalise
 
 # A file, or a list or column that holds `Path` objects for files and strings for the terms themselves.
@@ -47,12 +46,12 @@ def _term(value: Any) -> str | Path:
     return without_surrogates(str(value))
 
 
-def read_terms(terms: Terms, policy: Policy, encoding: str) -> tuple[pl.DataFrame | None, list[dict[str, Any]]]:
+def read_terms(terms: Terms, checks: Sequence[str], encoding: str) -> tuple[pl.DataFrame | None, list[dict[str, Any]]]:
     """`plain` and `reference_id` (file and line) of each term, and the summary's account of the files."""
     items = term_items(terms)
     if not items:
         return None, []
-    if "verbatim" not in policy.checks:
+    if "verbatim" not in checks:
         raise UsageError("--terms needs the verbatim check; add it to --checks")
     lists = {str(item): _read(item, encoding) for item in items if isinstance(item, Path)}
     if given := [item for item in items if isinstance(item, str)]:

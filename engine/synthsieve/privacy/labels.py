@@ -42,8 +42,9 @@ def sensitive_keys(paths: Iterable[str], finders: Sequence[SpanFinder] = ()) -> 
     texts = pl.Series(sorted(paths), dtype=pl.String)
     spans = sensitive_spans(texts, "", finders).filter(~pl.col("ordinary")).select("text", "start", "end").rows()
     steps = texts.str.extract_all(_STEP).explode().drop_nulls().unique()
-    steps = steps.filter(steps.str.contains(_CAPITALISED_PAIR))  # `max_price` is no person
-    if people := set(steps.filter(name_people(steps))):
+    capitalised = steps.filter(steps.str.contains(_CAPITALISED_PAIR))  # `max_price` is no person
+    addresses = steps.filter(steps.str.contains(r"\w@\p{L}"))  # a path may have been cut at an address's dot
+    if people := {*capitalised.filter(name_people(capitalised)), *addresses}:
         for number in texts.str.contains_any(list(people)).arg_true():
             spans += [(number, *step.span()) for step in re.finditer(_STEP, texts[number]) if step[0] in people]
     keys: dict[str, tuple[int, int]] = {}
@@ -95,7 +96,7 @@ def _personal_spans(texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
     suspects = texts.str.contains(_MAY_BE_PERSONAL).arg_true()
     if suspects.is_empty():
         return SPANS.to_frame()
-    from synthsieve.checks.pii.spans import pattern_hits
+    from synthsieve.privacy.personal.spans import pattern_hits
 
     texts, fields = texts.gather(suspects), fields.gather(suspects)
     spans = spans_of_hits(pl.concat((_default_finder()(texts, fields), pattern_hits(texts, "", _LOOKS_PERSONAL))))
@@ -104,8 +105,8 @@ def _personal_spans(texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
 
 @cache
 def _default_finder() -> SpanFinder:
-    from synthsieve.checks.pii.finder import Finder
-    from synthsieve.checks.pii.options import PiiOptions
-    from synthsieve.devices import Devices
+    from synthsieve.privacy.personal.finder import Finder
+    from synthsieve.privacy.personal.options import PiiOptions
+    from synthsieve.support.devices import Devices
 
     return Finder(PiiOptions(), Devices("cpu")).find

@@ -14,10 +14,10 @@ import numpy as np
 import polars as pl
 
 from synthsieve.errors import UsageError
-from synthsieve.forks import refuse_after_fork
 from synthsieve.provenance.fields import PROMPT_HASH, REQUIRED, TEMPERATURE, TIMESTAMP, faults
-from synthsieve.times import parse_times
-from synthsieve.values import parse_numbers, parse_truths
+from synthsieve.support.forks import refuse_after_fork
+from synthsieve.support.times import parse_times
+from synthsieve.support.values import parse_numbers, parse_truths
 
 _FRACTIONS, _WHOLE = (TEMPERATURE, "generation_top_p", "dp_epsilon"), ("seed", "generation_number")
 

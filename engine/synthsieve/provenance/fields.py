@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from synthsieve.times import parse_times, time_faults
-from synthsieve.toml_files import hint
-from synthsieve.values import as_text, parse_numbers, parse_truths, stated
+from synthsieve.support.times import parse_times, time_faults
+from synthsieve.support.toml_files import hint
+from synthsieve.support.values import as_text, parse_numbers, parse_truths, stated
 
 MODEL, VERSION = GENERATOR = ("generator_model_id", "generator_model_version")
 TEMPERATURE, PROMPT_HASH, TIMESTAMP = "generation_temperature", "generation_prompt_hash", "generation_timestamp"

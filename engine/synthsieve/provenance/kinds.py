@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.corpus.batch import Batch
-from synthsieve.values import as_text, is_blank, stated
+from synthsieve.support.values import as_text, is_blank, stated
 from synthsieve_kernels.texts import Ints
 
 MOST_LISTED = 100

@@ -11,9 +11,9 @@ from typing import Any
 
 from synthsieve.errors import SieveError
 from synthsieve.provenance.terms import Terms, read_terms
-from synthsieve.times import read_date
-from synthsieve.toml_files import read_toml, refuse_other_keys
-from synthsieve.values import is_blank
+from synthsieve.support.times import read_date
+from synthsieve.support.toml_files import read_toml, refuse_other_keys
+from synthsieve.support.values import is_blank
 
 FORMAT_VERSION = 1
 STATUSES = ("active", "superseded", "deprecated")

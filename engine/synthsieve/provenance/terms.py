@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from synthsieve.toml_files import hint
+from synthsieve.support.toml_files import hint
 
 
 class Terms(NamedTuple):

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from synthsieve.columns import ints, to_column
+from synthsieve.checks.several import index_number
 from synthsieve.corpus import Corpus, ReadOptions
 from synthsieve.corpus.batch import Batch
-from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.inputs.files import DataFile
+from synthsieve.corpus.inputs.naming import STAND_IN
+from synthsieve.corpus.inputs.unchanged import StoredFiles, Unavailable
 from synthsieve.corpus.metadata import PLACE, metadata_of
-from synthsieve.corpus.naming import STAND_IN
-from synthsieve.corpus.unchanged import StoredFiles, Unavailable
 from synthsieve.errors import SieveError
-from synthsieve.index.several import index_number
 from synthsieve.index.store import Index, open_index
 from synthsieve.report.originals import batches_of, unchanged, values_of
 from synthsieve.report.overview import REFERENCE_CHECKS
 from synthsieve.report.words import indexes_of
+from synthsieve.support.columns import ints, to_column
 from synthsieve_kernels.texts import slices
 
 _IN_METADATA = pl.col("row").is_null() & pl.col("field").str.starts_with(PLACE)

@@ -11,7 +11,7 @@ from synthsieve.report.evidence import Evidence
 from synthsieve.report.markup import Content, aside, badge, folded, rest, table, tag
 from synthsieve.report.overview import KIND, MOST_ROWS, Overview
 from synthsieve.report.words import clipped, counted, meaning_of, record_place, reference_place
-from synthsieve.run.findings import FINDINGS
+from synthsieve.results.findings import FINDINGS
 
 Gather = Callable[[pl.DataFrame], list[Evidence]]
 

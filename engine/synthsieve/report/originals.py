@@ -9,8 +9,8 @@ import polars as pl
 
 from synthsieve.corpus import Corpus, ReadOptions
 from synthsieve.corpus.batch import Batch
-from synthsieve.corpus.files import DataFile
-from synthsieve.corpus.unchanged import StoredFiles, Unavailable, refuse_changed
+from synthsieve.corpus.inputs.files import DataFile
+from synthsieve.corpus.inputs.unchanged import StoredFiles, Unavailable, refuse_changed
 
 _BATCH_BYTES = 2 << 20
 _WHOLE = 30_001  # code points of each value, where a whole record is shown: more than any `Extent` keeps

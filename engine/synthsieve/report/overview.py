@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from synthsieve.checks import CHECKS
-from synthsieve.run.findings import FINDINGS, RESULTS
+from synthsieve.results.findings import FINDINGS, RESULTS
 
 KIND = ("check", "kind", "action")
 REFERENCE_CHECKS = ("verbatim", "paraphrase")  # whose `reference_id` is a record of the index

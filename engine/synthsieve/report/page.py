@@ -33,7 +33,7 @@ from synthsieve.report.words import (
     size_of,
     unmatchable_in,
 )
-from synthsieve.run.findings import REPORT_FILE
+from synthsieve.results.findings import REPORT_FILE
 
 Summary = Mapping[str, Any]
 

@@ -14,15 +14,15 @@ import click
 import polars as pl
 
 from synthsieve.corpus import covers
-from synthsieve.corpus.unchanged import Unavailable
+from synthsieve.corpus.inputs.unchanged import Unavailable
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.folders import SUMMARY_FILE, read_output
 from synthsieve.index.store import Index, open_index
 from synthsieve.report.differences import Pieces, marked
 from synthsieve.report.evidence import Evidence, Extent, gather_evidence
 from synthsieve.report.overview import gravest_first, with_generators
 from synthsieve.report.words import counted, indexes_of, listed, printable, record_place, reference_place, review_step
-from synthsieve.run.findings import DISPOSITIONS_FILE, FINDINGS, FINDINGS_FILE, refusing_damage
+from synthsieve.results.findings import DISPOSITIONS_FILE, FINDINGS, FINDINGS_FILE, refusing_damage
+from synthsieve.support.folders import SUMMARY_FILE, read_output
 
 _NEEDED = {"verdict", "records", "checks", "inputs", "settings"}  # of a summary
 _INDENT = " " * 4

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from synthsieve.urls import without_credentials
+from synthsieve.errors import without_credentials
 
 MEANINGS = {
     "pass": "the checks that ran found nothing",

@@ -8,12 +8,12 @@ from typing import Any
 
 from synthsieve.audit.verify import verify_log
 from synthsieve.errors import SieveError
-from synthsieve.folders import SUMMARY_FILE, entries_in, read_output, refuse_unusable
-from synthsieve.progress import log
 from synthsieve.run.finish import number_ranges
 from synthsieve.run.job import Job
 from synthsieve.run.plan import JOB_FILE, Plan, earlier_jobs
 from synthsieve.run.store import Store, open_store, read_json, write_json
+from synthsieve.support.folders import SUMMARY_FILE, entries_in, read_output, refuse_unusable
+from synthsieve.support.progress import log
 
 Summary = dict[str, Any]
 

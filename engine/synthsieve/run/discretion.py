@@ -14,12 +14,14 @@ from typing import Any
 import polars as pl
 
 from synthsieve.checks.base import Check
+from synthsieve.checks.several import index_number
+from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.fields import are_phrases
-from synthsieve.corpus.files import DataFile
-from synthsieve.corpus.naming import are_sensitive, discreet_paths, with_discreet_names
-from synthsieve.index.several import index_number
+from synthsieve.corpus.inputs.files import DataFile
+from synthsieve.corpus.inputs.naming import are_sensitive, discreet_paths, with_discreet_names
 from synthsieve.index.store import Index
 from synthsieve.privacy.labels import HIDDEN_KEY, sensitive_keys, spans_in_texts
+from synthsieve.support.columns import values_of
 
 PRIVATE = "<private>"
 
@@ -190,13 +192,35 @@ class Discretion:
         ids, from_index = findings["reference_id"], findings["check"].is_in(self._against_index)
         others = ids.filter(~from_index).drop_nulls().unique()
         hidden = others.filter(are_phrases(others) | are_sensitive(others, self._id_field, self._finders))
-        shown = ids.replace(dict.fromkeys(hidden, PRIVATE))
+        shown = ids.set(ids.is_in(hidden.implode()).fill_null(False), None)
         details = findings["detail"].fill_null("")
         numbers = {detail: index_number(detail) for detail in details.filter(from_index).unique()}
         for number in sorted(set(numbers.values())):
             chosen = from_index & details.is_in([detail for detail, of in numbers.items() if of == number])
             shown = ids.replace(self.reference_ids(_distinct(ids.filter(chosen)), number)).zip_with(chosen, shown)
         return shown
+
+
+def without_quoting_ids(batch: Batch, findings: pl.DataFrame) -> pl.DataFrame:
+    """Give the batch's records without the ids that repeat a value found in their record, as `u-4673395` a phone's.
+
+    Only the record tells that such an id is sensitive, so this one name cannot wait until results are written.
+    `findings` have been located.
+    """
+    spans = findings.filter(pl.col("end") - pl.col("start") <= pl.col("id").str.len_chars())
+    if spans.is_empty():
+        return batch.records
+    in_strings = spans.drop_nulls("string")
+    values = values_of(in_strings.select("start", "end", text="string"), batch.strings["text"])
+    in_numbers = spans.filter(pl.col("string").is_null()).join(batch.scalars, ["record", "field"])
+    found = pl.concat(
+        (
+            in_strings.select("id", value=pl.Series(values, dtype=pl.String)),
+            in_numbers.select("id", value=pl.col("text").str.slice("start", pl.col("end") - pl.col("start"))),
+        )
+    )
+    quoting = found.filter(pl.col("id").str.contains(pl.col("value"), literal=True), ~are_phrases(found["id"]))["id"]
+    return batch.records.with_columns(pl.when(~pl.col("id").is_in(quoting.implode())).then("id"))
 
 
 def _distinct(texts: pl.Series) -> list[str]:

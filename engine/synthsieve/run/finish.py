@@ -6,16 +6,16 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from synthsieve.audit.origins import Origins
 from synthsieve.audit.scans import record_scan
+from synthsieve.checks.origins import Origins
 from synthsieve.errors import SieveError
-from synthsieve.folders import SUMMARY_FILE, new_folder, write_manifest
 from synthsieve.report.page import write_report
 from synthsieve.run.merge import merge
 from synthsieve.run.parts import DamagedPart, StoredPart, stages_of
 from synthsieve.run.plan import Plan
 from synthsieve.run.store import Store, read_json
 from synthsieve.run.summary import resumption_keys, settings, timings, verdict_and_counts
+from synthsieve.support.folders import SUMMARY_FILE, new_folder, write_manifest
 
 
 def finish_run(plan: Plan, store: Store, output: str | Path, scratch: Path, with_report: bool = True) -> dict[str, Any]:

@@ -1,8 +1,4 @@
-"""Review items that many records share: a template, a batch, a cause. Each is one decision.
-
-A check names an item by a key of its own. Two tables keep what the findings alone do not say, and a run with no
-such item has neither: which records each item holds, and which findings describe it.
-"""
+"""Writing the tables of review items, which `results/items.py` describes."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -14,11 +10,8 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from synthsieve.checks.base import Conclusion
-from synthsieve.run.findings import LEVELS, NUMBERED, complete
-
-ITEM_RECORDS_FILE, ITEM_FINDINGS_FILE = ITEM_FILES = ("item_records.parquet", "item_findings.parquet")
-ITEM_RECORDS = pl.Schema({"file": pl.UInt32, "row": pl.Int64, "item": pl.UInt64})
-ITEM_FINDINGS = pl.Schema({"finding": pl.Int64, "item": pl.UInt64})
+from synthsieve.results.findings import LEVELS, NUMBERED, complete
+from synthsieve.results.items import ITEM_FINDINGS, ITEM_FINDINGS_FILE, ITEM_RECORDS, ITEM_RECORDS_FILE
 
 _ALIKE = {"paraphrase": "verbatim"}  # both find the same templates
 _IDENTITY = [name for name in NUMBERED if name not in ("id", "score")]

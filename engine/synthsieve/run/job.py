@@ -13,29 +13,28 @@ from typing import Any
 import numba
 import polars as pl
 
-import synthsieve
 import synthsieve_kernels
 from synthsieve.audit import check_log
 from synthsieve.audit.entries import AUDIT_FILE
-from synthsieve.audit.origins import Origins
 from synthsieve.checks.base import Check
+from synthsieve.checks.origins import Origins
+from synthsieve.checks.policy import Policy, load_policy, load_section
 from synthsieve.corpus import Corpus, ReadOptions, Source, open_corpus, paths
-from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.inputs.files import DataFile
+from synthsieve.corpus.inputs.sources import Inputs, added_meanwhile, settled, to_list_again
 from synthsieve.corpus.reader import changed_meanwhile
-from synthsieve.corpus.sources import Inputs, added_meanwhile, settled, to_list_again
-from synthsieve.devices import Devices
 from synthsieve.errors import SieveError
-from synthsieve.folders import SUMMARY_FILE, is_url
 from synthsieve.index.semantic.model import ModelSource
 from synthsieve.index.store import Index
-from synthsieve.policy import Policy, load_policy, load_section
-from synthsieve.review.options import ReviewOptions
+from synthsieve.results.findings import REPORT_FILE, RESULTS
+from synthsieve.results.items import ITEM_FILES
 from synthsieve.run.discretion import Discretion
-from synthsieve.run.findings import REPORT_FILE, RESULTS
-from synthsieve.run.items import ITEM_FILES
 from synthsieve.run.prepare import Given, prepare, reading_for, ready_checks
 from synthsieve.run.request import ScanRequest, held_in_policy
+from synthsieve.run.review_options import ReviewOptions
 from synthsieve.run.store import digest
+from synthsieve.support.devices import Devices
+from synthsieve.support.folders import SUMMARY_FILE, is_url
 
 _RESULTS = ("", SUMMARY_FILE, REPORT_FILE, AUDIT_FILE, *RESULTS, *ITEM_FILES)  # the first is the folder itself
 
@@ -166,8 +165,8 @@ def _policy_of(request: ScanRequest, overrides: dict[str, dict[str, Any]]) -> Po
 def code_digest() -> str:
     """The source itself, as two checkouts can differ under one version number. States hold Polars' hashes."""
     code = hashlib.sha256(f"{pl.__version__} {numba.__version__}".encode())
-    for package in (synthsieve, synthsieve_kernels):
-        for path in sorted(Path(package.__path__[0]).rglob("*.py"), key=str):
+    for package in (Path(__file__).parents[1], Path(synthsieve_kernels.__path__[0])):
+        for path in sorted(package.rglob("*.py"), key=str):
             code.update(path.read_bytes())
     return code.hexdigest()[:32]
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.corpus.batch import places
-from synthsieve.run.findings import NUMBERED, complete
+from synthsieve.results.findings import NUMBERED, complete
 from synthsieve.run.parts import Streams
 
 HELD_ROWS = 1 << 18

@@ -13,10 +13,9 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from synthsieve.checks.base import Conclusion
-from synthsieve.columns import gathered
 from synthsieve.corpus import Corpus
-from synthsieve.run.discretion import Discretion
-from synthsieve.run.findings import (
+from synthsieve.corpus.tally import Tally
+from synthsieve.results.findings import (
     DISPOSITIONS,
     DISPOSITIONS_FILE,
     FINDINGS,
@@ -25,13 +24,14 @@ from synthsieve.run.findings import (
     VERDICTS,
     levels_of,
 )
+from synthsieve.run.discretion import Discretion
 from synthsieve.run.items import ItemWriter
 from synthsieve.run.job import Job
 from synthsieve.run.late import LateFindings
 from synthsieve.run.metadata import ScannedMetadata, scan_metadata
 from synthsieve.run.parts import States, StoredPart, read_part
 from synthsieve.run.second_look import revisit, settle
-from synthsieve.run.tally import Tally
+from synthsieve.support.columns import gathered
 
 _DISPOSITIONS = pl.Schema({"file": pl.UInt32, "row": pl.Int64, "disposition": pl.String, "generator": pl.String})
 _ROW_ENCODING = {"row": "DELTA_BINARY_PACKED"}

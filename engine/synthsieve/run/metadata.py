@@ -14,13 +14,13 @@ import polars as pl
 from synthsieve.checks.base import Check
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.chunks import Damaged
-from synthsieve.corpus.embedded import unescaped
-from synthsieve.corpus.files import DataFile
+from synthsieve.corpus.content.embedded import unescaped
+from synthsieve.corpus.coverage import NotScanned
+from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.metadata import metadata_digest, metadata_of
-from synthsieve.run.coverage import NotScanned
+from synthsieve.corpus.workers import BATCH_BYTES
 from synthsieve.run.observe import observations
-from synthsieve.run.workers import BATCH_BYTES
-from synthsieve.threads import map_ahead
+from synthsieve.support.threads import map_ahead
 
 Pieces = list[tuple[str, str]]  # the place and the text of each
 

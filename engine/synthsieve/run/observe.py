@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from synthsieve.audit.origins import Origins
 from synthsieve.checks.base import Check, Observation, State
+from synthsieve.checks.origins import Origins
 from synthsieve.corpus import Corpus
 from synthsieve.corpus.batch import Batch
-from synthsieve.run.findings import IN_BATCH, LEVELS, NONE_IN_BATCH, NUMBERED, complete, levels_of, locate
+from synthsieve.corpus.tally import Tally, tally_batch
+from synthsieve.results.findings import IN_BATCH, LEVELS, NONE_IN_BATCH, NUMBERED, complete, levels_of, locate
+from synthsieve.run.discretion import without_quoting_ids
 from synthsieve.run.items import item_keys
-from synthsieve.run.tally import Tally, tally_batch
 
 
 @dataclass
@@ -53,7 +54,7 @@ def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
 
     _ = batch.normalised
     finish("normalise")
-    written, groups = NONE_IN_BATCH, {}
+    records, written, groups = batch.records, NONE_IN_BATCH, {}
     held = []
     levels = np.zeros(len(batch.records), np.uint8)
     for check, seen in observations(batch, checks):
@@ -61,11 +62,11 @@ def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
             written = written.vstack(complete(check.name, seen.findings, IN_BATCH))
         if seen.tallied is not None and len(seen.tallied):
             tallied = complete(check.name, seen.tallied, IN_BATCH)
-            records = tallied["record"].fill_null(batch.strings["record"].gather(tallied["string"]))
-            _raise_levels(levels, tallied.with_columns(records))
+            owners = tallied["record"].fill_null(batch.strings["record"].gather(tallied["string"]))
+            _raise_levels(levels, tallied.with_columns(owners))
             if "item" in seen.tallied.columns and (named := seen.tallied["item"].is_not_null()).any():
                 items = item_keys(check.name, seen.tallied["item"].filter(named))
-                held.append(pl.DataFrame([records.filter(named), items]))
+                held.append(pl.DataFrame([owners.filter(named), items]))
         outcome.tally.cells += seen.cells
         if seen.state:
             outcome.states[check.name] = seen.state
@@ -78,13 +79,14 @@ def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
     if len(written):
         written = locate(written, batch)
         _raise_levels(levels, written)
-        outcome.tables["findings"] = written.select(NUMBERED.names())
+        records = without_quoting_ids(batch, written)
+        outcome.tables["findings"] = written.with_columns(records["id"][written["record"]]).select(NUMBERED.names())
     if held:
-        records, items = pl.concat(held)
-        places = batch.records.select("file", "row")[records].with_columns(items)
-        outcome.tables["held"] = places.filter(levels[records.to_numpy()] == LEVELS["review"])
+        owners, items = pl.concat(held)
+        places = batch.records.select("file", "row")[owners].with_columns(items)
+        outcome.tables["held"] = places.filter(levels[owners.to_numpy()] == LEVELS["review"])
     generators = [check.generators(batch) for check in checks if isinstance(check, Origins)]
-    outcome.tables["records"] = batch.records.hstack(
+    outcome.tables["records"] = records.hstack(
         [pl.Series("level", levels), *generators, *(keys.alias(name) for name, keys in groups.items())]
     )
     return outcome

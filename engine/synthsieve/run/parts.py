@@ -21,10 +21,10 @@ import polars as pl
 import pyarrow as pa
 
 from synthsieve.checks.base import Check, State
-from synthsieve.progress import log
+from synthsieve.corpus.tally import Tally
 from synthsieve.run.observe import Outcome
 from synthsieve.run.store import Store
-from synthsieve.run.tally import Tally
+from synthsieve.support.progress import log
 
 _STATES_HELD = 16
 _BYTES_HELD = 4 << 20

@@ -11,18 +11,18 @@ import polars as pl
 
 from synthsieve.checks import load_check
 from synthsieve.checks.base import Check, Setup
+from synthsieve.checks.policy import Policy
+from synthsieve.checks.several import AcrossIndexes
 from synthsieve.checks.verbatim.judge import CopyJudge
-from synthsieve.columns import to_texts
 from synthsieve.corpus import ReadOptions, Source
-from synthsieve.devices import Devices
 from synthsieve.errors import SieveError
-from synthsieve.index.build import write_index
 from synthsieve.index.cells import read_cells
 from synthsieve.index.roles import FieldRoles
-from synthsieve.index.several import AcrossIndexes
 from synthsieve.index.store import Index, open_index
 from synthsieve.index.terms import Terms, read_terms
-from synthsieve.policy import Policy
+from synthsieve.run.indexing import write_index
+from synthsieve.support.columns import to_texts
+from synthsieve.support.devices import Devices
 
 Indexes = Index | str | Path | Sequence[Index | str | Path] | None
 
@@ -48,7 +48,7 @@ def prepare(
     given: Given, policy: Policy, reading: ReadOptions, devices: Devices, scratch: Path
 ) -> tuple[Prepared, dict[str, Any]]:
     """What the checks share, and the summary's account of it."""
-    terms, terms_files = read_terms(given.terms, policy, reading.encoding)
+    terms, terms_files = read_terms(given.terms, policy.checks, reading.encoding)
     needing = [name for name in policy.checks if load_check(name).needs_index]
     if not needing:
         return Prepared(None, devices, None, policy.checks), {"index": None, "indexes": [], "allowed": [], "terms": []}

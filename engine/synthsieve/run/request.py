@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from synthsieve.checks.policy import PolicySource
 from synthsieve.corpus import Source, paths
-from synthsieve.corpus.held import is_list, is_series, is_table
-from synthsieve.corpus.sources import named_paths
+from synthsieve.corpus.inputs.held import is_list, is_series, is_table
+from synthsieve.corpus.inputs.sources import named_paths
 from synthsieve.errors import UsageError
 from synthsieve.index.roles import FieldRoles
 from synthsieve.index.store import Index
 from synthsieve.index.terms import Terms, term_items
-from synthsieve.policy import PolicySource
 from synthsieve.run.prepare import Indexes
 
 _SOURCES = ("corpus", "reference", "allow")

@@ -10,22 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from synthsieve.cluster.task_number import task_number
+from synthsieve.checks.policy import PolicySource
 from synthsieve.corpus import Source
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.folders import (
-    SUMMARY_FILE,
-    is_url,
-    plain_place,
-    read_output,
-    refuse_unusable,
-    require_utf8,
-    scratch_folder,
-)
 from synthsieve.index.roles import FieldRoles
 from synthsieve.index.terms import Terms
-from synthsieve.policy import PolicySource
-from synthsieve.progress import log
+from synthsieve.results.findings import RESULTS
+from synthsieve.results.result import ScanResult
 from synthsieve.run.attempts import (
     finished_and_cleared,
     noting_failure,
@@ -35,15 +26,24 @@ from synthsieve.run.attempts import (
     refuse_differing_tasks,
     started_in,
 )
-from synthsieve.run.findings import RESULTS
 from synthsieve.run.finish import finish_run
 from synthsieve.run.job import Job, code_digest
 from synthsieve.run.plan import announce, make_plan, planned_tasks
 from synthsieve.run.prepare import Indexes
 from synthsieve.run.request import ScanRequest
-from synthsieve.run.result import ScanResult
 from synthsieve.run.store import open_store
 from synthsieve.run.task import Share, run_task
+from synthsieve.run.task_number import task_number
+from synthsieve.support.folders import (
+    SUMMARY_FILE,
+    is_url,
+    plain_place,
+    read_output,
+    refuse_unusable,
+    require_utf8,
+    scratch_folder,
+)
+from synthsieve.support.progress import log
 
 
 def scan(

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from synthsieve.checks.base import EVERY_RECORD, Check, Observation, State
 from synthsieve.corpus import Corpus, Unit
 from synthsieve.corpus.batch import Batch, places
-from synthsieve.run.findings import IN_BATCH, NUMBERED, complete, locate
+from synthsieve.corpus.workers import map_batches
+from synthsieve.results.findings import IN_BATCH, NUMBERED, complete, locate
 from synthsieve.run.parts import StoredPart, Streams
-from synthsieve.run.workers import map_batches
-from synthsieve.threads import map_ahead
+from synthsieve.support.threads import map_ahead
 
 PARTITION_BYTES = 64 << 20
 _PARTITIONS_AT_ONCE = 8

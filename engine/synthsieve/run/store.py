@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from synthsieve.errors import SieveError
-from synthsieve.folders import (
+from synthsieve.support.folders import (
     discard,
     file_system,
     is_url,

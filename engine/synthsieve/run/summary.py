@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from synthsieve import __version__
 from synthsieve.checks import CHECKS
-from synthsieve.run.coverage import not_scanned
-from synthsieve.run.findings import VERDICTS
+from synthsieve.corpus.coverage import not_scanned
+from synthsieve.results.findings import VERDICTS
 from synthsieve.run.job import Job
 from synthsieve.run.merge import Merged
 from synthsieve.run.plan import origin_of
+from synthsieve.support.version import __version__
 
 FORMAT_VERSION = 1
 

@@ -9,12 +9,12 @@ from functools import partial
 from typing import NamedTuple
 
 from synthsieve.checks.base import Check
-from synthsieve.progress import log, progress
+from synthsieve.corpus.workers import BATCH_BYTES, map_units
 from synthsieve.run.observe import observe
 from synthsieve.run.parts import Part, is_reusable
 from synthsieve.run.plan import Plan
 from synthsieve.run.store import Store, read_json, write_json
-from synthsieve.run.workers import BATCH_BYTES, map_units
+from synthsieve.support.progress import log, progress
 
 _GPU_BATCH_BYTES = 16 << 20
 

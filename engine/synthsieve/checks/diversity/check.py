@@ -10,13 +10,13 @@ import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.diversity import distinct, sample
-from synthsieve.checks.diversity.generated import failed_outputs, generated_parts, outputs_are_labels, wrapped_records
 from synthsieve.checks.diversity.grouping import name_batches, naming_columns, refuse_unmet
 from synthsieve.checks.diversity.options import DiversityOptions
 from synthsieve.checks.diversity.verdict import judge
 from synthsieve.checks.sampling import draw_keys, lowest, lowest_rows
 from synthsieve.corpus.batch import Batch
-from synthsieve.corpus.roles import BLANK_OUTPUT
+from synthsieve.corpus.content.roles import BLANK_OUTPUT
+from synthsieve.corpus.generated import failed_outputs, generated_parts, outputs_are_labels, wrapped_records
 from synthsieve_kernels.bleu.spans import hash_spans
 
 _COUNTS = ("records", "texts", "labels", "table_rows", "failed", "wrapped")

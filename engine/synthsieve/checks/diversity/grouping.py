@@ -4,10 +4,10 @@ from functools import cache
 
 import polars as pl
 
-from synthsieve.columns import to_texts
 from synthsieve.errors import SieveError
 from synthsieve.provenance.fields import GENERATOR
-from synthsieve.values import as_text
+from synthsieve.support.columns import to_texts
+from synthsieve.support.values import as_text
 from synthsieve_kernels.bleu.spans import hash_spans, spans_of
 
 SOURCE = pl.Enum(["field", "generator", "corpus"])

@@ -5,12 +5,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from synthsieve.bleu import score_batches
-from synthsieve.checks.diversity.generated import scored_text
 from synthsieve.checks.diversity.options import DiversityOptions
 from synthsieve.checks.sampling import lowest_rows, shared_quota
-from synthsieve.columns import to_column, to_texts
-from synthsieve.devices import Devices
+from synthsieve.corpus.generated import scored_text
+from synthsieve.metrics.bleu import score_batches
+from synthsieve.support.columns import to_column, to_texts
+from synthsieve.support.devices import Devices
 from synthsieve_kernels.bleu.score import Scores
 from synthsieve_kernels.bleu.spans import Spans, first_tokens, spans_of
 from synthsieve_kernels.texts import Ints, Texts

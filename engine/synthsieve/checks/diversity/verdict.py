@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from synthsieve.bleu import TOO_FEW_TEXTS
 from synthsieve.checks.base import Action
 from synthsieve.checks.diversity.distinct import ERROR
 from synthsieve.checks.diversity.options import DiversityOptions
+from synthsieve.metrics.bleu import TOO_FEW_TEXTS
 
 
 class Judgement(NamedTuple):

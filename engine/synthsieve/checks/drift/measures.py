@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from synthsieve.checks.embedding import embed, word_bags, word_weights
 from synthsieve.checks.tables import WORDS, Cells
-from synthsieve.columns import Flags
+from synthsieve.support.columns import Flags
 from synthsieve_kernels.bleu.tokens import PLACE_STEP, tokenise
 from synthsieve_kernels.compare.bags import distinct_items, tally
 from synthsieve_kernels.semantic.pooling import Floats

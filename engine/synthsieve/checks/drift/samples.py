@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from synthsieve.checks.diversity.generated import generated_parts, outputs_are_labels
 from synthsieve.checks.drift.measures import Measures, TableMeasures, TextMeasures
 from synthsieve.checks.real import without_fields
 from synthsieve.checks.sampling import compacted, lowest_rows
 from synthsieve.checks.tables import Columns
-from synthsieve.columns import to_column, to_texts
 from synthsieve.corpus.batch import Batch
+from synthsieve.corpus.generated import generated_parts, outputs_are_labels
+from synthsieve.support.columns import to_column, to_texts
 from synthsieve_kernels.bleu.spans import first_tokens, spans_of
 from synthsieve_kernels.texts import Ints
 

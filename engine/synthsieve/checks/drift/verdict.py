@@ -12,7 +12,7 @@ from synthsieve.checks.drift.samples import measures_of
 from synthsieve.checks.drift.spread import Comparison, compare, slopes
 from synthsieve.checks.real import LEAST_RECORDS
 from synthsieve.checks.tables import Columns
-from synthsieve.intervals import z_score
+from synthsieve.metrics.intervals import z_score
 from synthsieve_kernels.texts import Ints
 
 WHOLE = 0  # the group of every record

@@ -12,8 +12,8 @@ from synthsieve.checks.duplicates.clustering import Clustering
 from synthsieve.checks.duplicates.content import content_of
 from synthsieve.checks.duplicates.options import DuplicatesOptions, bands_for
 from synthsieve.checks.duplicates.store import Store, spilled
-from synthsieve.columns import ints
 from synthsieve.corpus.batch import Batch
+from synthsieve.support.columns import ints
 from synthsieve_kernels.duplicates.minhash import band_keys
 from synthsieve_kernels.texts import Ints
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.duplicates.store import Store
-from synthsieve.threads import map_ahead
+from synthsieve.support.threads import map_ahead
 from synthsieve_kernels.bleu.tokens import Hashes
 from synthsieve_kernels.duplicates.clusters import HUBS, Buckets, Forest, Judge, explain, link_alike, link_equal
 from synthsieve_kernels.duplicates.shingles import Numbers, new_table

@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from synthsieve.columns import to_texts
 from synthsieve.corpus.batch import Batch
+from synthsieve.corpus.content.roles import INPUT, METADATA, OTHER
 from synthsieve.corpus.fields import folded
-from synthsieve.corpus.preambles import preambles
-from synthsieve.corpus.roles import INPUT, METADATA, OTHER
+from synthsieve.corpus.formats.preambles import preambles
+from synthsieve.support.columns import to_texts
 from synthsieve_kernels.bleu.spans import Spans, count_words, hash_places, hash_spans, spans_of
 from synthsieve_kernels.bleu.tokens import Hashes
 from synthsieve_kernels.duplicates.shingles import Sets, shingle_sets

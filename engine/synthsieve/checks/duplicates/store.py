@@ -12,8 +12,8 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from synthsieve.checks.duplicates.content import Content
-from synthsieve.columns import to_column, to_texts
 from synthsieve.errors import SieveError
+from synthsieve.support.columns import to_column, to_texts
 from synthsieve_kernels.duplicates.shingles import Numbers, Sets
 from synthsieve_kernels.texts import Ints, Texts, slices
 

@@ -12,12 +12,12 @@ import polars as pl
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.fairness.naming import as_answers, as_bins, as_names
 from synthsieve.checks.fairness.options import FairnessOptions
-from synthsieve.checks.fairness.privacy import without_rare_names
+from synthsieve.checks.fairness.privacy import without_personal_names
 from synthsieve.checks.fairness.rates import count_cells
 from synthsieve.checks.fairness.verdict import conclude
 from synthsieve.corpus.batch import Batch
 from synthsieve.errors import SieveError
-from synthsieve.values import parse_numbers, stated
+from synthsieve.support.values import parse_numbers, stated
 
 MOST_GROUPS, MOST_CELLS, LONGEST_NAME = 1000, 100_000, 200
 _MOST_REMEMBERED = 1000
@@ -69,7 +69,9 @@ class FairnessCheck(Check):
             if not state["fields"][key].item():
                 role = key if key in self._answers else "group"
                 raise SieveError(f"fairness: no record has the {role} field {name!r}; check its name in the policy")
-        return conclude(without_rare_names(count_cells(state["cells"], list(self._groups)), self.options), self.options)
+        return conclude(
+            without_personal_names(count_cells(state["cells"], list(self._groups)), self.options), self.options
+        )
 
     def _read(self, seen: pl.DataFrame, key: str) -> pl.Series:
         """Most batches hold the same few values, which take longer to read than to count."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from synthsieve.values import as_text, parse_truths, stated
+from synthsieve.support.values import as_text, parse_truths, stated
 
 _TRUTHS = {spelt: word for word in ("true", "false") for spelt in (word.title(), word.upper())}  # pandas, Excel
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from synthsieve.corpus.fields import folded
 from synthsieve.errors import UsageError
-from synthsieve.intervals import CONFIDENCE
+from synthsieve.metrics.intervals import CONFIDENCE
 
 MOST_FIELDS = 12
 ROUNDING = 0.011  # by which expected shares may miss a sum of 1

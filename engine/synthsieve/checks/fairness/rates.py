@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from synthsieve.intervals import Bounds, ratio_interval, wilson
+from synthsieve.metrics.intervals import Bounds, ratio_interval, wilson
 
 _OUTCOME, _PREDICTION = pl.col("outcome"), pl.col("prediction")
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from synthsieve.checks.fairness.naming import as_names
 from synthsieve.checks.fairness.options import ROUNDING, FairnessOptions
-from synthsieve.intervals import wilson
+from synthsieve.metrics.intervals import wilson
 
 
 def expected_shares(field: str, options: FairnessOptions) -> dict[str, float]:

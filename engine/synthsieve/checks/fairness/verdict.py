@@ -11,7 +11,7 @@ from synthsieve.checks.fairness import rates
 from synthsieve.checks.fairness.naming import bin_names
 from synthsieve.checks.fairness.options import FairnessOptions
 from synthsieve.checks.fairness.representation import expected_shares, representation
-from synthsieve.intervals import clopper_pearson, wilson
+from synthsieve.metrics.intervals import clopper_pearson, wilson
 
 _FINDINGS = pl.Schema(
     {"kind": pl.String, "action": pl.String, "field": pl.String, "score": pl.Float64, "detail": pl.String}

@@ -12,7 +12,7 @@ import polars as pl
 from synthsieve.checks.membership.chance import binomial_tail, members_come_first, members_rank_higher
 from synthsieve.checks.membership.options import MembershipOptions
 from synthsieve.checks.membership.space import Nearest, Space
-from synthsieve.columns import Flags
+from synthsieve.support.columns import Flags
 from synthsieve_kernels.compare.tree import Floats
 from synthsieve_kernels.texts import Ints
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synthsieve.checks.tables import Cells
-from synthsieve.columns import Flags
-from synthsieve.intervals import z_score
+from synthsieve.metrics.intervals import z_score
+from synthsieve.support.columns import Flags
 
 Scores = NDArray[np.integer] | NDArray[np.floating]
 

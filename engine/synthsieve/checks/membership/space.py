@@ -12,8 +12,8 @@ import polars as pl
 
 from synthsieve.checks.sampling import draw_keys
 from synthsieve.checks.tables import Cells
-from synthsieve.columns import Flags
 from synthsieve.corpus.batch import Batch
+from synthsieve.support.columns import Flags
 from synthsieve_kernels.compare.tree import Floats
 from synthsieve_kernels.texts import Ints
 

@@ -9,9 +9,9 @@ import polars as pl
 from synthsieve.checks.membership.space import HOLDOUT, TRAIN, Nearest, Space, Survey
 from synthsieve.checks.real import RealData
 from synthsieve.checks.tables import WORDS, Cells, Columns, absent_columns
-from synthsieve.columns import Flags
 from synthsieve.corpus.batch import Batch
 from synthsieve.errors import SieveError
+from synthsieve.support.columns import Flags
 from synthsieve_kernels.compare.tree import Floats, Tree, build_tree, nearest_points
 from synthsieve_kernels.texts import Ints
 

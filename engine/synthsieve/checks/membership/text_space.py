@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from synthsieve.checks.diversity.generated import joined_texts
 from synthsieve.checks.membership.space import Nearest, Space, Survey
 from synthsieve.checks.real import RealData, without_fields
 from synthsieve.checks.tables import Cells
-from synthsieve.columns import ints
 from synthsieve.corpus.batch import Batch
+from synthsieve.corpus.generated import joined_texts
 from synthsieve.errors import SieveError
+from synthsieve.support.columns import ints
 from synthsieve_kernels.bleu.spans import spans_of
 from synthsieve_kernels.bleu.tokens import Tokens, tokenise
 from synthsieve_kernels.compare.phrases import MOST_TEXTS, build_phrases, nearest_texts, whole_hashes

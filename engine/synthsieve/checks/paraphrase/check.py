@@ -17,9 +17,7 @@ from synthsieve.checks.paraphrase.spans import covered_sentences, span_pairs, sp
 from synthsieve.checks.paraphrase.substance import substantial
 from synthsieve.checks.paraphrase.thorough import ThoroughSearch
 from synthsieve.checks.verbatim.templates import merge_states, tally_templates, template_findings
-from synthsieve.columns import Flags, ints
 from synthsieve.corpus.batch import Batch
-from synthsieve.devices import Devices
 from synthsieve.errors import SieveError
 from synthsieve.index.arrays import load_array
 from synthsieve.index.reference import Reference
@@ -30,6 +28,8 @@ from synthsieve.index.semantic.neighbours import FaissSearcher, GpuSearcher, Sea
 from synthsieve.index.semantic.store import SemanticIndex
 from synthsieve.index.semantic.thorough import embed_windows
 from synthsieve.index.semantic.windows import passage_text
+from synthsieve.support.columns import Flags, ints
+from synthsieve.support.devices import Devices
 from synthsieve_kernels.semantic.passages import choose_disjoint
 from synthsieve_kernels.semantic.windows import Windows, cut_windows
 from synthsieve_kernels.texts import Ints

@@ -11,10 +11,10 @@ nearly alike, cannot hide itself.
 import numpy as np
 import polars as pl
 
-from synthsieve.columns import Flags, ints
 from synthsieve.index.semantic.neighbours import Searcher
 from synthsieve.index.semantic.store import SemanticIndex
 from synthsieve.index.semantic.windows import searchable_windows
+from synthsieve.support.columns import Flags, ints
 from synthsieve_kernels.semantic.passages import Pairs, grow
 from synthsieve_kernels.semantic.windows import Windows, window_bags
 from synthsieve_kernels.texts import Ints

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.overlap import overlap
-from synthsieve.columns import Flags, ints
+from synthsieve.support.columns import Flags, ints
 from synthsieve_kernels.semantic.windows import Windows
 from synthsieve_kernels.texts import Ints
 

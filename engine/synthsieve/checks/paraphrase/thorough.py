@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.paraphrase.shortlist import RUNS, all_closed
-from synthsieve.columns import Flags, ints
 from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.thorough import PIECE, Halves, nearest_windows
 from synthsieve.index.semantic.windows import window_strings
+from synthsieve.support.columns import Flags, ints
 from synthsieve_kernels.semantic.windows import FEWEST_WORDS, Windows
 from synthsieve_kernels.texts import Texts
 

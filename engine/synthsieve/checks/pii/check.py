@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
-from synthsieve.checks.pii.finder import Finder
-from synthsieve.checks.pii.options import NAME_KINDS, PiiOptions
-from synthsieve.checks.pii.places import KeyFinder, whole_numbers
 from synthsieve.corpus.batch import Batch
 from synthsieve.privacy.labels import spans_of_hits
+from synthsieve.privacy.personal.finder import Finder
+from synthsieve.privacy.personal.options import NAME_KINDS, PiiOptions
+from synthsieve.privacy.personal.places import KeyFinder, whole_numbers
 from synthsieve_kernels.personal.stretches import LEAST_DIGITS
 
 _NO_NAMES = "names, places and addresses were not looked for; set names = true under [pii] in the policy"

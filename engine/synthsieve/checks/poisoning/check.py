@@ -15,9 +15,9 @@ from synthsieve.checks.poisoning.marking import mark_loops, mark_triggers
 from synthsieve.checks.poisoning.options import KINDS, USUAL_LABELS, PoisoningOptions
 from synthsieve.checks.poisoning.records import BatchRecords, label_names, records_of
 from synthsieve.checks.poisoning.sample import sample_rows, sampled_records, thin
-from synthsieve.columns import ints
 from synthsieve.corpus.batch import Batch
 from synthsieve.errors import SieveError
+from synthsieve.support.columns import ints
 
 _COUNTS = ("records", "labelled", "answered", *KINDS)
 _counted = partial(counts_state, _COUNTS)

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from synthsieve.checks.embedding import bags_of
 from synthsieve.checks.poisoning.records import Records
-from synthsieve.columns import Flags
+from synthsieve.support.columns import Flags
 from synthsieve_kernels.compare.bags import ROWS
 from synthsieve_kernels.texts import Ints
 

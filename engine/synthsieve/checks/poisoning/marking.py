@@ -5,7 +5,7 @@ import polars as pl
 
 from synthsieve.checks.poisoning.phrases import find_phrases
 from synthsieve.checks.poisoning.records import LABEL, BatchRecords
-from synthsieve.columns import ints, to_column
+from synthsieve.support.columns import ints, to_column
 from synthsieve_kernels.poisoning.loops import find_loops, token_bounds
 from synthsieve_kernels.texts import slices
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from synthsieve.checks.embedding import bags_of
 from synthsieve.checks.poisoning.records import Records
-from synthsieve.columns import Flags
+from synthsieve.support.columns import Flags
 from synthsieve_kernels.bleu.tokens import PLACE_STEP, Hashes, tokenise
 from synthsieve_kernels.texts import Ints, pack
 

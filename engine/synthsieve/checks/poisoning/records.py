@@ -8,11 +8,11 @@ import polars as pl
 
 from synthsieve.checks.embedding import bags_of
 from synthsieve.checks.verbatim.judge import side_of
-from synthsieve.columns import Flags, to_texts
 from synthsieve.corpus.batch import Batch
+from synthsieve.corpus.content.roles import METADATA, OUTPUT
 from synthsieve.corpus.fields import covers
-from synthsieve.corpus.roles import METADATA, OUTPUT
-from synthsieve.values import as_text
+from synthsieve.support.columns import Flags, to_texts
+from synthsieve.support.values import as_text
 from synthsieve_kernels.bleu.spans import hash_spans, spans_of
 from synthsieve_kernels.bleu.tokens import PLACE_STEP, Hashes, Tokens, tokenise
 from synthsieve_kernels.copies.landmarks import original_spans

@@ -9,7 +9,7 @@ import polars as pl
 
 from synthsieve.checks.poisoning.records import Records
 from synthsieve.checks.sampling import compacted
-from synthsieve.columns import to_column, to_texts
+from synthsieve.support.columns import to_column, to_texts
 from synthsieve_kernels.bleu.spans import hash_places, hash_spans, spans_of
 
 _BYTES_PER_RECORD = 400  # of the sample's size limit

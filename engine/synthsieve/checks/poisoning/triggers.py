@@ -13,7 +13,7 @@ from synthsieve.checks.poisoning.phrases import OddWords, Phrases, frequent_phra
 from synthsieve.checks.poisoning.records import Records
 from synthsieve.checks.poisoning.rotation import MOST_TURNS, REASON, find_rotations
 from synthsieve.checks.poisoning.ties import find_ties
-from synthsieve.columns import Flags
+from synthsieve.support.columns import Flags
 from synthsieve_kernels.bleu.spans import hash_spans, spans_of
 from synthsieve_kernels.bleu.tokens import Hashes
 from synthsieve_kernels.texts import Ints

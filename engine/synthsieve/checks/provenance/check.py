@@ -13,7 +13,6 @@ import polars as pl
 from synthsieve.checks.base import Action, Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.provenance.ledger import Cause, Ledger, records_by_cause
 from synthsieve.checks.provenance.standing import Standing
-from synthsieve.columns import ints
 from synthsieve.corpus.batch import Batch
 from synthsieve.provenance.fields import (
     EXPECTED,
@@ -27,7 +26,8 @@ from synthsieve.provenance.fields import (
 )
 from synthsieve.provenance.kinds import FEW, MOST_LISTED, coded_column, counted, first_kinds, kinds_of
 from synthsieve.provenance.registry import Registry
-from synthsieve.times import read_date
+from synthsieve.support.columns import ints
+from synthsieve.support.times import read_date
 from synthsieve_kernels.texts import Ints
 
 _NUMBER = "generation_number"

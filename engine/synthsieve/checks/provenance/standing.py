@@ -7,7 +7,7 @@ import polars as pl
 
 from synthsieve.checks.provenance.ledger import Cause
 from synthsieve.provenance.registry import Registry
-from synthsieve.values import parse_numbers
+from synthsieve.support.values import parse_numbers
 
 
 class Standing(NamedTuple):

@@ -17,12 +17,12 @@ from synthsieve.checks.verbatim.rows import find_rows
 from synthsieve.checks.verbatim.splits import find_splits
 from synthsieve.checks.verbatim.templates import merge_states, tally_templates, template_findings
 from synthsieve.corpus.batch import Batch
-from synthsieve.devices import Devices
 from synthsieve.index.identifiers import Identifiers, listed_terms
 from synthsieve.index.lexical import load_identifiers, load_seeds, load_tables, save_records, save_seeds
 from synthsieve.index.reference import Reference
 from synthsieve.index.shapes import LEAST_BYTES
 from synthsieve.privacy.labels import SPANS
+from synthsieve.support.devices import Devices
 from synthsieve_kernels.copies.extend import find_windows
 from synthsieve_kernels.copies.rule import WINDOW
 from synthsieve_kernels.copies.table import SeedTable

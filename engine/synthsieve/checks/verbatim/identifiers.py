@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.verbatim.judge import CopyJudge, overlaps_copy, side_of
-from synthsieve.columns import ints
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.cells import spelt_scalars
 from synthsieve.index.identifiers import FIELD, HOLDER, INSIDE, REASONS, SHORT_TEXT, TERM, Identifiers, find_hits
 from synthsieve.index.table import column_name
 from synthsieve.privacy.labels import HIDDEN_KEY
+from synthsieve.support.columns import ints
 from synthsieve_kernels.copies.landmarks import original_spans
 from synthsieve_kernels.normalise import folding, normalise
 from synthsieve_kernels.texts import Ints, pack

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from synthsieve.checks.overlap import overlap
 from synthsieve.checks.verbatim.crowds import closest_first
 from synthsieve.checks.verbatim.options import VerbatimOptions
-from synthsieve.columns import ints, to_column
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.store import Index
+from synthsieve.support.columns import ints, to_column
 from synthsieve_kernels.copies.allowed import RUN, allow, allowed_shares, wholly_allowed
 from synthsieve_kernels.copies.landmarks import Side, find_landmarks, normalised_positions
 from synthsieve_kernels.copies.seeds import Numbers

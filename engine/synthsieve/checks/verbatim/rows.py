@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from synthsieve.columns import to_column, to_texts
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.cells import spelt_scalars
 from synthsieve.index.roles import LONG
 from synthsieve.index.table import SURPLUS, ReferenceTable, column_name
+from synthsieve.support.columns import to_column, to_texts
 from synthsieve_kernels.copies.rule import text_sizes
 from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.records.rows import EMPTY, HALVES, match_rows

@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.verbatim.judge import overlaps_copy
-from synthsieve.columns import to_column
 from synthsieve.corpus.batch import Batch
+from synthsieve.corpus.content.roles import INPUT, OTHER, OUTPUT
 from synthsieve.corpus.fields import generic
-from synthsieve.corpus.roles import INPUT, OTHER, OUTPUT
+from synthsieve.support.columns import to_column
 from synthsieve_kernels.copies.seams import Seams, crossed_seams
 from synthsieve_kernels.texts import Ints, Texts, slices
 

@@ -8,7 +8,7 @@ import polars as pl
 from synthsieve.checks.base import Observation, State
 from synthsieve.checks.verbatim.judge import overlaps_copy
 from synthsieve.corpus.batch import Batch
-from synthsieve.run.findings import IN_BATCH, NUMBERED, complete, locate
+from synthsieve.results.findings import IN_BATCH, NUMBERED, complete, locate
 
 _FIRST = ("file", "row", "field", "start", "end", "reference_id", "reference_field", "reference_start")
 

@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from synthsieve.corpus.chunks import Chunk, Damaged, Request, Writer
-from synthsieve.corpus.files import PACKED, DataFile
+from synthsieve.corpus.inputs.files import PACKED, DataFile
+from synthsieve.corpus.inputs.streams import compression_of, not_encoded, through
 from synthsieve.corpus.options import ReadOptions
-from synthsieve.corpus.streams import compression_of, not_encoded, through
 from synthsieve.errors import SieveError
 
 _OFFICE = ("docx", "pdf", "xlsx")

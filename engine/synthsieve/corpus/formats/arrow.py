@@ -10,9 +10,9 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk, table_chunks
-from synthsieve.corpus.compact import chosen_rows, has_dictionary
+from synthsieve.corpus.inputs.streams import head
 from synthsieve.corpus.options import ReadOptions
-from synthsieve.corpus.streams import head
+from synthsieve.corpus.writing.compact import chosen_rows, has_dictionary
 from synthsieve_kernels.texts import Ints
 
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"

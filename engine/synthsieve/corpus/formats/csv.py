@@ -12,9 +12,9 @@ from statistics import multimode
 from typing import Any, BinaryIO
 
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk
-from synthsieve.corpus.grid import Row, find_header, grid_chunks, top_rows
+from synthsieve.corpus.formats.grid import Row, find_header, grid_chunks, top_rows
+from synthsieve.corpus.inputs.streams import BOM, as_text, is_decoded, is_utf8, not_encoded
 from synthsieve.corpus.options import MAX_RECORD_BYTES, TOO_LARGE, ReadOptions
-from synthsieve.corpus.streams import BOM, as_text, is_decoded, is_utf8, not_encoded
 from synthsieve_kernels.texts import Ints
 
 _SAMPLE_LINES, _SAMPLE_BYTES = 400, 1 << 20

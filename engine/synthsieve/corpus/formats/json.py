@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synthsieve.corpus.chunks import Damaged, JsonChunk, Lines, Request
+from synthsieve.corpus.inputs.streams import is_utf8, utf8_blocks
 from synthsieve.corpus.options import MAX_RECORD_BYTES, TOO_LARGE, ReadOptions
-from synthsieve.corpus.streams import is_utf8, utf8_blocks
 from synthsieve_kernels.texts import Bytes, Ints
 
 _LOOK_AHEAD = 1 << 20

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk, table_chunks, unpacked_size
-from synthsieve.corpus.compact import chosen_rows
+from synthsieve.corpus.content.tables import is_scanned
 from synthsieve.corpus.fields import folded, is_text
 from synthsieve.corpus.formats.parquet_footer import read_footer, refuse_unread_rows
 from synthsieve.corpus.options import ReadOptions
-from synthsieve.corpus.table_content import is_scanned
+from synthsieve.corpus.writing.compact import chosen_rows
 from synthsieve_kernels.texts import Ints
 
 # The next rows may be far longer than the last, so one read takes no more than this, going by the footer's means.

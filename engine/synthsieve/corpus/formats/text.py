@@ -6,8 +6,8 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from synthsieve.corpus.chunks import Request, TableChunk
+from synthsieve.corpus.inputs.streams import BOM, as_text, not_encoded
 from synthsieve.corpus.options import MAX_RECORD_BYTES, TOO_LARGE
-from synthsieve.corpus.streams import BOM, as_text, not_encoded
 
 
 def read(stream: BinaryIO, request: Request) -> Iterator[TableChunk]:

@@ -16,7 +16,7 @@ import openpyxl  # type: ignore[import-untyped]
 
 from synthsieve.corpus.chunks import Request, TableChunk
 from synthsieve.corpus.formats.contents import Package
-from synthsieve.corpus.grid import Row, find_header, grid_chunks, top_rows
+from synthsieve.corpus.formats.grid import Row, find_header, grid_chunks, top_rows
 
 warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
 

@@ -21,7 +21,7 @@ from synthsieve.index.semantic.neighbours import save_neighbours
 from synthsieve.index.semantic.static import save_static
 from synthsieve.index.semantic.store import SemanticIndex
 from synthsieve.index.semantic.thorough import embedded_pieces
-from synthsieve.threads import one_torch_thread
+from synthsieve.support.threads import one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 
 # Calibrated cosines, by the start of the weights' digest, so that a local copy of a default model has its own too.

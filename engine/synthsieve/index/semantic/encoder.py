@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from synthsieve.index.semantic.model import ModelSource, broken_model, load_model
-from synthsieve.threads import one_torch_thread
+from synthsieve.index.semantic.model import ModelSource, load_model
+from synthsieve.support.models import broken_model
+from synthsieve.support.threads import one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 
 _PADDING = 8

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from synthsieve.errors import SieveError
-from synthsieve.threads import one_torch_thread
+from synthsieve.support.models import broken_model, require_vocabulary
+from synthsieve.support.threads import one_torch_thread
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -137,17 +138,6 @@ def _fastest_precision(device: str) -> Any:
         return torch.float16
     # Without instructions of its own, bfloat16 is slower than float32.
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-
-
-def broken_model(name: str, fault: str) -> SieveError:
-    """Return the error for a model whose numbers would compare as unlike everything, and so let all pass."""
-    return SieveError(f"the model {name} {fault}, so it could find nothing; fetch it again, or choose another model")
-
-
-def require_vocabulary(tokenizer: Any) -> None:
-    """Without its files, as after half a download, a tokenizer of transformers loads and knows no word."""
-    if hasattr(tokenizer, "all_special_tokens") and len(tokenizer) <= 2 * len(tokenizer.all_special_tokens):
-        raise FileNotFoundError("its tokenizer's vocabulary is missing")
 
 
 def _cannot_load(name: str, reason: str) -> SieveError:

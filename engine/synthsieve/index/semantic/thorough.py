@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from synthsieve.errors import SieveError
 from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.windows import window_strings
-from synthsieve.progress import progress
-from synthsieve.threads import one_torch_thread
+from synthsieve.support.progress import progress
+from synthsieve.support.threads import one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 from synthsieve_kernels.semantic.windows import Windows
 from synthsieve_kernels.texts import Ints, Texts

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from synthsieve.columns import to_column
+from synthsieve.support.columns import to_column
 from synthsieve_kernels.semantic.pooling import WordTable, summarise
 from synthsieve_kernels.semantic.windows import Windows, window_bags
 from synthsieve_kernels.texts import Ints, Texts, slices

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from synthsieve.columns import to_column, to_texts
+from synthsieve.support.columns import to_column, to_texts
 from synthsieve_kernels.characters import UNSPACED, token_classes
 from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.semantic.lexicon import SPARE_ROWS, Lexicon, build_lexicon

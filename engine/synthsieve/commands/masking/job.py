@@ -1,0 +1,145 @@
+"""The masking job: files to files, a frame to a frame, texts to texts."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+from synthsieve.checks.pii import PiiOptions
+from synthsieve.checks.policy import PolicySource, load_section
+from synthsieve.commands.masking.columns import Buckets, ColumnRules
+from synthsieve.commands.masking.records import masked_json
+from synthsieve.commands.masking.same_kind import masked_like
+from synthsieve.commands.masking.stand_ins import StandIns, read_key
+from synthsieve.commands.masking.tables import TableMasker
+from synthsieve.commands.masking.values import ValueMasker
+from synthsieve.corpus import Paths, ReadOptions, Source
+from synthsieve.corpus.chunks import Chunk, JsonChunk
+from synthsieve.corpus.inputs.files import DataFile
+from synthsieve.corpus.inputs.held import has_splits, is_list
+from synthsieve.corpus.inputs.sources import find_files
+from synthsieve.corpus.reader import changed_meanwhile
+from synthsieve.corpus.writing.rewrite import Rewritten, copy_dataset_state, output_names, rewrite_file
+from synthsieve.errors import SieveError, UsageError
+from synthsieve.privacy.personal.finder import Finder
+from synthsieve.support.devices import Devices
+from synthsieve.support.folders import SHARDS_MANIFEST, new_folder, write_manifest
+from synthsieve.support.progress import progress
+
+_KIND = "masked corpus"
+
+
+class Masked(NamedTuple):
+    """records: those written. unreadable: those left out. found: the values masked, by kind."""
+
+    records: int
+    unreadable: int
+    found: dict[str, int]
+    names_looked_for: bool
+
+
+@dataclass(frozen=True)
+class _Job:
+    finder: Finder
+    stand_ins: StandIns
+    rules: ColumnRules
+    reading: ReadOptions
+
+    def masker(self) -> ValueMasker:
+        return ValueMasker(self.finder, self.stand_ins)
+
+
+def mask_corpus(
+    corpus: Source,
+    output: str | Path | None = None,
+    *,
+    pseudonyms: bool = False,
+    key: str | bytes | None = None,
+    key_file: str | Path | None = None,
+    drop: str | Sequence[str] = (),
+    bucket: Buckets = (),
+    names: bool = False,
+    model: str | Path | None = None,
+    policy: PolicySource = None,
+    max_unreadable: int = 0,
+    encoding: str = "utf-8",
+    exclude: Sequence[str] = (),
+    format: str | None = None,
+    threads: int | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+) -> Any:
+    """Replace the personal data in every field, as the policy's `[pii]` section finds it.
+
+    Files are written under `output`, and the result is a `Masked`. Data that a program holds needs no `output`
+    and comes back masked, as a new one. A `key` or `key_file` asks for pseudonyms in place of redaction.
+    """
+    options = load_section(policy, "pii", PiiOptions, {"names": names or None, "model": model})
+    rules, secret = ColumnRules(drop, bucket), read_key(key, key_file, pseudonyms)
+    reading = ReadOptions(encoding=encoding, exclude=exclude, format=format)  # type: ignore[arg-type]
+    if is_list(corpus) and not isinstance(corpus, Paths):
+        corpus = list(cast(Iterable[Any], corpus))
+    if isinstance(corpus, list) and not corpus and output is None:
+        return []
+    if isinstance(corpus, Mapping) and not has_splits(corpus):
+        corpus = {name: list(column) if is_list(column) else column for name, column in corpus.items()}
+    files, _ = find_files(corpus, reading)
+    if files[0].is_from_python != (output is None):
+        raise UsageError("files need an output folder; a frame or a list of texts takes none, and is returned masked")
+    devices = Devices.asked(device, threads)
+    finder = Finder(options, devices)
+    job = _Job(finder, StandIns(finder, secret), rules, reading)
+    if output is None:
+        masked = masked_like(corpus, files, job.masker(), rules)
+        rules.refuse_unmet()
+        return masked
+    targets = output_names(files, output, keep_partitions=False)
+    with new_folder(output, _KIND, SHARDS_MANIFEST, overwrite=overwrite) as draft:
+        result = _masked_files(files, targets, draft, job, max_unreadable, devices.threads)
+        settings = {"pseudonyms": secret is not None, "looked_for": options.sought, "name_model": options.name_model}
+        write_manifest(draft / SHARDS_MANIFEST, _KIND, {"format_version": 1, **result._asdict(), **settings})
+    return result
+
+
+def _masked_files(
+    files: list[DataFile], targets: list[str], draft: Path, job: _Job, max_unreadable: int, threads: int
+) -> Masked:
+    records = unreadable = 0
+    found: Counter[str] = Counter()
+    job.finder.names  # noqa: B018 - a model that cannot be loaded is an error before any work
+
+    def mask_file(file: DataFile, target: str) -> tuple[Rewritten, Counter[str]]:
+        masker = job.masker()
+        tables = TableMasker(masker, job.rules)
+
+        def change(chunk: Chunk, row: int) -> Chunk:
+            try:
+                if isinstance(chunk, JsonChunk):
+                    return masked_json(chunk, masker, job.rules)
+                return chunk._replace(table=tables.masked(chunk.table))
+            except SieveError as error:
+                raise SieveError(f"{file.name}: {error}") from None
+
+        written = rewrite_file(file, job.reading, draft / target, change, max_unreadable)
+        if file.has_changed():
+            raise changed_meanwhile(file.name)
+        return written, masker.found
+
+    pool = ThreadPoolExecutor(threads)
+    try:
+        with progress("Masking", sum(file.size for file in files)) as advance:
+            for file, target, (written, kinds) in zip(files, targets, pool.map(mask_file, files, targets), strict=True):
+                records, unreadable, found = records + written.written, unreadable + written.unreadable, found + kinds
+                if unreadable > max_unreadable:
+                    raise SieveError(f"{file.name}: over {max_unreadable} records so far are unreadable; mend them")
+                if file.format == "arrow":
+                    copy_dataset_state(file, target, draft, written.reshaped)
+                advance(file.size)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if not records:
+        raise SieveError(f"{files[0].name} holds no records; check that this is the right input")
+    job.rules.refuse_unmet()
+    return Masked(records, unreadable, dict(sorted(found.items())), job.finder.options.name_model is not None)

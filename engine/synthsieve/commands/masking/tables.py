@@ -1,0 +1,217 @@
+"""Masking Arrow tables, at any depth and in any layout. Every value keeps its type."""
+
+import re
+from collections import Counter, defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synthsieve.commands.masking.columns import Bucket, ColumnRules
+from synthsieve.commands.masking.values import ValueMasker, distinct
+from synthsieve.corpus.content.strings import as_utf8
+from synthsieve.corpus.fields import TITLE, child
+from synthsieve.corpus.writing.compact import chosen_rows
+from synthsieve.errors import SieveError
+from synthsieve_kernels.personal.stretches import LEAST_DIGITS
+
+_TEXT = (pa.string(), pa.large_string(), pa.string_view())
+_BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
+_LISTS = {
+    pa.ListType: pa.list_,
+    pa.LargeListType: pa.large_list,
+    pa.ListViewType: pa.list_view,
+    pa.LargeListViewType: pa.large_list_view,
+}
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+class _Place(NamedTuple):
+    """keys: under a map, the rest of each item's path."""
+
+    path: str = ""
+    nullable: bool = True
+    bucket: Bucket | None = None
+    keys: pl.Series | None = None
+
+    def fields(self, count: int) -> pl.Series:
+        return pl.repeat(self.path, count, eager=True) if self.keys is None else self.keys
+
+
+class TableMasker:
+    def __init__(self, masker: ValueMasker, rules: ColumnRules) -> None:
+        self._masker, self._rules = masker, rules
+
+    def masked(self, table: pa.Table) -> pa.Table:
+        """The schema of the result depends on the table's schema alone."""
+        if len(table):
+            columns = chosen_rows(table, np.arange(len(table))).columns
+        else:
+            columns = [pa.nulls(0, kind) for kind in table.schema.types]
+        fields, arrays = self._members(list(table.schema), columns, _Place())
+        schema = pa.schema(fields)
+        described = self._metadata(table.schema.metadata, "") if schema == table.schema else None
+        return pa.Table.from_arrays(arrays, schema=schema.with_metadata(described or {}))
+
+    def _members(self, fields: list[pa.Field], arrays: list[pa.Array], place: _Place) -> tuple[list[Any], list[Any]]:
+        kept = [at for at, field in enumerate(fields) if not self._rules.drops(child(place.path, field.name))]
+        if fields and all(fields[at].name == TITLE for at in kept):
+            raise SieveError(f"--drop leaves no column{f' of {place.path}' if place.path else ''}; keep one")
+        new_fields, new_arrays = [], []
+        for at, name in zip(kept, self._masker.keys([fields[at].name for at in kept], place.path), strict=True):
+            field, path = fields[at], child(place.path, fields[at].name)
+            keys = None if place.keys is None else place.keys + f".{field.name}"
+            bucket = self._rules.bucket(path) or place.bucket
+            new_arrays.append(array := self._array(arrays[at], _Place(path, field.nullable, bucket, keys)))
+            described = None if bucket else self._metadata(field.metadata, path)
+            new_fields.append(pa.field(name, array.type, field.nullable, described))
+        return new_fields, new_arrays
+
+    def _metadata(self, entries: dict[bytes, bytes] | None, path: str) -> dict[bytes, bytes] | None:
+        """Without those that hold personal data, as Polars' list of an Enum's values may."""
+        if not entries:
+            return None
+        parts = [(key, part) for key, text in entries.items() for part in re.split(rb"\d;", text)]
+        texts = pl.Series([part.decode(errors="replace") for _, part in parts])
+        held = {parts[at][0] for at in self._masker.finder.find(texts, _Place(path).fields(len(texts)))["text"]}
+        return {key: text for key, text in entries.items() if key not in held}
+
+    def _array(self, array: pa.Array, place: _Place) -> pa.Array:
+        """`array` is compact: it starts at its buffers' start, and its children hold its own items alone."""
+        kind = array.type
+        if isinstance(kind, pa.BaseExtensionType):
+            storage = self._array(array.storage, place)
+            return pa.ExtensionArray.from_storage(kind, storage) if storage.type == kind.storage_type else storage
+        if pa.types.is_dictionary(kind):
+            values = self._array(array.dictionary, place._replace(keys=None))
+            if values is array.dictionary or values.equals(array.dictionary):
+                return array
+            coded = values.dictionary_encode()
+            indices = coded.indices.take(array.indices).cast(kind.index_type)
+            return pa.DictionaryArray.from_arrays(indices, coded.dictionary, ordered=kind.ordered)
+        if pa.types.is_struct(kind):
+            fields, members = self._members(list(kind), [array.field(at) for at in range(kind.num_fields)], place)
+            return _rebuilt(array, pa.struct(fields), members)
+        if pa.types.is_map(kind):
+            return self._map(array, place)
+        if pa.types.is_union(kind) or pa.types.is_run_end_encoded(kind):
+            return self._alternatives(array, place._replace(keys=None))
+        if kind.num_fields:
+            return self._list(array, place)
+        if array.null_count == len(array):
+            return array
+        array = _bucketed(array, place.bucket) if place.bucket else array
+        if kind in _TEXT or kind in _BYTES or pa.types.is_fixed_size_binary(kind):
+            return _with_texts(array, self._new_texts(array, place))
+        is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+        return self._numbers(array, place) if is_number else array
+
+    def _list(self, array: pa.Array, place: _Place) -> pa.Array:
+        kind, keys = array.type, None
+        if place.keys is not None and len(owners := pc.list_parent_indices(array)) == len(array.values):
+            keys = place.keys.gather(owners.to_numpy())
+        items = self._array(array.values, place._replace(nullable=kind.value_field.nullable, keys=keys))
+        field = kind.value_field.with_type(items.type)
+        is_fixed = pa.types.is_fixed_size_list(kind)
+        return _rebuilt(array, pa.list_(field, kind.list_size) if is_fixed else _LISTS[type(kind)](field), [items])
+
+    def _map(self, array: pa.Array, place: _Place) -> pa.Array:
+        kind, keys, items = array.type, array.values.field(0), array.values.field(1)
+        of_keys, names = _Place(place.path, nullable=False), None
+        if keys.type in _TEXT and (names := as_utf8(keys.cast(pa.large_binary()))) is not None:
+            names, new, used = (
+                f"{place.path}." + names,
+                self._new_texts(keys, of_keys),
+                defaultdict[int, Counter[str]](Counter),
+            )
+            owners = np.searchsorted(array.offsets.to_numpy(), list(new), "right").tolist()
+            keys = _with_texts(
+                keys, {at: distinct(new[at], used[owner]) for at, owner in zip(new, owners, strict=True)}
+            )
+        else:
+            keys = self._array(keys, of_keys)
+        items = self._array(items, place._replace(nullable=kind.item_field.nullable, keys=names))
+        fields = [kind.key_field.with_type(keys.type), kind.item_field.with_type(items.type)]
+        entries = pa.StructArray.from_arrays([keys, items], fields=fields)
+        return _rebuilt(array, kind if entries.type == array.values.type else pa.map_(*fields), [entries])
+
+    def _alternatives(self, array: pa.Array, place: _Place) -> pa.Array:
+        if pa.types.is_union(kind := array.type):
+            members = [self._array(array.field(at), place) for at in range(kind.num_fields)]
+        else:
+            members = [array.run_ends, self._array(array.values, place)]
+        if any(member.type != kind.field(at).type for at, member in enumerate(members)):
+            raise SieveError(f"the members of {place.path} cannot be dropped or renamed one by one; --drop all of it")
+        return _rebuilt(array, kind, members)
+
+    def _new_texts(self, array: pa.Array, place: _Place) -> dict[int, str]:
+        """Bytes count as text, as in a scan, if nine tenths of them decode."""
+        fields, binary = place.fields(len(array)), array.cast(pa.large_binary())
+        if (texts := as_utf8(binary)) is not None:
+            return self._masker.texts(texts.fill_null(""), fields)
+        stored = [(value or b"").decode(errors="surrogateescape") for value in binary.to_pylist()]
+        read = [_UNDECODED.sub("\ufffd", text) for text in stored]
+        read = [text if array.type in _TEXT or 10 * text.count("\ufffd") <= len(text) else "" for text in read]
+        return self._masker.texts(pl.Series(read, dtype=pl.String), fields, stored)
+
+    def _numbers(self, array: pa.Array, place: _Place) -> pa.Array:
+        kind = array.type
+        sizes = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        least = 0 if self._masker.finder.options.patterns else 10 ** (LEAST_DIGITS - 1)
+        if not len(rows := np.flatnonzero((sizes >= least) & (sizes == np.floor(sizes)) & np.isfinite(sizes))):
+            return array
+        whole = array.take(rows)
+        spelt = pl.Series(whole).cast(pl.String) if pa.types.is_floating(kind) else pl.Series(whole.cast(pa.string()))
+        fields = _Place(place.path).fields(len(rows)) if place.keys is None else place.keys.gather(rows)
+        if not (new := self._masker.numbers(spelt, fields)):
+            return array
+        numbers = [
+            (None if place.nullable else 0) if number is None else _fitted(number, kind) for number in new.values()
+        ]
+        return pc.replace_with_mask(array, _at(rows[list(new)], len(array)), pa.array(numbers, kind))
+
+
+def _rebuilt(array: pa.Array, kind: pa.DataType, children: list[pa.Array]) -> pa.Array:
+    return pa.Array.from_buffers(kind, len(array), array.buffers()[: kind.num_buffers], children=children)
+
+
+def _at(rows: Any, count: int) -> pa.Array:
+    chosen = np.zeros(count, bool)
+    chosen[rows] = True
+    return pa.array(chosen)
+
+
+def _with_texts(array: pa.Array, new: dict[int, str]) -> pa.Array:
+    """The rows of `new` rise."""
+    if not new:
+        return array
+    values = [text.encode(errors="surrogateescape") for text in new.values()]
+    if pa.types.is_fixed_size_binary(kind := array.type):
+        values = [value.ljust(kind.byte_width)[: kind.byte_width] for value in values]
+    binary, replacements = array.cast(pa.large_binary()), pa.array(values, pa.large_binary())
+    return pc.replace_with_mask(binary, _at(list(new), len(array)), replacements).cast(kind, safe=False)
+
+
+def _fitted(pseudonym: int, kind: pa.DataType) -> int:
+    """A narrow type keeps fewer of its digits."""
+    if pa.types.is_unsigned_integer(kind):
+        return int(-pseudonym % (1 << kind.bit_width))
+    if pa.types.is_floating(kind):
+        room = 2 << np.finfo(f"f{kind.byte_width}").nmant
+    else:
+        room = 10 ** (kind.precision - kind.scale) if pa.types.is_decimal(kind) else 1 << kind.bit_width - 1
+    return -int(-pseudonym % room)
+
+
+def _bucketed(array: pa.Array, bucket: Bucket) -> pa.Array:
+    kind = array.type
+    try:
+        if bucket.unit and (pa.types.is_date(kind) or pa.types.is_timestamp(kind)):
+            return pc.floor_temporal(array, unit=bucket.unit)
+        coded = array.cast(pa.large_string()).dictionary_encode()
+        coarse = [bucket.of(value, is_number=kind not in _TEXT) for value in coded.dictionary.to_pylist()]
+        return pa.array(coarse, pa.large_string()).take(coded.indices).cast(kind)
+    except pa.ArrowException:
+        raise bucket.unfit(f"one whose bucket fits the column's type, {kind}") from None

@@ -1,0 +1,1 @@
+"""`stamp`: write provenance fields into records."""

@@ -1,0 +1,83 @@
+"""The form that every format is brought to before roles and options apply."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from synthsieve.support.columns import Numbers
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Strings(NamedTuple):
+    """text[i] stands in record[i] at paths[path[i]]. It may be null or empty."""
+
+    record: Numbers
+    path: Numbers
+    paths: list[str]
+    text: pl.Series
+
+    def take(self, chosen: Numbers) -> "Strings":
+        return Strings(self.record[chosen], self.path[chosen], self.paths, self.text.gather(chosen))
+
+    def where(self, chosen: NDArray[np.bool_]) -> "Strings":
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
+    def path_is(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
+        """Return for each string whether its path passes the test, which sees each path once."""
+        return np.array([bool(test(path)) for path in self.paths], bool)[self.path]
+
+
+class Content(NamedTuple):
+    """What a run of records holds.
+
+    columns: those asked for that are present, under the names asked for.
+    faults: why a record cannot be read, by its number in the run.
+    scalars: values that are not strings, as text, if the options ask for them.
+    lists: the lists of whole numbers that may be token ids. Each stands in place of a text.
+    unscanned: the binary values that are no text. Why each is not scanned stands in place of a text.
+    left_out: how many records have each part that no `--field` reaches.
+    names: the top-level fields, if the options name an id field, which may turn out to be none of them.
+    """
+
+    strings: Strings
+    columns: dict[str, pl.Series]
+    faults: dict[int, str]
+    scalars: Strings
+    lists: Strings
+    unscanned: Strings
+    left_out: dict[str, int]
+    names: list[str]
+
+
+NO_STRINGS = Strings(np.empty(0, np.int64), np.empty(0, np.int64), [], pl.Series(dtype=pl.String))
+
+
+def joined(pieces: Sequence[Strings]) -> Strings:
+    if not pieces:
+        return NO_STRINGS
+    firsts = np.cumsum([0, *(len(piece.paths) for piece in pieces)])
+    return Strings(
+        np.concatenate([piece.record for piece in pieces]),
+        np.concatenate([piece.path + first for piece, first in zip(pieces, firsts, strict=False)]),
+        [path for piece in pieces for path in piece.paths],
+        pl.concat([piece.text for piece in pieces]),
+    )
+
+
+def as_utf8(binary: pa.Array) -> pl.Series | None:
+    """None unless every value is valid UTF-8."""
+    try:
+        return pl.Series(binary).cast(pl.String)
+    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
+        return None
+
+
+def without_surrogates(text: str) -> str:
+    """A lone one has no UTF-8 form."""
+    return _SURROGATE.sub("\ufffd", text)

@@ -1,0 +1,1 @@
+"""Writing records back in the format that they came in."""

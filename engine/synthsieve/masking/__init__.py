@@ -1,5 +1,0 @@
-"""Write a corpus again without its personal data."""
-
-from synthsieve.masking.job import Masked, mask_corpus
-
-__all__ = ["Masked", "mask_corpus"]

@@ -1,0 +1,1 @@
+"""Scores that stand by themselves: the exact ratio, self-BLEU and confidence intervals."""

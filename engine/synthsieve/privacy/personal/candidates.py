@@ -1,0 +1,202 @@
+"""From stretches to the candidates of every rule, each with the words beside it, and from verdicts to hits.
+
+All rules share each call to Polars, so that a batch with a few candidates costs a few calls.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from synthsieve.privacy.personal import cues
+from synthsieve.privacy.personal.banks import BANKS, Test, plain
+from synthsieve.privacy.personal.rule import Candidates, Rule
+from synthsieve.privacy.personal.spans import MARK, NO_HITS, fenced, hits_frame
+from synthsieve.privacy.personal.validate import EXTENSION
+from synthsieve.support.columns import Flags, coded, to_column, to_texts
+from synthsieve_kernels.personal.stretches import NETWORK, NUMBER, Stretches
+from synthsieve_kernels.texts import Bytes, Ints, Texts, pack, slices
+
+_BEFORE_BYTES, _AFTER_BYTES = 72, 32
+_COLUMNS = ("before", "after", "value", "digits")
+_ROUND_BYTES = 1 << 20  # of stretches, whose copies for all shapes and tests take up to 40 times as much
+_OVERLAP = 1 << 16  # bytes on each side of a long stretch's part; the longest private keys have a fifth of this
+_AT_ONCE = 1 << 14  # candidates, each of which is copied once for every test
+# What ends a number and is no part of one, and its length.
+_BLANKED = {NUMBER: (("_", 1), (r"\b(?:19|20)\d\d-[01]\d-[0-3]\d\b", 10), (r"\d\d:\d\d:\d\d", 8)), NETWORK: (("_", 1),)}
+_CONTEXT = (
+    cues.as_words(pl.col("label") + pl.col("before")).alias("before"),
+    cues.as_words(pl.col("after")),
+    pl.col("value"),
+    pl.col("value").str.replace_all(rf"{EXTENSION}$|\(0\)|[^0-9]", "").alias("digits"),
+)
+
+
+class _Spans(NamedTuple):
+    """Ordered by rule. `start` and `end` are positions in the stretches' data."""
+
+    rule: Ints
+    stretch: Ints
+    start: Ints
+    end: Ints
+
+
+class _Round(NamedTuple):
+    """Stretches that are searched together. Only what starts from `start` up to `stop` in their data counts."""
+
+    stretches: Stretches
+    start: int
+    stop: int
+
+
+def _rounds(stretches: Stretches) -> Iterator[_Round]:
+    """Yield whole stretches, _ROUND_BYTES at a time, and one that is longer in parts that overlap."""
+    (data, offsets), first = stretches.texts, 0
+
+    def taken(first: int, after: int, bounds: Ints) -> Stretches:
+        owners, sorts = stretches.owners[first:after], stretches.sorts[first:after]
+        return Stretches(Texts(data, bounds), owners, sorts, stretches.origins)
+
+    while first < len(stretches.owners):
+        after = int(np.searchsorted(offsets, offsets[first] + _ROUND_BYTES, "right")) - 1
+        if after > first:
+            yield _Round(taken(first, after, offsets[first : after + 1]), offsets[first], offsets[after])
+        else:
+            after = first + 1
+            for start in range(offsets[first], offsets[after], _ROUND_BYTES):
+                stop = start + _ROUND_BYTES
+                bounds = np.clip([start - _OVERLAP, stop + _OVERLAP], offsets[first], offsets[after])
+                yield _Round(taken(first, after, _whole_characters(data, bounds)), start, stop)
+        first = after
+
+
+def _whole_characters(data: Bytes, positions: Ints) -> Ints:
+    """Return the positions, each moved on to where a character starts."""
+    for _ in range(3):
+        positions = positions + (data[positions] & 0xC0 == 0x80)
+    return positions
+
+
+class Search:
+    def __init__(self, rules: Sequence[Rule], regions: tuple[str, ...]) -> None:
+        self._rules, self._regions = rules, regions
+        self._kinds = pl.Series([rule.kind for rule in rules], dtype=pl.String)
+        self._queries = cache(self._query)
+        self._tests = [_tests_of(rule) for rule in rules]
+
+    def hits(self, stretches: Stretches, fields: pl.Series) -> Iterator[pl.DataFrame]:
+        """HITS, which may overlap. `fields` has the field of each text."""
+        for part in _rounds(stretches):
+            yield from self._hits(part, fields)
+
+    def _hits(self, searched: _Round, fields: pl.Series) -> Iterator[pl.DataFrame]:
+        stretches = searched.stretches
+        sorts = int(np.bitwise_or.reduce(stretches.sorts))
+        if not any(rule.sort & sorts for rule in self._rules):
+            return
+        numbers, paths = coded(fields[stretches.owners].to_arrow())
+        labels, numbers = pl.Series(["", *map(cues.label, paths)]), numbers + 1
+
+        def label_at(stretch: Ints, position: Ints) -> pl.Series:
+            """A field's name counts as beside what stands near the start of its text."""
+            return labels[numbers[stretch] * (stretches.origins[position] <= _BEFORE_BYTES)]
+
+        spans = self._spans(stretches, sorts, label_at(np.arange(len(numbers)), stretches.texts.offsets[:-1]))
+        own = (searched.start <= spans.start) & (spans.start < searched.stop)
+        spans = _Spans(*(column[own] for column in spans))
+        places = np.flatnonzero(np.diff(spans.start, prepend=-1))  # readings from one place are judged together
+        for first, last in pairwise([*places[::_AT_ONCE].tolist(), len(spans.start)]):
+            part = _Spans(*(column[first:last] for column in spans))
+            yield self._judged(stretches, part, label_at(part.stretch, part.start))
+
+    def _query(self, sorts: int) -> tuple[Ints, list[pl.Expr], pl.Expr]:
+        """Each shape's rule; a column for each sort; and for one shape after another, the stretches with fences."""
+        rules: list[int] = []
+        marked: list[pl.Expr] = []
+        columns: dict[str, pl.Expr] = {}
+        for number, rule in enumerate(self._rules):
+            if rule.sort & sorts:
+                apt, text, words = pl.col("sorts") & rule.sort > 0, f"text {rule.sort}", f"words {rule.sort}"
+                columns[text] = pl.when(apt).then("text")
+                for pattern, size in _BLANKED.get(rule.sort, ()):
+                    columns[text] = columns[text].str.replace_all(plain(pattern), "~" * size, literal=size == 1)
+                marked += [fenced(pl.col(text), plain(shape)) for shape in rule.shapes]
+                if rule.loose:
+                    columns[words] = cues.as_words(pl.when(apt).then(pl.col("label") + pl.col("text")))
+                    cued = pl.when(cues.ANY_CUE[rule.kind].on(pl.col(words))).then(text)
+                    marked.append(fenced(cued, plain(rule.loose)))
+                rules += [number] * (len(marked) - len(rules))
+        return (
+            np.array(rules),
+            [column.alias(name) for name, column in columns.items()],
+            pl.concat(marked).fill_null(""),
+        )
+
+    def _spans(self, stretches: Stretches, sorts: int, labels: pl.Series) -> _Spans:
+        rules, columns, query = self._queries(sorts)
+        table = pl.DataFrame({"text": to_column(stretches.texts), "label": labels, "sorts": stretches.sorts})
+        data, offsets = to_texts(table.select(columns).select(query).to_series())
+        marks = np.flatnonzero(data == ord(MARK))
+        row = np.searchsorted(offsets, marks, "right") - 1
+        shape, stretch = np.divmod(row, len(table))
+        at = marks - offsets[row] - (np.arange(len(row)) - np.searchsorted(row, row)) + stretches.texts.offsets[stretch]
+        rule, start, end = rules[shape[::2]], at[::2], at[1::2]
+        order = np.lexsort((end, start, rule))
+        found = np.stack((rule, stretch[::2], start, end))[:, order]
+        return _Spans(*np.ascontiguousarray(found[:, np.diff(found, prepend=-1).any(axis=0)]))
+
+    def _judged(self, stretches: Stretches, spans: _Spans, labels: pl.Series) -> pl.DataFrame:
+        rule, stretch, start, end = spans
+        count, (data, offsets) = len(rule), stretches.texts
+        starts = np.concatenate((np.maximum(start - _BEFORE_BYTES, offsets[stretch]), end, start))
+        ends = np.concatenate((start, np.minimum(end + _AFTER_BYTES, offsets[stretch + 1]), end))
+        starts, ends = _whole_characters(data, starts), _whole_characters(data, ends)
+        column = to_column(cut := slices(data, starts, ends))
+        pieces = {name: column.slice(at * count, count) for at, name in enumerate(_COLUMNS[:3])}
+        context = pl.DataFrame({"label": labels, **pieces}).select(_CONTEXT)
+        digits = to_texts(context["digits"])
+        parts = list(pairwise(np.searchsorted(rule, np.arange(len(self._rules) + 1)).tolist()))
+        valid, cued, length = np.zeros(count, bool), np.zeros(count, bool), np.zeros(count, np.int64)
+        for judged, passed, (first, last) in zip(self._rules, self._passed(context, parts), parts, strict=True):
+            if first < last:
+                values = Texts(cut.data, cut.offsets[2 * count + first : 2 * count + last + 1])
+                own = Texts(digits.data, digits.offsets[first : last + 1])
+                verdict = judged.judge(Candidates(passed, values, own, start[first:last], self._regions))
+                valid[first:last], cued[first:last], length[first:last] = verdict
+        if not len(kept := np.flatnonzero(valid | cued)):
+            return NO_HITS
+        first_point, last_point = (
+            stretches.origins[at[kept]] for at in (start, np.where(length, start + length, end) - 1)
+        )
+        kinds = self._kinds[rule[kept]]
+        return hits_frame(stretches.owners[stretch[kept]], first_point, last_point + 1, kinds, valid[kept])
+
+    def _passed(self, context: pl.DataFrame, parts: list[tuple[int, int]]) -> list[dict[Test, Flags]]:
+        """For each rule, which of its candidates pass each of its tests."""
+        texts, passed = pl.concat(context.get_columns()), [dict[Test, Flags]() for _ in parts]
+        for bank in BANKS:
+            asked = [
+                (answers, test, np.arange(first, last) + _COLUMNS.index(test.column) * len(context))
+                for answers, tests, (first, last) in zip(passed, self._tests, parts, strict=True)
+                for test in (tests if first < last else ())
+                if test.bank is bank
+            ]
+            if asked:
+                sizes = [len(rows) for _, _, rows in asked]
+                tags = bank.tags[np.repeat([test.number for _, test, _ in asked], sizes)]
+                table = pl.DataFrame({"text": texts[np.concatenate([rows for *_, rows in asked])], "tag": tags})
+                flags = table.select(bank.passes(pl.col("text"), pl.col("tag"))).to_series().to_numpy()
+                for (answers, test, _), end, size in zip(asked, np.cumsum(sizes).tolist(), sizes, strict=True):
+                    answers[test] = flags[end - size : end]
+        return passed
+
+
+def _tests_of(rule: Rule) -> list[Test]:
+    """Those that its judge looks up when it is given no candidates."""
+    passed: dict[Test, Flags] = defaultdict(lambda: np.zeros(0, bool))
+    rule.judge(Candidates(passed, pack([]), pack([]), np.zeros(0, np.int64), ()))
+    return list(passed)

@@ -1,0 +1,54 @@
+"""Where patterns match, and what becomes of spans that overlap."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from synthsieve.support.columns import Numbers, ints
+
+# text: a row of the texts searched. start, end: code points. valid: proved by its own digits or form, not by a cue.
+HITS = pl.Schema({"text": pl.Int64, "start": pl.Int64, "end": pl.Int64, "kind": pl.String, "valid": pl.Boolean})
+NO_HITS = HITS.to_frame()
+MARK = "\x01"
+
+
+def hits_frame(text: Numbers, start: Numbers, end: Numbers, kind: pl.Series, valid: NDArray[np.bool_]) -> pl.DataFrame:
+    numbers = (pl.Series(column.astype(np.int64)) for column in (text, start, end))
+    return pl.DataFrame(dict(zip(HITS, (*numbers, kind, pl.Series(valid)), strict=True)))
+
+
+def fenced(text: pl.Expr, pattern: str) -> pl.Expr:
+    """Polars gives no offsets of matches, so each gets a `MARK` on both sides. The text must not hold one."""
+    return text.str.replace_all(pattern, f"{MARK}${{0}}{MARK}")
+
+
+def pattern_hits(texts: pl.Series, kind: str, pattern: str) -> pl.DataFrame:
+    """Of a pattern that is matched against the texts as they are."""
+    if not len(rows := ints(texts.str.contains(pattern).arg_true())):
+        return NO_HITS
+    marked = fenced(pl.first().str.replace_all(MARK, "\x02", literal=True), pattern)
+    pieces = texts.gather(rows).to_frame().select(marked.str.split(MARK)).to_series()
+    counts, sizes = ints(pieces.list.len()), ints(pieces.explode().str.len_chars())
+    ends, firsts = np.cumsum(sizes), np.cumsum(counts) - counts
+    ends -= np.repeat(ends[firsts] - sizes[firsts], counts)
+    found = np.flatnonzero((np.arange(len(sizes)) - np.repeat(firsts, counts)) % 2 * sizes)
+    kinds = pl.repeat(kind, len(found), eager=True)
+    return hits_frame(
+        np.repeat(rows, counts)[found], (ends - sizes)[found], ends[found], kinds, np.ones(len(found), bool)
+    )
+
+
+def apart(hits: pl.DataFrame, kinds: tuple[str, ...]) -> pl.DataFrame:
+    """Hits that overlap become one, of the kind of the longest. They come in order."""
+    if len(hits) < 2:
+        return hits
+    text, start, end, valid = (hits[name].to_numpy() for name in ("text", "start", "end", "valid"))
+    start, end = start + (text << 32), end + (text << 32)
+    order = np.argsort(start, kind="stable")
+    opens = np.append(True, start[order][1:] >= np.maximum.accumulate(end[order])[:-1])
+    if opens.all():
+        return hits[order]
+    firsts, rank = np.flatnonzero(opens), hits["kind"].cast(pl.Enum(kinds)).to_physical().to_numpy()
+    best = order[np.lexsort((rank[order], ~valid[order], (start - end)[order], np.cumsum(opens)))[firsts]]
+    start, end = start[order][firsts], np.maximum.reduceat(end[order], firsts)
+    return hits_frame(text[best], start % (1 << 32), end % (1 << 32), hits["kind"][best], valid[best])

@@ -1,0 +1,58 @@
+"""What a scan gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from synthsieve.results.findings import DISPOSITIONS_FILE, FINDINGS_FILE
+from synthsieve.support.forks import refuse_after_fork
+
+Verdict = Literal["pass", "review", "reject", "incomplete"]
+
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "incomplete": 1, "reject": 3, "review": 4}
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The result of a command that gives a verdict."""
+
+    summary: dict[str, Any]
+
+    @property
+    def verdict(self) -> Verdict:
+        verdict: Verdict = self.summary["verdict"]
+        return verdict
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+
+@dataclass(frozen=True)
+class ScanResult(Judged):
+    """summary: the content of `summary.json`. path: the run folder, if one was asked for."""
+
+    path: str | Path | None
+    _read: Callable[[str], bytes]
+
+    @property
+    def exit_code(self) -> int:
+        """0 for a task, whatever it found, so that a scheduler does not run it again."""
+        return 0 if "task" in self.summary else super().exit_code
+
+    @property
+    def findings(self) -> pl.DataFrame:
+        refuse_after_fork("reading a result")
+        return pl.read_parquet(self._read(FINDINGS_FILE))
+
+    @property
+    def dispositions(self) -> pl.DataFrame:
+        """`file` (its number in the summary's `inputs`), `row` and `disposition` of every readable record."""
+        refuse_after_fork("reading a result")
+        return pl.read_parquet(self._read(DISPOSITIONS_FILE))
+
+    def __repr__(self) -> str:
+        return f"ScanResult(verdict={self.verdict!r}, records={self.summary.get('records')}, path={self.path!r})"

@@ -1,0 +1,107 @@
+"""Building an index."""
+
+import hashlib
+import json
+import tempfile
+import unicodedata
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from synthsieve.checks import load_check
+from synthsieve.checks.policy import Policy, PolicySource, load_policy
+from synthsieve.corpus import ReadOptions, Source
+from synthsieve.errors import UsageError
+from synthsieve.index.digests import digest_of
+from synthsieve.index.reference import Reference
+from synthsieve.index.roles import FieldRoles, parse_roles
+from synthsieve.index.segments import write_prose
+from synthsieve.index.shapes import LEAST_BYTES
+from synthsieve.index.store import FORMAT_VERSION, MANIFEST, Index
+from synthsieve.index.terms import Terms, read_terms
+from synthsieve.support.devices import Devices
+from synthsieve.support.folders import is_url, new_folder, write_manifest
+from synthsieve.support.progress import log
+from synthsieve.support.values import several
+from synthsieve.support.version import __version__
+
+
+def build_index(
+    reference: Source,
+    output: str | Path,
+    *,
+    checks: str | Sequence[str] | None = None,
+    policy: PolicySource = None,
+    fields: Sequence[str] = (),
+    id_field: str | None = None,
+    reference_fields: FieldRoles = (),
+    terms: Terms = (),
+    model: str | Path | None = None,
+    thorough: bool = False,
+    encoding: str = "utf-8",
+    exclude: Sequence[str] = (),
+    format: str | None = None,
+    tokenizer: str | None = None,
+    threads: int | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+) -> Index:
+    """Index the sensitive reference for the checks that need it. The folder holds its text, and is private."""
+    options = ReadOptions(
+        reference=True,
+        fields=tuple(several(fields)),
+        id_field=id_field,
+        encoding=encoding,
+        exclude=tuple(several(exclude)),
+        format=format,
+        tokenizer=tokenizer,
+    )
+    devices = Devices.asked(device, threads)
+    rules = load_policy(policy, checks, {"paraphrase": {"model": model, "thorough": thorough or None}})
+    if is_url(output):
+        raise UsageError(f"{output}: an index is memory-mapped, so it needs a local or mounted folder")
+    return write_index(reference, Path(output), options, rules, devices, reference_fields, terms, overwrite)
+
+
+def write_index(
+    source: Source | None,
+    output: Path,
+    options: ReadOptions,
+    policy: Policy,
+    devices: Devices,
+    roles: FieldRoles = (),
+    terms: Terms = (),
+    overwrite: bool = False,
+) -> Index:
+    checks = [check for check in map(load_check, policy.checks) if check.needs_index]
+    if not checks:
+        raise UsageError(f"--checks {','.join(policy.checks)} needs no index; name verbatim or paraphrase")
+    overrides = parse_roles(roles)
+    listed, terms_files = read_terms(terms, policy.checks, options.encoding)
+    with new_folder(output, "index", MANIFEST, overwrite=overwrite, private=True) as draft, ExitStack() as stack:
+        options = replace(options, scalars=LEAST_BYTES)
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=draft)))
+        segments, facts = write_prose(source, options, devices.threads, overrides, draft, scratch)
+        parts = {}
+        for check in checks:
+            log.info("Indexing for %s", check.name)
+            (draft / check.name).mkdir()
+            reference = Reference(draft, segments, listed)
+            parts[check.name] = check.build_index(reference, draft / check.name, policy.options(check.name), devices)
+        stack.close()
+        files = {path.relative_to(draft).as_posix(): path for path in sorted(draft.rglob("*")) if path.is_file()}
+        digests = {name: digest_of(path) for name, path in files.items()}
+        content = {
+            "format_version": FORMAT_VERSION,
+            "synthsieve_version": __version__,
+            "unicode_version": unicodedata.unidata_version,
+            "sha256": hashlib.sha256(repr(digests).encode()).hexdigest(),
+            **facts,
+            "terms": terms_files,
+            "parts": parts,
+            "bytes": sum(path.stat().st_size for path in files.values()),
+            "digests": digests,
+        }
+        write_manifest(draft / MANIFEST, "index", content)
+    return Index(output, json.loads((output / MANIFEST).read_bytes()), {"", *parts})

@@ -1,0 +1,160 @@
+"""Run a logged scan again, and compare."""
+
+import hashlib
+import io
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import chdir, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from synthsieve.audit.entries import AUDIT_FILE, file_digest, stands_for
+from synthsieve.audit.scans import FROM_SUMMARY, tables_in
+from synthsieve.audit.verify import entries_of, place_of, verify_log
+from synthsieve.corpus.inputs.files import DataFile
+from synthsieve.corpus.inputs.unchanged import refuse_changed, stored_files
+from synthsieve.errors import SieveError
+from synthsieve.index.store import open_index
+from synthsieve.results.findings import FINDINGS, FINDINGS_FILE
+from synthsieve.run.scan import scan
+from synthsieve.support.folders import SUMMARY_FILE, is_url, read_output, scratch_folder
+
+
+@dataclass(frozen=True)
+class Replay:
+    """entry: the scan's number in the log. decision: the verdict that it gives now."""
+
+    entry: int
+    decision: str
+    differences: list[str]
+
+    @property
+    def verdict(self) -> str:
+        return "reject" if self.differences else "pass"
+
+    @property
+    def exit_code(self) -> int:
+        return 3 if self.differences else 0
+
+
+def replay_scan(
+    log: str | Path, *, entry: int | None = None, threads: int | None = None, device: str = "auto"
+) -> Replay:
+    """`log` is a run folder or a log; `entry` is a scan's number in it, by default the last.
+
+    Raises SieveError if the log does not verify, or if something that the scan read is gone or has changed.
+    """
+    if problems := verify_log(log).problems:
+        raise SieveError(f"{log}: {problems[0]}; only a log that verifies can be replayed")
+    logged = _scan_entry(log, entry)
+    folder, name = place_of(log)
+    runs = [
+        run if is_url(run) else Path(run).absolute() for run in (name == AUDIT_FILE and folder, logged["output"]) if run
+    ]
+    facts = {name: _whole(logged, name, runs) for name in ("inputs", "indexes", "allowed", "terms", "settings")}
+    directory = Path(logged["directory"])
+    with (
+        chdir(directory) if directory.is_dir() and directory != Path.cwd() else nullcontext(),
+        scratch_folder() as scratch,
+    ):
+        again = scratch / "run"
+        summary = scan(output=again, threads=threads, device=device, **_arguments(logged, **facts)).summary
+        if not stands_for(logged, "terms", summary["terms"]):
+            raise SieveError(
+                f"the terms have changed since the scan; put {facts['terms'][0]['name']} and any others back"
+            )
+        differences = [
+            f"`{FROM_SUMMARY[name]}` differs{_where(logged, name, summary[FROM_SUMMARY[name]])}"
+            for name in ("decision", "records", "figures", "inputs", "allowed")
+            if not stands_for(logged, name, summary[FROM_SUMMARY[name]])
+        ]
+        differences += [
+            f"{name} differs"
+            for name in logged["results"]
+            if name not in tables_in(again) or not _same_table(logged, name, runs, again)
+        ]
+    return Replay(logged["sequence"], summary["verdict"], differences)
+
+
+def _scan_entry(log: str | Path, number: int | None) -> dict[str, Any]:
+    last = None
+    for entry in entries_of(log):
+        if entry["command"] == "scan" and number in (None, entry["sequence"]):
+            last = entry
+    if last is None:
+        raise SieveError(f"{log} has no scan{'' if number is None else f' as entry {number}'}; name a scan's entry")
+    return last
+
+
+def _whole(entry: Mapping[str, Any], name: str, runs: Sequence[str | Path]) -> Any:
+    if name not in entry.get("abridged", ()):
+        return entry[name]
+    for run in runs:
+        with suppress(SieveError, ValueError, KeyError):
+            if stands_for(entry, name, value := json.loads(read_output(run, SUMMARY_FILE))[FROM_SUMMARY[name]]):
+                return value
+    raise SieveError(f"entry {entry['sequence']} has only a digest of its {name}; replay its run folder instead")
+
+
+def _arguments(
+    entry: Mapping[str, Any], inputs: Any, indexes: Any, allowed: Any, terms: Any, settings: Any
+) -> dict[str, Any]:
+    policy = {name: _without_nulls(options) for name, options in settings["checks"].items()}
+    # Its columns name each record's generator whether or not the check runs, and the future is the scan's.
+    policy["provenance"] = {"columns": entry.get("columns", {}), "as_of": entry["time"], **policy.get("provenance", {})}
+    if "verbatim" in policy:
+        policy["verbatim"]["allow"] = []  # `allowed` has the policy's files too
+    if any(file["name"] == "<terms>" for file in terms):
+        raise SieveError("the scan's terms were a list, which the log does not hold; it cannot be replayed")
+    built = [index for index in indexes if index["path"] is None]
+    return {
+        "corpus": _files(inputs),
+        "index": [_same_index(index) for index in indexes if index["path"]] or None,
+        "reference": _files(built[0]["inputs"]) if built and built[0]["inputs"] else None,
+        "allow": _files(allowed) if allowed else None,
+        "terms": [Path(file["name"]) for file in terms],
+        "checks": list(settings["checks"]),
+        "policy": policy,
+        "reference_fields": settings.get("reference_fields") or (),
+        "max_unreadable": settings["max_unreadable"],
+        **{name: settings["read"][name] for name in ("fields", "id_field", "encoding", "format")},
+        "tokenizer": settings["read"].get("tokenizer"),
+    }
+
+
+def _without_nulls(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def _files(described: Sequence[Mapping[str, Any]]) -> list[DataFile]:
+    files = stored_files(described)
+    for file, facts in zip(files, described, strict=True):
+        refuse_changed(file, facts["sha256"])
+    return [file.as_named for file in files]
+
+
+def _same_index(facts: Mapping[str, Any]) -> Any:
+    if (index := open_index(facts["path"])).manifest["sha256"] != facts["sha256"]:
+        raise SieveError(f"{facts['path']} has changed since the scan; put that index back")
+    return index
+
+
+def _where(entry: Mapping[str, Any], name: str, now: Any) -> str:
+    if name in entry.get("abridged", ()) or not isinstance(now, Mapping):
+        return ""
+    return " in " + ", ".join(key for key in {**entry[name], **now} if entry[name].get(key) != now.get(key))
+
+
+def _same_table(entry: Mapping[str, Any], name: str, runs: Sequence[str | Path], again: Path) -> bool:
+    """Equal tables may be stored in other bytes, as when the tasks differ. Then the logged file must be at hand."""
+    if file_digest(again / name) == entry["results"][name]:
+        return True
+    for run in runs:
+        with suppress(SieveError):
+            if hashlib.sha256(stored := read_output(run, name)).hexdigest() == entry["results"][name]:
+                columns = FINDINGS.names() if name == FINDINGS_FILE else None  # without any snippets
+                return pl.read_parquet(io.BytesIO(stored), columns=columns).equals(pl.read_parquet(again / name))
+    raise SieveError(f"the scan's own {name} is needed to compare with; replay its run folder instead")

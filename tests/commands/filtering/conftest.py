@@ -1,0 +1,3 @@
+from reading import dealt, read, write
+
+__all__ = ["dealt", "read", "write"]

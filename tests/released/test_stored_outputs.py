@@ -1,0 +1,68 @@
+"""What each release stored still opens whole. `write_archive.py` made the archives."""
+
+import json
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import synthsieve
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+PRIVATE_ID = "219-09-9999"
+
+
+@pytest.fixture(autouse=True, params=ARCHIVES, ids=lambda archive: archive.name.removesuffix(".tar.xz"))
+def project(request, tmp_path, monkeypatch):
+    shutil.unpack_archive(request.param, tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_index_gives_the_findings_that_it_gave():
+    stored = pl.read_parquet("run/findings.parquet")
+    found = synthsieve.scan("corpus", "again", index="index", checks="verbatim,pii,diversity").findings
+    assert {*stored["kind"]} >= {"copy", "split", "identifier", "row", "template"}
+    same = stored.drop("reference_id").columns
+    assert found.select(same).equals(stored.select(same))
+    hidden = found["reference_id"].ne_missing(stored["reference_id"])
+    assert stored["reference_id"].filter(hidden).to_list() == [PRIVATE_ID]
+    (evidence,) = synthsieve.show_run("again", id="private-source").evidence
+    assert evidence.true_names["reference_id"] == PRIVATE_ID
+    assert evidence.reference.match == evidence.record.match
+
+
+def test_the_run_is_shown(command):
+    shown = synthsieve.show_run("run", limit=None, index="index")
+    assert len(shown.evidence) == len(pl.read_parquet("run/findings.parquet"))
+    assert shown.gaps == []
+    assert all(one.record for one in shown.evidence)
+    assert all(one.reference for one in shown.evidence if one.finding["kind"] in ("copy", "row", "template"))
+    assert "INSERTED" in command("show", "run").output
+
+
+def test_the_run_is_reviewed_and_filtered_with_its_earlier_decisions():
+    synthsieve.export_review("run", "queue.csv")
+    assert Path("queue.csv").read_bytes() == Path("review.csv").read_bytes()
+    result = synthsieve.filter_run("run", "again", decisions="decided.csv", audit_log="shared.jsonl")
+    assert result._asdict() == json.loads(Path("clean/filter.json").read_text())["records"]
+    assert Path("again/accepted/a.jsonl").read_bytes() == Path("clean/accepted/a.jsonl").read_bytes()
+    assert pl.read_parquet("again/accepted/b.parquet").equals(pl.read_parquet("clean/accepted/b.parquet"))
+    assert synthsieve.verify_log("again").problems == []
+    log = synthsieve.verify_log("shared.jsonl", summary="run")
+    assert (log.problems, log.entries) == ([], 4)
+
+
+@pytest.mark.parametrize("folder", ["run", "clean", "mixed"])
+def test_the_logs_verify_until_their_folder_is_changed(folder):
+    verification = synthsieve.verify_log(folder)
+    assert (verification.problems, verification.anchored) == ([], True)
+    manifest = next(Path(folder).glob("[sf]*.json"))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"inputs": []}))
+    assert synthsieve.verify_log(folder).problems
+
+
+def test_the_other_folders_are_known_as_ours_and_replaced():
+    synthsieve.mask_corpus("corpus/a.jsonl", "masked", overwrite=True)
+    assert sorted(path.name for path in Path("masked").iterdir()) == ["_SUCCESS", "a.jsonl"]
+    assert synthsieve.score_diversity("corpus", "diversity", overwrite=True).summary["records"]["read"] == 14
