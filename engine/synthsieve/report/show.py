@@ -1,6 +1,5 @@
 """`synthsieve show`: a run's findings with their text, for a terminal."""
 
-import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -22,9 +21,9 @@ from synthsieve.report.evidence import Evidence, Extent, gather_evidence
 from synthsieve.report.overview import gravest_first, with_generators
 from synthsieve.report.words import counted, indexes_of, listed, printable, record_place, reference_place, review_step
 from synthsieve.results.findings import DISPOSITIONS_FILE, FINDINGS, FINDINGS_FILE, refusing_damage
-from synthsieve.support.folders import SUMMARY_FILE, read_output
+from synthsieve.results.summary import read_summary
+from synthsieve.support.folders import read_output
 
-_NEEDED = {"verdict", "records", "checks", "inputs", "settings"}  # of a summary
 _INDENT = " " * 4
 _COLOURS = {"reject": "red", "review": "yellow"}
 _STYLES: dict[str, dict[str, Any]] = {"context": {"dim": True}, "changed": {"fg": "red", "underline": True}}
@@ -42,16 +41,6 @@ class Shown:
     @property
     def gaps(self) -> list[Unavailable]:
         return [*{str(gap): gap for item in self.evidence for gap in item.gaps}.values()]
-
-
-def read_summary(run: str | Path) -> dict[str, Any]:
-    try:
-        summary: dict[str, Any] = json.loads(read_output(run, SUMMARY_FILE))
-        if summary["format"] == "synthsieve-run" and summary["format_version"] == 1 and summary.keys() >= _NEEDED:
-            return summary
-    except (ValueError, KeyError, TypeError):
-        pass
-    raise SieveError(f"{run} holds no scan that this version can read; name the folder that `scan -o` wrote")
 
 
 def show_run(

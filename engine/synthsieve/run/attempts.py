@@ -1,6 +1,5 @@
 """What a job makes of other attempts at the same run: those that have finished it, and those that run alongside."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,14 +7,13 @@ from typing import Any
 
 from synthsieve.audit.verify import verify_log
 from synthsieve.errors import SieveError
+from synthsieve.results.summary import Summary, summary_if_any
 from synthsieve.run.finish import number_ranges
 from synthsieve.run.job import Job
 from synthsieve.run.plan import JOB_FILE, Plan, earlier_jobs
 from synthsieve.run.store import Store, open_store, read_json, write_json
-from synthsieve.support.folders import SUMMARY_FILE, entries_in, read_output, refuse_unusable
+from synthsieve.support.folders import SUMMARY_FILE, entries_in, refuse_unusable
 from synthsieve.support.progress import log
-
-Summary = dict[str, Any]
 
 _FAILED_TASK = "failed-task.json"
 _OPTION_NAMES = {"fields": "field", "reference_fields": "reference-field"}
@@ -136,9 +134,6 @@ def _summary_with(job: Job, output: str | Path, keys: dict[str, str]) -> Summary
 
 
 def _read_summary(output: str | Path) -> Summary | None:
-    """None unless it says what it depends on."""
-    with suppress(SieveError, ValueError, KeyError, TypeError):
-        summary: Summary = json.loads(read_output(output, SUMMARY_FILE))
-        if isinstance(summary["keys"], dict) and summary["verdict"] and summary["entries"]:
-            return summary
-    return None
+    """Return the summary in the folder if it says what its run depends on, else None."""
+    summary = summary_if_any(output)
+    return summary if summary and isinstance(summary.get("keys"), dict) and summary.get("entries") else None

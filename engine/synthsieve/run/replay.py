@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import chdir, nullcontext, suppress
 from dataclasses import dataclass
@@ -19,8 +18,9 @@ from synthsieve.corpus.inputs.unchanged import refuse_changed, stored_files
 from synthsieve.errors import SieveError
 from synthsieve.index.store import open_index
 from synthsieve.results.findings import FINDINGS, FINDINGS_FILE
+from synthsieve.results.summary import read_summary
 from synthsieve.run.scan import scan
-from synthsieve.support.folders import SUMMARY_FILE, is_url, read_output, scratch_folder
+from synthsieve.support.folders import is_url, read_output, scratch_folder
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ def _whole(entry: Mapping[str, Any], name: str, runs: Sequence[str | Path]) -> A
     if name not in entry.get("abridged", ()):
         return entry[name]
     for run in runs:
-        with suppress(SieveError, ValueError, KeyError):
-            if stands_for(entry, name, value := json.loads(read_output(run, SUMMARY_FILE))[FROM_SUMMARY[name]]):
+        with suppress(SieveError, KeyError):
+            if stands_for(entry, name, value := read_summary(run)[FROM_SUMMARY[name]]):
                 return value
     raise SieveError(f"entry {entry['sequence']} has only a digest of its {name}; replay its run folder instead")
 

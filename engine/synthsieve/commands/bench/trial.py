@@ -14,8 +14,8 @@ from synthsieve.corpus import paths
 from synthsieve.errors import SieveError
 from synthsieve.index.store import Index, open_index
 from synthsieve.report.words import printable
+from synthsieve.results.summary import read_summary
 from synthsieve.support.devices import Devices
-from synthsieve.support.folders import SUMMARY_FILE
 from synthsieve.support.progress import log
 
 _PLANTS = 1000
@@ -87,7 +87,7 @@ class Trial:
         leak_checks = tuple(name for name in checks if name in self.leak_checks)
         options = {**self._reading, "index": self.built.path if self.built and leak_checks else None}
         cost = self._timed("scan", self._files, run := self._scratch / "run", checks, setting, options)
-        self._summary = json.loads((run / SUMMARY_FILE).read_bytes())
+        self._summary = read_summary(run)
         if (key := (leak_checks, setting.request)) not in self._recalls:
             self._recalls[key] = self._recall(*key)
         return _figures(stage, setting, self._summary["text_bytes"], cost, self._recalls[key])

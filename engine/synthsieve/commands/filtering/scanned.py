@@ -1,6 +1,5 @@
 """A finished run and its inputs, if they are still what the scan left."""
 
-import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,30 +9,31 @@ from synthsieve.corpus import ReadOptions
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.unchanged import stored_files
 from synthsieve.errors import SieveError
-from synthsieve.support.folders import SUMMARY_FILE, entries_in, read_output
+from synthsieve.results.summary import Summary, not_a_run, read_summary
+from synthsieve.support.folders import entries_in
 
 
 class Scanned(NamedTuple):
     run: str | Path
-    summary: dict[str, Any]
+    summary: Summary
     options: ReadOptions
     files: list[DataFile]
 
     def setting(self, key: str) -> Any:
-        """`columns` or `registry`, from whichever check had it."""
+        """Return the option `columns` or `registry` from whichever check had it, or None."""
         checks = self.summary["settings"].get("checks", {})
         sections = (checks.get("provenance", {}), checks.get("licence", {}), self.summary.get("origins", {}))
         return next((section[key] for section in sections if section.get(key)), None)
 
 
-def verified_summary(run: str | Path) -> dict[str, Any]:
-    """That of a complete run which agrees with its audit log."""
+def verified_summary(run: str | Path) -> Summary:
+    """Return the summary of a complete run that agrees with its audit log. Raise SieveError for any other run."""
+    summary = read_summary(run)
     try:
-        summary: dict[str, Any] = json.loads(read_output(run, SUMMARY_FILE))
-        verdict, _, _ = summary["verdict"], ReadOptions(**summary["settings"]["read"]), summary["inputs"]
-    except (ValueError, KeyError, TypeError):
-        raise SieveError(f"{run} holds no scan that this version can read; scan the corpus again") from None
-    if verdict == "incomplete":
+        ReadOptions(**summary["settings"]["read"])
+    except (KeyError, TypeError):
+        raise not_a_run(run) from None
+    if summary["verdict"] == "incomplete":
         raise SieveError(f"{run} is incomplete; mend or exclude what could not be read, and scan again")
     if "audit" not in summary or AUDIT_FILE not in entries_in(run):
         raise SieveError(f"{run} has lost its audit log or the summary's `audit` key; scan the corpus again")
