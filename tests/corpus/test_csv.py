@@ -122,19 +122,6 @@ def test_a_late_stray_quote_in_tsv(read, write):
     assert (entry.row, "line 502: a quote joins lines" in entry.message) == (None, True)
 
 
-@pytest.mark.parametrize("encoding", ["cp1251", "gb18030", "utf-16-le"])
-@pytest.mark.parametrize("stored", ["utf-8", "utf-8-sig", None])
-@pytest.mark.parametrize(("name", "form"), [("a.csv", "text\n%s\n"), ("a.jsonl", '{"text": "%s"}'), ("a.txt", "%s")])
-def test_the_option_does_not_garble_utf8(read, write, encoding, stored, name, form):
-    path = write(name, (form % "привет мир").encode(stored or encoding))
-    assert read(path, encoding=encoding).fields == [(0, "text", "привет мир")]
-
-
-def test_one_bad_byte_does_not_make_utf8_another_encoding(read, write):
-    result = read(write("a.csv", b"text\n\xff\n" + ("привет " * 5).encode()), encoding="cp1251")
-    assert (result.texts, len(result.unreadable)) == (["привет " * 5], 1)
-
-
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

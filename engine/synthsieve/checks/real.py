@@ -48,9 +48,7 @@ class RealData:
         if not where:
             raise SieveError(f"{key} is not set; name real records there in a --policy file, or leave the check out")
         self.key, self._threads = key, threads
-        reading = ReadOptions(
-            fields=reading.fields, id_field=reading.id_field, encoding=reading.encoding, tokenizer=reading.tokenizer
-        )
+        reading = reading.for_other_side(fields=reading.fields, id_field=reading.id_field)
         source = where[0] if isinstance(where[0], Inputs) else paths(*map(str, where))
         try:
             self._corpus = open_corpus(source, reading)

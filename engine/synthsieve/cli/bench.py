@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from synthsieve.cli.shared import checks, reading
+from synthsieve.cli.shared import checks, reading, reference_encoding
 
 
 def _counts(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[int]:
@@ -29,6 +29,7 @@ def _counts(_context: click.Context, _option: click.Parameter, given: tuple[str,
 @click.option("--overwrite", is_flag=True, help="Replace an earlier result there.")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @reading
+@reference_encoding
 def command(
     corpus: tuple[str, ...], reference: tuple[str, ...], device: tuple[str, ...], as_json: bool, **options: Any
 ) -> None:

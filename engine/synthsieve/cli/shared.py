@@ -179,6 +179,13 @@ hardware = _together(threads, device)
 tolerance = click.option(
     "--max-unreadable", type=Count(0), default=0, help="Leave out up to N unreadable records, and do not fail."
 )
+reference_encoding = click.option(
+    "--reference-encoding",
+    default="utf-8",
+    show_default=True,
+    metavar="NAME",
+    help="The encoding of the reference, allowed text, terms and real records; --encoding is the corpus's.",
+)
 tokenizer = click.option("--tokenizer", metavar="NAME", help="Decode columns of token ids with this tokenizer.")
 snippets = click.option("--snippets", is_flag=True, help="Show the matched text in report.html, which is then private.")
 scanning = _together(
@@ -194,6 +201,7 @@ scanning = _together(
     structure,
     click.option("--batch-field", metavar="NAME", help="Judge diversity for each value of this field."),
     reading,
+    reference_encoding,
     tokenizer,
     tolerance,
     snippets,

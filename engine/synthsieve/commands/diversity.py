@@ -70,7 +70,7 @@ def score_diversity(
     if batch_size is not None and batch_size < 2:
         raise UsageError(f"--batch-size must be 2 or more: {TOO_FEW_TEXTS}")
     devices = Devices.asked(device, threads)
-    reading = ReadOptions(fields, encoding=encoding, exclude=exclude, format=format)  # type: ignore[arg-type]
+    reading = ReadOptions(fields=fields, encoding=encoding, exclude=exclude, format=format)  # type: ignore[arg-type]
     job = _Job(open_corpus(corpus, reading), batch_size, devices, max_unreadable)
     if output is None:
         scores = pl.concat([_SCORES.to_frame(), *job.scores()])

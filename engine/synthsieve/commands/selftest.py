@@ -95,7 +95,7 @@ def run_selftest(
     named = [index] if isinstance(index, Index | str | Path) else index
     indexes = list(map(open_index, named))
     rng, rule = random.Random(seed), load_policy(policy, checks, {}).options("verbatim")
-    reading = ReadOptions(fields, None, (), encoding, exclude, False, format)  # type: ignore[arg-type]
+    reading = ReadOptions(fields=fields, encoding=encoding, exclude=exclude, format=format)  # type: ignore[arg-type]
     with Scanner(indexes, checks=checks, policy=policy, threads=threads, device=device) as scanner:
         if "pii" in scanner.checks:
             raise UsageError("the self-test plants copies, which the pii check does not look for; leave it out")

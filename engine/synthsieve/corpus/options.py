@@ -1,8 +1,10 @@
 """What a user can say about reading, and the limits that hold whatever they say."""
 
 import io
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from synthsieve.errors import UsageError
 
@@ -13,16 +15,20 @@ TOO_LARGE = f"the record is over the limit of {MAX_RECORD_BYTES >> 20} MiB; spli
 TOO_MANY = f"the record is over the limit of {MAX_RECORD_STRINGS:,} strings, or of their paths' size; split it"
 TOO_DEEP = f"the record is nested over the limit of {MAX_DEPTH} levels; flatten it"
 
+_REFERENCE_ENCODING = "--reference-encoding"
 NAMED_FORMATS = ("parquet", "arrow", "json", "csv", "tsv", "text")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """Field names match in any letter case.
 
     fields: scan only these, and all that is nested under them.
     id_field: where a record's id is; by default the first of `usual_ids` that it has.
     columns: top-level or dotted names, to be given typed in `Batch.columns`.
+    encoding: that of the text files. encoding_option: the option that sets it, for messages to name.
+    reference_encoding: that of the files that the corpus is compared with; see `for_other_side`.
+    from_older_run: the options are those of a run of release 0.2.0; see `inputs.older_runs`.
     exclude: patterns of files and folders to leave out.
     reference: leave the id out of the strings, and take office documents too.
     scalars: if not 0, fill `Batch.scalars`. Of the numbers in a list it gets the whole ones of so many digits or more.
@@ -36,6 +42,9 @@ class ReadOptions:
     id_field: str | None = None
     columns: tuple[str, ...] = ()
     encoding: str = "utf-8"
+    encoding_option: str = "--encoding"
+    reference_encoding: str = "utf-8"
+    from_older_run: bool = False
     exclude: tuple[str, ...] = ()
     reference: bool = False
     format: str | None = None
@@ -51,13 +60,39 @@ class ReadOptions:
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(dict.fromkeys(value)))
         if self.tokenizer and Path(self.tokenizer).exists():  # `show` and `merge` may run in another folder
             object.__setattr__(self, "tokenizer", str(Path(self.tokenizer).resolve()))
-        try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding)
-        except LookupError:
-            raise UsageError(f"--encoding {self.encoding} is unknown; try utf-16, cp1252 or gb18030") from None
+        _require_known(self.encoding, self.encoding_option)
+        _require_known(self.reference_encoding, _REFERENCE_ENCODING)
         if self.format not in (None, *NAMED_FORMATS):
             raise UsageError(f"--format {self.format} is unknown; choose from {', '.join(NAMED_FORMATS)}")
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "ReadOptions":
+        """Return the options that a summary gives as `settings.read`. Release 0.2.0 had one encoding for both sides."""
+        options = cls(**stored)
+        if "reference_encoding" in stored:
+            return options
+        return replace(options, reference_encoding=options.encoding, from_older_run=True)
+
+    def for_other_side(self, **options: Any) -> "ReadOptions":
+        """Return options for what the corpus is compared with: a reference, allowed text, terms or real records.
+
+        Nothing that narrows the corpus applies there, unless it is given again in `options`.
+        """
+        return ReadOptions(
+            encoding=self.reference_encoding,
+            encoding_option=_REFERENCE_ENCODING,
+            from_older_run=self.from_older_run,
+            tokenizer=self.tokenizer,
+            **options,
+        )
 
     @property
     def id_fields(self) -> tuple[str, ...]:
         return (self.id_field,) if self.id_field else self.usual_ids
+
+
+def _require_known(encoding: str, option: str) -> None:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except LookupError:
+        raise UsageError(f"{option} {encoding} is unknown; try utf-16, cp1252 or gb18030") from None

@@ -9,10 +9,11 @@ from typing import Any, cast
 
 import polars as pl
 
-from synthsieve.corpus import Paths, Source
+from synthsieve.corpus import Paths, ReadOptions, Source
+from synthsieve.corpus.chunks import Damaged
 from synthsieve.corpus.content.strings import without_surrogates
 from synthsieve.corpus.inputs.held import has_splits, is_list, is_series, only_column, values_of
-from synthsieve.corpus.inputs.streams import BOM, holds_utf8, is_utf8, not_encoded
+from synthsieve.corpus.inputs.streams import BOM, as_text, is_decoded, not_encoded
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.support.columns import to_column, to_texts
 from synthsieve_kernels.normalise import normalise
@@ -46,14 +47,16 @@ def _term(value: Any) -> str | Path:
     return without_surrogates(str(value))
 
 
-def read_terms(terms: Terms, checks: Sequence[str], encoding: str) -> tuple[pl.DataFrame | None, list[dict[str, Any]]]:
+def read_terms(
+    terms: Terms, checks: Sequence[str], options: ReadOptions
+) -> tuple[pl.DataFrame | None, list[dict[str, Any]]]:
     """`plain` and `reference_id` (file and line) of each term, and the summary's account of the files."""
     items = term_items(terms)
     if not items:
         return None, []
     if "verbatim" not in checks:
         raise UsageError("--terms needs the verbatim check; add it to --checks")
-    lists = {str(item): _read(item, encoding) for item in items if isinstance(item, Path)}
+    lists = {str(item): _read(item, options) for item in items if isinstance(item, Path)}
     if given := [item for item in items if isinstance(item, str)]:
         lists["<terms>"] = pl.Series(given)
     frames, files = [], []
@@ -68,12 +71,16 @@ def read_terms(terms: Terms, checks: Sequence[str], encoding: str) -> tuple[pl.D
     return pl.concat(frames), files
 
 
-def _read(path: Path, encoding: str) -> pl.Series:
+def _read(path: Path, options: ReadOptions) -> pl.Series:
     try:
-        with path.open("rb") as file:
-            encoding = "utf-8" if not is_utf8(encoding) and holds_utf8(file) else encoding
-        return pl.Series(path.read_text(encoding).removeprefix(BOM).split("\n"))
+        with path.open("rb") as stored, as_text(stored, options, newline=None) as reader:
+            text = reader.read()
     except OSError as error:
         raise SieveError(f"{path}: cannot read the terms ({error.strerror})") from None
+    except Damaged as damage:
+        raise SieveError(f"{path}: {damage}") from None
     except UnicodeError:
-        raise SieveError(f"{path}: {not_encoded(encoding)}") from None
+        raise SieveError(f"{path}: {not_encoded(options)}") from None
+    if not is_decoded(text):
+        raise SieveError(f"{path}: {not_encoded(options)}")
+    return pl.Series(text.removeprefix(BOM).split("\n"))

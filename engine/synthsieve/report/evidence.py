@@ -74,7 +74,7 @@ def gather_evidence(
     `corpus` is for a scan that still holds its input.
     """
     evidence = [Evidence(finding) for finding in findings.iter_rows(named=True)]
-    findings, options = findings.with_row_index("item"), ReadOptions(**summary["settings"]["read"])
+    findings, options = findings.with_row_index("item"), ReadOptions.from_stored(summary["settings"]["read"])
     stored = StoredFiles()
     numbers = {facts["name"]: number for number, facts in enumerate(summary["inputs"])}
     in_files = findings.filter(pl.col("file").is_not_null(), pl.col("row").is_not_null() | _IN_METADATA)
@@ -96,7 +96,7 @@ def gather_evidence(
     sources = pl.Series([*map(index_number, wanted["detail"])], dtype=pl.Int64)
     wanted = wanted.select("item", "kind", **{name: f"reference_{name}" for name in ("id", "field", "start", "end")})
     ids = (*options.id_fields, *options.usual_ids)
-    options = ReadOptions(encoding=options.encoding, reference=True, usual_ids=ids, tokenizer=options.tokenizer)
+    options = options.for_other_side(reference=True, usual_ids=ids)
     for number, (account, given) in enumerate(zip_longest(indexes_of(summary), indexes)):
         if len(theirs := wanted.filter(sources == number)):
             _add_references(evidence, theirs, account, given or _reopened(account), options, extent)

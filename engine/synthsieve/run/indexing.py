@@ -78,7 +78,7 @@ def write_index(
     if not checks:
         raise UsageError(f"--checks {','.join(policy.checks)} needs no index; name verbatim or paraphrase")
     overrides = parse_roles(roles)
-    listed, terms_files = read_terms(terms, policy.checks, options.encoding)
+    listed, terms_files = read_terms(terms, policy.checks, options)
     with new_folder(output, "index", MANIFEST, overwrite=overwrite, private=True) as draft, ExitStack() as stack:
         options = replace(options, scalars=LEAST_BYTES)
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=draft)))

@@ -56,7 +56,7 @@ class Job:
         }
         self.policy = _policy_of(request, overrides)
         self.review = load_section(request.policy, "review", ReviewOptions, {})  # kept for `review` and `filter`
-        names = ("fields", "id_field", "encoding", "exclude", "format", "tokenizer")
+        names = ("fields", "id_field", "encoding", "reference_encoding", "exclude", "format", "tokenizer")
         self._reading = ReadOptions(**{name: getattr(request, name) for name in names})
         self._output = output
         self._source = settled(request.corpus)

@@ -48,18 +48,13 @@ def prepare(
     given: Given, policy: Policy, reading: ReadOptions, devices: Devices, scratch: Path
 ) -> tuple[Prepared, dict[str, Any]]:
     """What the checks share, and the summary's account of it."""
-    terms, terms_files = read_terms(given.terms, policy.checks, reading.encoding)
+    terms, terms_files = read_terms(given.terms, policy.checks, reading.for_other_side())
     needing = [name for name in policy.checks if load_check(name).needs_index]
     if not needing:
         return Prepared(None, devices, None, policy.checks), {"index": None, "indexes": [], "allowed": [], "terms": []}
 
     # What narrows the corpus must not narrow the reference: its id field names the records, and is still indexed.
-    as_reference = ReadOptions(
-        reference=True,
-        encoding=reading.encoding,
-        tokenizer=reading.tokenizer,
-        columns=(reading.id_field,) if reading.id_field else (),
-    )
+    as_reference = reading.for_other_side(reference=True, columns=(reading.id_field,) if reading.id_field else ())
     indexes = _opened(given.index)
     if passing := given.reference is not None or (not indexes and terms is not None and needing == ["verbatim"]):
         folder = scratch / "index"

@@ -13,6 +13,7 @@ import polars as pl
 from synthsieve.audit.entries import AUDIT_FILE, file_digest, stands_for
 from synthsieve.audit.scans import FROM_SUMMARY, tables_in
 from synthsieve.audit.verify import entries_of, place_of, verify_log
+from synthsieve.corpus import ReadOptions
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.unchanged import refuse_changed, stored_files
 from synthsieve.errors import SieveError
@@ -121,6 +122,7 @@ def _arguments(
         "reference_fields": settings.get("reference_fields") or (),
         "max_unreadable": settings["max_unreadable"],
         **{name: settings["read"][name] for name in ("fields", "id_field", "encoding", "format")},
+        "reference_encoding": ReadOptions.from_stored(settings["read"]).reference_encoding,
         "tokenizer": settings["read"].get("tokenizer"),
     }
 

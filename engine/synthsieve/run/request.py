@@ -38,6 +38,7 @@ class ScanRequest:
     thorough: bool = False
     max_unreadable: int = 0
     encoding: str = "utf-8"
+    reference_encoding: str = "utf-8"
     exclude: Sequence[str] = ()
     format: str | None = None
     tokenizer: str | None = None

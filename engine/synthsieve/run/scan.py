@@ -64,6 +64,7 @@ def scan(
     thorough: bool = False,
     max_unreadable: int = 0,
     encoding: str = "utf-8",
+    reference_encoding: str = "utf-8",
     exclude: Sequence[str] = (),
     format: str | None = None,
     tokenizer: str | None = None,

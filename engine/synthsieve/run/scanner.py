@@ -98,7 +98,7 @@ class Recipe(NamedTuple):
     terms: tuple[Path, ...]
     listed_terms: Path | None
     policy: Policy
-    tokenizer: str | None
+    reading: ReadOptions
     device: str
     threads: int
     identity: str
@@ -122,6 +122,7 @@ class Scanner:
         terms: Terms = (),
         reference_fields: FieldRoles = (),
         model: str | Path | None = None,
+        reference_encoding: str = "utf-8",
         tokenizer: str | None = None,
         threads: int | None = None,
         device: str = "auto",
@@ -137,11 +138,12 @@ class Scanner:
         rules = Policy(chosen, {name: options for name, options in rules.sections.items() if name in RECORD_CHECKS})
         devices = Devices(device, threads or allowed_threads())
         given = Given(index, reference, allow, terms, reference_fields)
+        reading = ReadOptions(reference_encoding=reference_encoding, tokenizer=tokenizer)
         self._own: _Screener | Hosted | None
         if polars_would_hang():
-            self._own = Hosted(partial(_Screener, Given._make(map(_portable, given)), rules, devices, tokenizer))
+            self._own = Hosted(partial(_Screener, Given._make(map(_portable, given)), rules, devices, reading))
         else:
-            self._own = _Screener(given, rules, devices, tokenizer)
+            self._own = _Screener(given, rules, devices, reading)
         self._owner: int | None = os.getpid()
         self._is_closed = False
         self._recipe: Recipe = self._own.call("recipe")
@@ -217,7 +219,7 @@ def _reopened(recipe: Recipe) -> "_Screener":
         raise SieveError("this scanner's index or terms are gone; keep the scanner that it was copied from open")
     listed = json.loads(recipe.listed_terms.read_bytes()) if recipe.listed_terms else []
     given = Given(recipe.indexes, None, paths(*recipe.allow) or None, [*recipe.terms, *listed], ())
-    screener = _Screener(given, recipe.policy, Devices(recipe.device, recipe.threads), recipe.tokenizer)
+    screener = _Screener(given, recipe.policy, Devices(recipe.device, recipe.threads), recipe.reading)
     if screener.recipe().identity != recipe.identity:
         raise SieveError("this scanner's index, terms, allowed text or code changed since it was made; make another")
     return screener
@@ -241,8 +243,8 @@ def _portable(data: Any) -> Any:
 class _Screener:
     """The checks themselves, in a process where Polars works."""
 
-    def __init__(self, given: Given, policy: Policy, devices: Devices, tokenizer: str | None) -> None:
-        self._threads, reading = devices.threads, ReadOptions(tokenizer=tokenizer)
+    def __init__(self, given: Given, policy: Policy, devices: Devices, reading: ReadOptions) -> None:
+        self._threads = devices.threads
         if reading.tokenizer:
             load_tokenizer(reading.tokenizer)  # so that a wrong name is an error now
         with ExitStack() as stack:
@@ -250,7 +252,8 @@ class _Screener:
             # What the program holds is kept in files, where copies of the scanner can find it.
             allow = paths() if given.allow is None else settled(given.allow)
             if isinstance(allow, Inputs):
-                allow = paths(*(str(file.location) for file in save_inputs(allow.files, scratch / "allow")))
+                saved = save_inputs(allow.files, scratch / "allow", reading.reference_encoding)
+                allow = paths(*(str(file.location) for file in saved))
             terms, listed_terms = term_items(given.terms), None
             if listed := [term for term in terms if isinstance(term, str)]:
                 (listed_terms := scratch / "terms.json").write_text(json.dumps(listed))
@@ -270,10 +273,10 @@ class _Screener:
             terms=tuple(term for term in terms if isinstance(term, Path)),
             listed_terms=listed_terms,
             policy=policy,
-            tokenizer=reading.tokenizer,
+            reading=reading,
             device=devices.request,
             threads=devices.threads,
-            identity=digest([code_digest(), contents, options, reading.tokenizer]),
+            identity=digest([code_digest(), contents, options, asdict(reading)]),
         )
         self._options = reading_for(self._checks, reading)
         self._reader = RecordReader(self._options)

@@ -114,7 +114,7 @@ def test_polars_reads_its_categories_back(dealt, tmp_path, out, form):
     assert b"secret" not in (out / f"accepted/a.{form}").read_bytes()
 
 
-def test_a_utf8_file_stays_utf8_under_another_encoding(dealt, write, out):
+def test_bytes_are_copied_unchanged_under_a_wrong_encoding(dealt, write, out):
     filter_run(dealt(write("a.csv", "text\nмир\n"), encoding="cp1251"), out)
     assert (out / "accepted/a.csv").read_bytes() == "text\nмир\n".encode()
 

@@ -58,6 +58,7 @@ def run_bench(
     tolerance: float = 0.15,
     fields: Sequence[str] = (),
     encoding: str = "utf-8",
+    reference_encoding: str = "utf-8",
     exclude: Sequence[str] = (),
     format: str | None = None,
     overwrite: bool = False,
@@ -83,7 +84,7 @@ def run_bench(
         runs: list[dict[str, Any]] = []
         if trial.leak_checks and index is None:
             sources = _files(reference, scratch / "reference", min(size // 4, _MOST_REFERENCE_BYTES), seed=0)
-            runs += [trial.index(sources, encoding, setting) for setting in settings]
+            runs += [trial.index(sources, reference_encoding, setting) for setting in settings]
         elif trial.leak_checks and index is not None:
             trial.built = open_index(index)
         runs += [run for setting in settings for run in trial.scans(setting)]

@@ -30,7 +30,7 @@ def verified_summary(run: str | Path) -> Summary:
     """Return the summary of a complete run that agrees with its audit log. Raise SieveError for any other run."""
     summary = read_summary(run)
     try:
-        ReadOptions(**summary["settings"]["read"])
+        ReadOptions.from_stored(summary["settings"]["read"])
     except (KeyError, TypeError):
         raise not_a_run(run) from None
     if summary["verdict"] == "incomplete":
@@ -46,4 +46,4 @@ def verified_summary(run: str | Path) -> Summary:
 
 def open_scanned(run: str | Path) -> Scanned:
     summary = verified_summary(run)
-    return Scanned(run, summary, ReadOptions(**summary["settings"]["read"]), stored_files(summary["inputs"]))
+    return Scanned(run, summary, ReadOptions.from_stored(summary["settings"]["read"]), stored_files(summary["inputs"]))

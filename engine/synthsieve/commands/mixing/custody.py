@@ -102,7 +102,9 @@ class Custody:
                 inputs = [facts for facts in summary["inputs"] if facts["sha256"] in self._found]
                 summary = {**summary, "inputs": inputs, "metadata": None}
                 files = [self._found[facts["sha256"]] for facts in inputs]
-            self._screens[run] = screen_for(Scanned(run, summary, ReadOptions(**summary["settings"]["read"]), files))
+            self._screens[run] = screen_for(
+                Scanned(run, summary, ReadOptions.from_stored(summary["settings"]["read"]), files)
+            )
         return self._screens[run]
 
     def _seal(self, output: str, top: str) -> dict[str, str] | None:

@@ -91,7 +91,7 @@ def check_mix(
     options = load_section(policy, "mix", MixOptions, {"min_real": min_real})
     mapped = load_policy(policy, "provenance", {}).options("provenance").columns
     reader = Reader(tuple(several(fields)), mapped, threads or allowed_threads())
-    reading = ReadOptions((), None, reader.columns, encoding, exclude, False, format, scalars=1)  # type: ignore[arg-type]
+    reading = ReadOptions(columns=reader.columns, encoding=encoding, exclude=exclude, format=format, scalars=1)  # type: ignore[arg-type]
     custody = Custody([scanned] if isinstance(scanned, str | Path) else scanned or ())
     check_log(audit_log, output)
     with (

@@ -13,6 +13,7 @@ from synthsieve.corpus.chunks import CHUNK_BYTES, Damaged, Request, TableChunk
 from synthsieve.corpus.fields import folded
 from synthsieve.corpus.formats import read_chunks
 from synthsieve.corpus.inputs.files import DataFile
+from synthsieve.corpus.inputs.streams import not_encoded
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.errors import SieveError
 from synthsieve.support.folders import is_url, read_output, scratch_folder
@@ -101,21 +102,24 @@ def _rows(name: str, data: bytes, encoding: str | None) -> pl.DataFrame:
     """Those that name an item or hold a decision, with the parts of the name."""
     with scratch_folder() as scratch:
         copy = scratch / "decisions"  # so that the digest is of what is read
-        copy.write_bytes(data)
         if (suffix := Path(name).suffix.lower()) in (".ods", ".xls", ".numbers"):
             raise SieveError(f"{name}: {suffix} is not read; save it as CSV or .xlsx")
+        if suffix != ".xlsx" and not encoding:  # items and decisions are ASCII, so any code page will do for them
+            data = data.decode(errors="replace").encode()
+        copy.write_bytes(data)
         file = DataFile(name, str(copy), len(data), "xlsx" if suffix == ".xlsx" else "csv")
-        # Names and decisions are ASCII, so any code page will do. The reader prefers UTF-8 where the file is that.
-        options = ReadOptions(("item", "decision"), encoding=encoding or "latin-1", reference=True)
+        options = ReadOptions(fields=("item", "decision"), encoding=encoding or "utf-8", reference=True)
         try:
             chunks = [chunk for chunk, _ in read_chunks(file, Request(options, CHUNK_BYTES))]
         except Damaged as damage:
             raise damage.in_file(name) from None
     tables = (table for chunk in chunks if isinstance(chunk, TableChunk) for table in _columns(name, chunk))
     rows = pl.concat((_ROWS.to_frame(), *tables)).with_columns(
-        pl.col("decision").fill_null("").str.strip_chars().str.to_lowercase(),
+        pl.col("decision").fill_null("").str.strip_chars_end("\ufffd").str.strip_chars().str.to_lowercase(),
         pl.col("reviewer").str.strip_chars().str.head(_LONGEST_NAME).replace("", None),
     )
+    if not encoding and rows["reviewer"].str.contains("\ufffd").any():
+        raise SieveError(f"{name}: a reviewer's name is {not_encoded(options)}")
     rows = rows.hstack(parse_names(rows["item"])).sort("line", maintain_order=True)
     return rows.filter(pl.col("ending").is_not_null() | ~pl.col("decision").is_in(["", "decision"]))
 

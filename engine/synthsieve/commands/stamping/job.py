@@ -62,7 +62,9 @@ def stamp_corpus(
     replace: also change the values that records already have.
     """
     stamper = _Stamper(*_asked(provenance, prompt_template, columns or {}, real), replace)
-    options = ReadOptions(stamper.names[:1], None, stamper.columns, encoding, tuple(exclude), False, format)
+    options = ReadOptions(
+        fields=stamper.names[:1], columns=stamper.columns, encoding=encoding, exclude=tuple(exclude), format=format
+    )
     check_log(audit_log, output)
     with scratch_folder() as scratch:
         opened = open_saved(corpus, options, scratch)

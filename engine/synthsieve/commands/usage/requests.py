@@ -48,11 +48,10 @@ def read_options(
     texts = (*options.fields_for("prompt"), *options.fields_for("output"))
     columns = tuple(name for role in _TYPED for name in options.fields_for(role))
     return ReadOptions(
-        texts,
-        None,
-        columns,
-        encoding,
-        tuple(several(exclude)),
+        fields=texts,
+        columns=columns,
+        encoding=encoding,
+        exclude=tuple(several(exclude)),
         format=format,
         usual_ids=(),
         scalars=NO_LIST_ITEMS,

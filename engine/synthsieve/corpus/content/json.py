@@ -32,7 +32,7 @@ def json_content(data: Bytes, starts: Ints, ends: Ints, options: ReadOptions) ->
     ends[misencoded] = starts[misencoded]
     entries, count, codes = _walk(data, starts, ends, _LIMITS._replace(long_number=options.scalars))
     faults = {record: _CAUSES[codes[record]] for record in np.flatnonzero(codes).tolist()}
-    faults.update(dict.fromkeys(misencoded, not_encoded(options.encoding)))
+    faults.update(dict.fromkeys(misencoded, not_encoded(options)))
 
     values = _values(entries, count)
     _, path, paths, text = values

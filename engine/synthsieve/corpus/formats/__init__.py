@@ -11,6 +11,7 @@ import polars as pl
 
 from synthsieve.corpus.chunks import Chunk, Damaged, Request, Writer
 from synthsieve.corpus.inputs.files import PACKED, DataFile
+from synthsieve.corpus.inputs.older_runs import refuse_if_read_otherwise
 from synthsieve.corpus.inputs.streams import compression_of, not_encoded, through
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.errors import SieveError
@@ -27,7 +28,8 @@ def read_chunks(file: DataFile, request: Request) -> Iterator[tuple[Chunk, int]]
             return
         if file.format == "special":
             raise Damaged("not a regular file; leave it out with --exclude")
-        request = request._replace(options=file.own_options(request.options))
+        request = request._replace(options=file.stored_with(request.options))
+        refuse_if_read_otherwise(file, request.options)
         with file.open() as stored, through(compression_of(stored), stored) as stream:
             if file.format is None:
                 raise Damaged("the format is not known; name it with --format or leave the file out with --exclude")
@@ -46,7 +48,7 @@ def read_chunks(file: DataFile, request: Request) -> Iterator[tuple[Chunk, int]]
 
 
 def new_writer(file: DataFile, stream: BinaryIO, first: Chunk, options: ReadOptions) -> Writer:
-    writer: Writer = _module(str(file.format)).Writer(stream, first, file.own_options(options))
+    writer: Writer = _module(str(file.format)).Writer(stream, first, file.stored_with(options))
     return writer
 
 
@@ -61,7 +63,7 @@ def _cause(error: Exception, file: DataFile, options: ReadOptions) -> str:
     if isinstance(error, ImportError) and file.format in _OFFICE:
         return f"reading .{file.format} needs {error.name}; run: pip install 'synthsieve[documents]'"
     if isinstance(error, UnicodeError) and file.format not in ("parquet", "arrow", *_OFFICE):
-        return not_encoded(options.encoding)
+        return not_encoded(options)
     if isinstance(error, OSError) and error.errno:
         return f"cannot be read ({error.strerror}); mend that or leave it out with --exclude"
     if isinstance(error, EOFError):

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk
 from synthsieve.corpus.formats.grid import Row, find_header, grid_chunks, top_rows
-from synthsieve.corpus.inputs.streams import BOM, as_text, is_decoded, is_utf8, not_encoded
+from synthsieve.corpus.inputs.streams import BOM, as_text, codec_of, is_decoded, not_encoded
 from synthsieve.corpus.options import MAX_RECORD_BYTES, TOO_LARGE, ReadOptions
 from synthsieve_kernels.texts import Ints
 
@@ -24,8 +24,7 @@ _JOINED_ROWS = "a quote joins lines that each look like a row; remove it, or sav
 
 def read(stream: BinaryIO, request: Request, separators: str = ",;\t|") -> Iterator[TableChunk]:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
-    encoding = request.options.encoding
-    with as_text(stream, encoding) as text:
+    with as_text(stream, request.options) as text:
         lines: Iterator[str] = iter(partial(text.readline, MAX_RECORD_BYTES + 1), "")
         top = next(lines, "")
         mark = BOM if top.startswith(BOM) else ""
@@ -33,7 +32,7 @@ def read(stream: BinaryIO, request: Request, separators: str = ",;\t|") -> Itera
         if declared := re.fullmatch(r"sep=(.)\s*", "".join(sample[:1])):
             separators, mark, sample[0] = declared[1], mark + sample[0], "\n"
         dialect, header, width = _dialect(sample, separators, request.options, first_line)
-        rows = _rows(chain(sample, lines), dialect, encoding, first_line)
+        rows = _rows(chain(sample, lines), dialect, request.options, first_line)
         if dialect["delimiter"] == "\t" and width > 1:
             rows = _with_plain_quotes(rows, width)
         rows = _fitted(rows, header) if header else _whole_if_cut(rows, width, dialect["delimiter"])
@@ -61,7 +60,7 @@ def _dialect(
         dialects.append({"delimiter": "\t", "quoting": csv.QUOTE_NONE})
 
     def top(dialect: dict[str, Any]) -> list[Row]:
-        return top_rows(row for row in _rows(sample, dialect, options.encoding, first_line) if not row.is_blank)
+        return top_rows(row for row in _rows(sample, dialect, options, first_line) if not row.is_blank)
 
     choices = []
     for dialect in dialects:
@@ -78,7 +77,7 @@ def _dialect(
     return max(choices, key=lambda choice: choice[0])[1] if choices else (dialects[0], None, 0)
 
 
-def _rows(lines: Iterable[str], dialect: dict[str, Any], encoding: str, first_line: int) -> Iterator[Row]:
+def _rows(lines: Iterable[str], dialect: dict[str, Any], options: ReadOptions, first_line: int) -> Iterator[Row]:
     taken: list[str] = []
     line, size = first_line, 0
 
@@ -103,7 +102,7 @@ def _rows(lines: Iterable[str], dialect: dict[str, Any], encoding: str, first_li
             cells, fault = [], _BAD_QUOTES
         stored = "".join(taken)
         if not (stored.isascii() or is_decoded(stored)):
-            cells, fault = [cell.encode(errors="replace").decode() for cell in cells], not_encoded(encoding)
+            cells, fault = [cell.encode(errors="replace").decode() for cell in cells], not_encoded(options)
         yield Row(cells, line, stored, fault)
         line, size = line + len(taken), 0
         taken.clear()
@@ -171,8 +170,7 @@ class Writer:
     """The header and the rows are written as they were stored."""
 
     def __init__(self, stream: BinaryIO, first: TableChunk, options: ReadOptions) -> None:
-        encoding = "utf-8" if is_utf8(options.encoding) else options.encoding
-        self._stream, self._encoder = stream, codecs.getincrementalencoder(encoding)("surrogateescape")
+        self._stream, self._encoder = stream, codecs.getincrementalencoder(codec_of(options))("surrogateescape")
         self._started = False
 
     def write(self, chunk: TableChunk, records: Ints) -> None:

@@ -41,7 +41,7 @@ class _Pending:
             stream.seek(request.lines.start)
             self._blocks: Iterator[bytes] = iter(lambda: stream.read(size), b"")
         else:
-            self._blocks = utf8_blocks(stream, request.options.encoding, size)
+            self._blocks = utf8_blocks(stream, request.options, size)
         self._step = request.chunk_bytes
         self._error: Exception | None = None
 

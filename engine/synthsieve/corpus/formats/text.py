@@ -11,7 +11,7 @@ from synthsieve.corpus.options import MAX_RECORD_BYTES, TOO_LARGE
 
 
 def read(stream: BinaryIO, request: Request) -> Iterator[TableChunk]:
-    with as_text(stream, request.options.encoding, newline=None) as reader:
+    with as_text(stream, request.options, newline=None) as reader:
         blocks: list[str] = []
         while len(blocks) << 16 <= MAX_RECORD_BYTES and (block := reader.read(1 << 16)):
             blocks.append(block)
@@ -19,7 +19,7 @@ def read(stream: BinaryIO, request: Request) -> Iterator[TableChunk]:
     try:
         yield document(text) if len(text) <= MAX_RECORD_BYTES else document("", TOO_LARGE)
     except UnicodeEncodeError as error:
-        yield document("", not_encoded(request.options.encoding), 1 + text.count("\n", 0, error.start))
+        yield document("", not_encoded(request.options), 1 + text.count("\n", 0, error.start))
 
 
 def document(text: str, fault: str | None = None, line: int = 1) -> TableChunk:

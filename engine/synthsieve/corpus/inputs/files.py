@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, cast
 import polars as pl
 
 from synthsieve.corpus.inputs.spool import Spool
-from synthsieve.corpus.inputs.streams import compression_of, holds_utf8, is_utf8, through
+from synthsieve.corpus.inputs.streams import compression_of, through
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.support.urls import is_url, without_query
 
@@ -81,6 +81,10 @@ class DataFile:
         """Whether a program gave the data itself, and not a file or a pipe."""
         return self.held.records is not None if isinstance(self.held, Spool) else self.held is not None
 
+    def stored_with(self, options: ReadOptions) -> ReadOptions:
+        """Return the options for this file. The copy of a program's data is UTF-8, whatever the files are."""
+        return replace(options, encoding="utf-8") if self.is_from_python else options
+
     def open(self) -> BinaryIO:
         """The stored bytes."""
         if self.fault:
@@ -98,15 +102,6 @@ class DataFile:
         with self.open() as stored, through(compression_of(stored), stored) as stream:
             match = _SIGNED.match(stream.read(4096))
         return match.lastgroup if match else None
-
-    def own_options(self, options: ReadOptions) -> ReadOptions:
-        """One `--encoding` serves all of a run's files, and it would garble those that are UTF-8."""
-        if is_utf8(options.encoding) or self.format not in ("json", "csv", "tsv", "text"):
-            return options
-        if self.is_from_python:
-            return replace(options, encoding="utf-8")
-        with self.open() as stored, through(compression_of(stored), stored) as stream:
-            return replace(options, encoding="utf-8") if holds_utf8(stream) else options
 
     def sha256(self, stop: Event | None = None) -> str:
         """Of the stored bytes or, for a frame, of Polars' hashes of its rows. Worthless once `stop` is set."""

@@ -8,13 +8,22 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO, cast
 
 from synthsieve.corpus.chunks import Damaged
+from synthsieve.corpus.options import ReadOptions
 
 BOM = "\ufeff"
 
 _COMPRESSED = re.compile(
     rb"(?P<gz>\x1f\x8b)|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<bz2>BZh\d1AY&SY)|(?P<xz>\xfd7zXZ)"
 )
-_UTF8_STRETCH = re.compile("[^\0-\x7f\ufffd](?:[\0-\x7f]*+[^\0-\x7f\ufffd]){23}")  # too long to be chance
+# The codecs that read a file with each byte order mark. UTF-32's comes first, as it begins with UTF-16's.
+_CODECS_BY_MARK = {
+    codecs.BOM_UTF32_LE: ("utf-32", "utf-32-le"),
+    codecs.BOM_UTF32_BE: ("utf-32", "utf-32-be"),
+    codecs.BOM_UTF16_LE: ("utf-16", "utf-16-le"),
+    codecs.BOM_UTF16_BE: ("utf-16", "utf-16-be"),
+    codecs.BOM_UTF8: ("utf-8", "utf-8-sig"),
+}
+_START_BYTES = 256
 
 
 def head(stream: BinaryIO, size: int) -> bytes:
@@ -46,33 +55,38 @@ def is_utf8(encoding: str) -> bool:
     return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
 
 
-def holds_utf8(stream: BinaryIO) -> bool:
-    """Whether it has UTF-8's mark, a long stretch of its letters, or nothing else. UTF-16 and ISO 2022 do not count."""
-    sound = True
-    for text in codecs.iterdecode(iter(lambda: stream.read(1 << 20), b""), "utf-8", "replace"):
-        if text.startswith(BOM) or (not text.isascii() and _UTF8_STRETCH.search(text)):
-            return True
-        sound = sound and not any(mark in text for mark in "\ufffd\0\x1b")
-    return sound
+def is_wide(encoding: str) -> bool:
+    """Return whether the encoding takes several bytes even for an ASCII letter."""
+    return codecs.lookup(encoding).name.startswith(("utf-16", "utf-32"))
 
 
-def not_encoded(encoding: str) -> str:
-    return f"not valid {encoding.upper()} text; name the file's encoding with --encoding"
+def not_encoded(options: ReadOptions) -> str:
+    """Return the message for bytes that the encoding does not decode."""
+    return f"not valid {options.encoding.upper()} text; name the file's encoding with {options.encoding_option}"
 
 
-def refuse_wide_text(start: bytes, encoding: str) -> None:
-    """UTF-16 can be valid UTF-8, with a zero byte beside each letter that would hide every match."""
-    wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or 4 * start.count(0) > len(start)
-    if wide and not codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")):
-        raise Damaged(not_encoded(encoding), 1)
+def _refuse_other_encoding(stream: BinaryIO, options: ReadOptions) -> None:
+    """Raise if the file's start contradicts the encoding. Such a file may decode without error, and match nothing."""
+    start = cast(io.BufferedReader, stream).peek(_START_BYTES)[:_START_BYTES]
+    marked = next((names for mark, names in _CODECS_BY_MARK.items() if start.startswith(mark)), None)
+    if marked and codecs.lookup(options.encoding).name not in marked:
+        cause = f"its byte order mark says {marked[0].upper()}, not {options.encoding.upper()}"
+        raise Damaged(f"{cause}; name the file's encoding with {options.encoding_option}", 1)
+    # UTF-16 has a zero byte beside each ASCII letter, and other text has next to none.
+    if 4 * start.count(0) > len(start) and not is_wide(options.encoding):
+        raise Damaged(not_encoded(options), 1)
+
+
+def codec_of(options: ReadOptions) -> str:
+    """Return the codec that reads and writes the files. It keeps UTF-8's byte order mark as a character."""
+    return "utf-8" if is_utf8(options.encoding) else options.encoding
 
 
 @contextmanager
-def as_text(stream: BinaryIO, encoding: str, newline: str | None = "") -> Iterator[io.TextIOWrapper]:
+def as_text(stream: BinaryIO, options: ReadOptions, newline: str | None = "") -> Iterator[io.TextIOWrapper]:
     """Bytes that don't decode become lone surrogates: only their record is lost, and it can be written back."""
-    if stream.readable():
-        refuse_wide_text(cast(io.BufferedReader, stream).peek(256)[:256], encoding)
-    text = io.TextIOWrapper(stream, "utf-8" if is_utf8(encoding) else encoding, "surrogateescape", newline)
+    _refuse_other_encoding(stream, options)
+    text = io.TextIOWrapper(stream, codec_of(options), "surrogateescape", newline)
     try:
         yield text
     finally:
@@ -86,13 +100,13 @@ def is_decoded(text: str) -> bool:
         return False
 
 
-def utf8_blocks(stream: BinaryIO, encoding: str, size: int) -> Iterator[bytes]:
+def utf8_blocks(stream: BinaryIO, options: ReadOptions, size: int) -> Iterator[bytes]:
     """Short reads are passed on as they come, so that all that precedes a cut is kept."""
     buffered = cast(io.BufferedReader, stream)
-    if is_utf8(encoding):
-        refuse_wide_text(buffered.peek(256)[:256], encoding)
+    if is_utf8(options.encoding):
+        _refuse_other_encoding(stream, options)
         yield from iter(lambda: buffered.read1(size), b"")
         return
-    with as_text(stream, encoding) as text:
+    with as_text(stream, options) as text:
         while block := text.read(size):
             yield block.encode(errors="surrogatepass")

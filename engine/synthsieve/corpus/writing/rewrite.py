@@ -13,7 +13,7 @@ from synthsieve.corpus.chunks import CHUNK_BYTES, Chunk, Damaged, JsonChunk, Req
 from synthsieve.corpus.formats import new_writer, read_chunks
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.naming import path_to_mirror
-from synthsieve.corpus.inputs.streams import as_text, compression_of, through
+from synthsieve.corpus.inputs.streams import as_text, codec_of, compression_of, through
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.writing.compact import has_dictionary
 from synthsieve.corpus.writing.respell import respelt, without_header
@@ -103,8 +103,7 @@ def _drained(held: list[TableChunk]) -> TableChunk:
 
 def _exact_document(file: DataFile, options: ReadOptions) -> pa.Table:
     """With its own line ends and byte order mark, which a scan does without."""
-    encoding = file.own_options(options).encoding
-    with file.open() as stored, through(compression_of(stored), stored) as stream, as_text(stream, encoding) as text:
+    with file.open() as stored, through(compression_of(stored), stored) as stream, as_text(stream, options) as text:
         return pa.table({"text": pa.array([text.read()], pa.large_string())})
 
 
@@ -113,7 +112,7 @@ class _DocumentWriter(NamedTuple):
     encoding: str
 
     def write(self, chunk: TableChunk, records: object) -> None:
-        self.stream.write(chunk.table["text"][0].as_py().encode(self.encoding.lower().removesuffix("-sig")))
+        self.stream.write(chunk.table["text"][0].as_py().encode(self.encoding))
 
     def finish(self) -> None:
         pass
@@ -140,7 +139,7 @@ def writing(
     with target.open("xb") as output, through(compression, output, "wb") as stream:
         writer: Writer
         if file.format == "text":
-            writer = _DocumentWriter(stream, file.own_options(options).encoding)
+            writer = _DocumentWriter(stream, codec_of(options))
         elif screen and isinstance(first, TableChunk) and file.format in ("parquet", "arrow"):
             schema = screen.schema(first.table.schema)
             empty = first._replace(table=pa.Table.from_batches([], schema))
