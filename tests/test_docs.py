@@ -1,9 +1,14 @@
-"""Every shell and Python example of the manual runs, page by page, in a folder with stand-ins for the user's data."""
+"""Every shell and Python example of the manual runs, page by page, in a folder with stand-ins for the user's data.
+
+A `text` block is output: the command before it must print that. A comment `# exits N` gives a command's exit code.
+"""
 
 import json
 import os
+import random
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -21,8 +26,11 @@ from synthsieve.commands.demo import REFERENCE, sample_records
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(sh|python|text)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^(synthsieve .*|scripts/.*)\n", re.MULTILINE)
+STATED_EXIT_CODE = re.compile(r"# exits (\d)$")
+# Hashes, times, sizes and a model's scores differ between runs and machines.
+VARYING = re.compile(r"\b[0-9a-f]{64}\b|[\d.]+ (?:m?s|[kM]B)\b|(?<=paraphrase check, score )[\d.]+")
 
 
 def write_users_data(folder):
@@ -40,16 +48,44 @@ def write_users_data(folder):
             file.write(content)
 
 
+def write_governance_data(folder):
+    """Write 200 generated records, one of which repeats the reference, and 60 real ones."""
+    rng = random.Random(42)
+    words = ["".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=rng.randint(3, 9))) for _ in range(3000)]
+    texts = [" ".join(rng.choices(words, k=30)) for _ in range(259)]
+    note = (
+        "The board agreed to close the northern warehouse by the end of March and to move its stock to the coastal "
+        "depot. No announcement is to be made before the lease negotiation ends."
+    )
+    files = {"generated": [*texts[:199], f"Here is some news. {note}"], "real": texts[199:], "private": [note]}
+    for name, records in files.items():
+        (folder / f"{name}.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in records))
+
+
+def copy_tutorial_data(folder):
+    shutil.copytree(ROOT / "examples/tutorial", folder, dirs_exist_ok=True)
+
+
 def run_shell(script):
-    """Our own commands run in this process, which has the model loaded already."""
+    """Run a block, and return what its last synthsieve command printed.
+
+    Those commands run in this process, which has the model loaded already.
+    """
     variables = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for piece in filter(str.strip, COMMAND.split(script.replace("\\\n", ""))):
-        if piece.startswith("synthsieve "):
-            command, _, expected = piece.partition(" || test $? ")
+    printed = ""
+    for command in filter(str.strip, COMMAND.split(script.replace("\\\n", ""))):
+        if command.startswith("synthsieve "):
+            stated = STATED_EXIT_CODE.search(command)
             done = CliRunner().invoke(cli, shlex.split(command, comments=True)[1:], catch_exceptions=False)
-            assert done.exit_code in ([int(expected[-1])] if expected else (0, 3, 4)), f"{piece}\n{done.output}"
-        elif not piece.startswith("scripts/"):
-            subprocess.run(["bash", "-e", "-c", piece], env=variables, check=True)
+            assert done.exit_code in ([int(stated[1])] if stated else (0, 3, 4)), f"{command}\n{done.output}"
+            printed = done.output
+        elif not command.startswith("scripts/"):
+            subprocess.run(["bash", "-e", "-c", command], env=variables, check=True)
+    return printed
+
+
+def stable_words(output):
+    return " ".join(VARYING.sub("", output).split())
 
 
 def check_governance(folder):
@@ -64,11 +100,18 @@ def check_governance(folder):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
-    write_users_data(tmp_path)
+    own_data = {"tutorial.md": copy_tutorial_data, "governance.md": write_governance_data}
+    own_data.get(page.name, write_users_data)(tmp_path)
     monkeypatch.chdir(tmp_path)
     names = {"app": None}
-    for language, code in BLOCK.findall(page.read_text()):
-        run_shell(code) if language == "sh" else exec(code, names)
+    printed = ""
+    for language, block in BLOCK.findall(page.read_text()):
+        if language == "sh":
+            printed = run_shell(block)
+        elif language == "python":
+            exec(block, names)
+        else:
+            assert stable_words(block) in stable_words(printed)
     if page.name == "governance.md":
         check_governance(tmp_path)
 
@@ -79,14 +122,20 @@ def test_the_demo_script_runs(tmp_path):
     assert "REJECT" in done.stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
-            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            headings = re.findall(r"(?m)^#+ (.*)", BLOCK.sub("", target.read_text()))
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert anchors.count(anchor) == 1, f"{path}#{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
+    assert linked == {page.name for page in (ROOT / "docs").glob("*.md")}
 
 
 def test_the_example_policy_is_valid_with_every_section_turned_on():
