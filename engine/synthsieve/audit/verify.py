@@ -15,6 +15,7 @@ from synthsieve.audit.scans import FROM_SUMMARY
 from synthsieve.audit.seal import breaches, digest_at
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.support.folders import FILTER_FILE, SHARDS_MANIFEST, SUMMARY_FILE, entries_in, is_url, read_output
+from synthsieve.support.verdicts import EXIT_CODES
 
 _MANIFESTS = (SUMMARY_FILE, FILTER_FILE, SHARDS_MANIFEST)
 _LOGGED_FORMATS = tuple(f"synthsieve-{kind}" for kind in ("run", "filtered corpus", "mix", "usage"))
@@ -51,7 +52,7 @@ class Verification:
 
     @property
     def exit_code(self) -> int:
-        return 3 if self.problems else 0
+        return EXIT_CODES[self.verdict]
 
 
 def verify_log(log: str | Path, *, head: str | None = None, summary: str | Path | None = None) -> Verification:

@@ -6,6 +6,7 @@ import click
 from synthsieve.cli.shared import checks, hardware, reading
 from synthsieve.cli.values import share
 from synthsieve.report.terminal import describe_selftest
+from synthsieve.support.verdicts import EXIT_CODES
 
 
 @click.command("selftest", short_help="Plant leaks in your own data, and count those found.")
@@ -32,4 +33,4 @@ def command(corpus: tuple[str, ...], index: tuple[str, ...], checks: str | None,
 
     figures = run_selftest(index, paths(*corpus) if corpus else None, checks=checks or "verbatim", **options).figures
     click.echo(json.dumps(figures, indent=2) if as_json else describe_selftest(figures))
-    raise SystemExit(0 if figures["verdict"] == "pass" else 4)
+    raise SystemExit(EXIT_CODES[figures["verdict"]])

@@ -16,6 +16,7 @@ from synthsieve.corpus.tally import Tally, problems, tally_batch
 from synthsieve.corpus.workers import map_batches
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.metrics.bleu import TOO_FEW_TEXTS, choose_gpu, score_batches
+from synthsieve.results.result import Judged
 from synthsieve.support.columns import to_column
 from synthsieve.support.devices import Devices
 from synthsieve.support.folders import SUMMARY_FILE, new_folder, read_output, write_manifest
@@ -30,16 +31,10 @@ _GATHERED_BYTES = 1 << 25  # small batches are scored together, about this much 
 
 
 @dataclass(frozen=True)
-class DiversityScores:
-    """`summary` is the content of `summary.json`."""
+class DiversityScores(Judged):
+    """`summary` is the content of `summary.json`. The verdict is `pass` if everything was read."""
 
-    summary: dict[str, Any]
     _held: pl.DataFrame | str | Path = field(repr=False)  # the scores, or the folder that they are in
-
-    @property
-    def exit_code(self) -> int:
-        """0 if everything was read, else 1."""
-        return int(self.summary["verdict"] != "pass")
 
     @property
     def scores(self) -> pl.DataFrame:

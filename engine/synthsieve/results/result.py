@@ -3,23 +3,23 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import polars as pl
 
 from synthsieve.results.findings import DISPOSITIONS_FILE, FINDINGS_FILE
+from synthsieve.results.summary import Summary
 from synthsieve.support.forks import refuse_after_fork
+from synthsieve.support.verdicts import EXIT_CODES
 
 Verdict = Literal["pass", "review", "reject", "incomplete"]
-
-EXIT_CODES: dict[Verdict, int] = {"pass": 0, "incomplete": 1, "reject": 3, "review": 4}
 
 
 @dataclass(frozen=True)
 class Judged:
     """The result of a command that gives a verdict."""
 
-    summary: dict[str, Any]
+    summary: Summary
 
     @property
     def verdict(self) -> Verdict:
@@ -40,7 +40,7 @@ class ScanResult(Judged):
 
     @property
     def exit_code(self) -> int:
-        """0 for a task, whatever it found, so that a scheduler does not run it again."""
+        """Return the verdict's code, but 0 for a task whatever it found, so that no scheduler runs it again."""
         return 0 if "task" in self.summary else super().exit_code
 
     @property
@@ -50,7 +50,7 @@ class ScanResult(Judged):
 
     @property
     def dispositions(self) -> pl.DataFrame:
-        """`file` (its number in the summary's `inputs`), `row` and `disposition` of every readable record."""
+        """Return `file` (its number in the summary's `inputs`), `row` and `disposition` of every readable record."""
         refuse_after_fork("reading a result")
         return pl.read_parquet(self._read(DISPOSITIONS_FILE))
 

@@ -22,6 +22,7 @@ from synthsieve.results.findings import FINDINGS, FINDINGS_FILE
 from synthsieve.results.summary import read_summary
 from synthsieve.run.scan import scan
 from synthsieve.support.folders import is_url, read_output, scratch_folder
+from synthsieve.support.verdicts import EXIT_CODES
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Replay:
 
     @property
     def exit_code(self) -> int:
-        return 3 if self.differences else 0
+        return EXIT_CODES[self.verdict]
 
 
 def replay_scan(

@@ -6,20 +6,18 @@ A file appears whole or not at all, so tasks need no locks, and may be killed or
 import hashlib
 import io
 import json
-import os
-import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from synthsieve.errors import SieveError
 from synthsieve.support.folders import (
     discard,
     file_system,
     is_url,
     make_remote_parent,
+    new_file,
+    not_written,
     one_at_a_time,
     plain_place,
     remote_errors,
@@ -27,13 +25,16 @@ from synthsieve.support.folders import (
     remove_remote,
     scratch_folder,
 )
+from synthsieve.support.threads import map_all
 
 PARTS_FOLDER = ".draft-parts"
 _FORMAT_VERSION = 1
-_DOWNLOADS = 16
+_DOWNLOADS_AT_ONCE = 16
 
 
 class LocalStore:
+    """The stored work of a run whose folder is on a local or shared disk."""
+
     def __init__(self, run: Path) -> None:
         self._run, self._folder = run, run / PARTS_FOLDER
 
@@ -45,25 +46,19 @@ class LocalStore:
 
     @contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:
+        """Give an empty file to write and read, which is stored under this name if the block succeeds."""
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(prefix=".", dir=self._folder, delete=False) as file:
-                try:
-                    yield file
-                    file.flush()
-                    os.fsync(file.fileno())  # or a node that loses power could leave the name without the content
-                    Path(file.name).replace(self._folder / name)
-                finally:
-                    Path(file.name).unlink(missing_ok=True)
+            with new_file(self._folder / name, private=True) as file:
+                yield file
         except OSError as error:
-            raise SieveError(
-                f"{self._run}: {error.strerror or error}; make room or choose a folder you can write to"
-            ) from None
+            raise not_written(self._run, error) from None
 
     def remove(self, name: str) -> None:
         (self._folder / name).unlink(missing_ok=True)
 
     def local_paths(self, names: Sequence[str], scratch: Path) -> list[Path]:
+        """Return the paths at which these files can be opened."""
         return [self._folder / name for name in names]
 
     def clear(self) -> None:
@@ -75,6 +70,8 @@ class LocalStore:
 
 
 class RemoteStore:
+    """The stored work of a run whose folder is at a URL. It has the methods of `LocalStore`."""
+
     def __init__(self, run: str) -> None:
         self._url = f"{run.rstrip('/')}/{PARTS_FOLDER}"
         self._system, self._folder = file_system(self._url)
@@ -104,8 +101,13 @@ class RemoteStore:
             self._system.rm_file(f"{self._folder}/{name}")
 
     def local_paths(self, names: Sequence[str], scratch: Path) -> list[Path]:
-        with remote_errors(self._url, "cannot be read"), ThreadPoolExecutor(_DOWNLOADS) as pool:
-            list(pool.map(lambda name: self._system.get_file(f"{self._folder}/{name}", str(scratch / name)), names))
+        """Download these files to the scratch folder, and return their paths there."""
+
+        def download(name: str) -> None:
+            self._system.get_file(f"{self._folder}/{name}", str(scratch / name))
+
+        with remote_errors(self._url, "cannot be read"):
+            map_all(download, names, _DOWNLOADS_AT_ONCE)
         return [scratch / name for name in names]
 
     def clear(self) -> None:
@@ -122,7 +124,7 @@ def open_store(run: str | Path) -> Store:
 
 
 def read_json(store: Store, name: str) -> Any:
-    """None if it is absent or damaged, so that it is made again."""
+    """Return what `write_json` stored, or None if it is absent or damaged, so that it is made again."""
     try:
         with store.open(name) as file:
             stored = json.load(file)
@@ -137,9 +139,10 @@ def write_json(store: Store, name: str, content: Any) -> None:
 
 
 def digest(value: Any) -> str:
+    """Return 32 hexadecimal digits that stand for a JSON value, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
 def _sealed(content: Any) -> dict[str, Any]:
-    """A plan that has lost a unit would still be JSON."""
+    """Return the content with its digest. Without one, a plan that has lost a unit would still be valid JSON."""
     return {"format_version": _FORMAT_VERSION, "digest": digest(content), "content": content}

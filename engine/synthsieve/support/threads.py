@@ -1,5 +1,6 @@
 """Work spread over threads, and torch held to the thread that calls it."""
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,19 +12,33 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """`map(work, items)`, at most `threads` items ahead of the caller."""
+def map_ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int, *, ahead: int | None = None
+) -> Iterator[Result]:
+    """Yield `work(item)` for each item in order, computed on several threads.
+
+    At most `ahead` items are begun that the caller has not had: by default, one for each thread. After an error, or
+    if the caller stops early, the items that have not begun are dropped.
+    """
     if threads == 1:
         yield from map(work, items)
         return
-    with ThreadPoolExecutor(threads) as pool:
-        started: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        pending: deque[Future[Result]] = deque()
         for item in items:
-            started.append(pool.submit(work, item))
-            if len(started) >= threads:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
+            pending.append(pool.submit(work, item))
+            if len(pending) >= (ahead or threads):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def map_all(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """Return `work(item)` for each item in order, computed on several threads. A slow item holds up no other."""
+    return list(map_ahead(work, items, threads, ahead=sys.maxsize))
 
 
 class _TorchThreads:

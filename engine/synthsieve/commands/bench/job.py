@@ -22,6 +22,7 @@ from synthsieve.index.store import Index, open_index
 from synthsieve.run.scan import job_scratch
 from synthsieve.support.devices import Devices, allowed_threads
 from synthsieve.support.values import several
+from synthsieve.support.verdicts import EXIT_CODES
 
 _WITHOUT_A_MODEL = ("verbatim", "pii", "diversity")
 _MOST_MEGABYTES, _MOST_REFERENCE_BYTES = 100_000, 27_000_000
@@ -39,7 +40,7 @@ class Benchmark:
 
     @property
     def exit_code(self) -> int:
-        return 4 if self.figures.get("comparison", {}).get("verdict") == "review" else 0
+        return EXIT_CODES[self.figures.get("comparison", {}).get("verdict", "pass")]
 
 
 def run_bench(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from synthsieve.errors import SieveError
+from synthsieve.support.folders import new_file, not_written
 
 FORMAT, FORMAT_VERSION = "synthsieve-bench", 1
 
@@ -66,13 +67,11 @@ def refuse_unwritable(path: Path, overwrite: bool) -> None:
 
 
 def save_figures(figures: Mapping[str, Any], path: Path) -> None:
-    draft = path.with_name(f".draft-{path.name}")
     try:
-        draft.write_text(json.dumps(figures, indent=2) + "\n")
-        draft.replace(path)
+        with new_file(path) as file:
+            file.write(f"{json.dumps(figures, indent=2)}\n".encode())
     except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise SieveError(f"{path}: {error.strerror}; make room or choose a folder you can write to") from None
+        raise not_written(path, error) from None
 
 
 def compare_figures(old: Mapping[str, Any], new: Mapping[str, Any], tolerance: float) -> dict[str, Any]:

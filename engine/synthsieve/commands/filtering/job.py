@@ -35,6 +35,7 @@ from synthsieve.run.discretion import Discretion
 from synthsieve.run.review_options import review_options
 from synthsieve.support.folders import FILTER_FILE, new_folder, read_output, write_manifest
 from synthsieve.support.urls import made_public
+from synthsieve.support.verdicts import EXIT_CODES
 from synthsieve_kernels.texts import Bytes
 
 if TYPE_CHECKING:
@@ -119,7 +120,7 @@ def filter_run(
             decided.figures["records"]["unstamped"] = stamper.unstamped if stamper else 0
             content["review"] = result.decisions = decided.figures
             rejected = result.rejected > scanned.summary["records"]["unreadable"]
-            result.exit_code = 3 if rejected else 4 if result.review else 0
+            result.exit_code = EXIT_CODES["reject" if rejected else "review" if result.review else "pass"]
         splits = splits_of(scanned.files, names)
         patterns = data_files(draft, {path: splits[number] for path, number in accepted.items()})
         card = datasheet(scanned, content, output_names(scanned.files, output, keep_partitions=False), patterns)

@@ -17,7 +17,7 @@ from synthsieve.errors import SieveError, UsageError
 from synthsieve.report.evidence import Evidence, Passage
 from synthsieve.report.words import printable
 from synthsieve.run.review_options import review_options
-from synthsieve.support.folders import is_url, scratch_folder
+from synthsieve.support.folders import is_url, new_file, not_written, scratch_folder
 from synthsieve.support.values import several
 
 _OPENING = "\ufeffitem,decision,"  # without the mark, Excel takes UTF-8 for the local encoding
@@ -124,13 +124,10 @@ def _write(table: pl.DataFrame, path: Path, private: bool) -> None:
     table = table.with_columns(_inert(column) for column in table if column.dtype == pl.String)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with scratch_folder(inside=path.parent) as scratch:
-            draft = scratch / "queue"
-            draft.touch(0o600 if private else 0o666, exist_ok=False)
-            with draft.open("wb") as file:
-                file.write(f"{_OPENING[0]}{','.join(table.columns)}\r\n".encode())
-                file.flush()
-                table.write_csv(file, include_header=False, line_terminator="\r\n", quote_style="non_numeric")
-            draft.replace(path)
+        # A draft in a scratch folder goes with the next job if this one is killed. It may hold records' text.
+        with scratch_folder(inside=path.parent) as scratch, new_file(path, private=private, drafts=scratch) as file:
+            file.write(f"{_OPENING[0]}{','.join(table.columns)}\r\n".encode())
+            file.flush()
+            table.write_csv(file, include_header=False, line_terminator="\r\n", quote_style="non_numeric")
     except OSError as error:
-        raise SieveError(f"{path}: {error.strerror or error}; make room or choose a place you can write to") from None
+        raise not_written(path, error) from None

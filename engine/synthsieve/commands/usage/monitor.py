@@ -17,6 +17,7 @@ from synthsieve.commands.usage.verdict import BRIEF, Judge
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.support.forks import refuse_after_fork
 from synthsieve.support.progress import log
+from synthsieve.support.stamps import local_stamp_of
 from synthsieve.support.version import __version__
 
 _EXACT_ROWS = 1 << 15
@@ -58,7 +59,7 @@ class UsageMonitor:
         self._audit_log, self._blocklist = audit_log, None if blocklist is None else Path(blocklist)
         if self._blocklist and self._blocklist.is_dir():
             self._blocklist /= BLOCKLIST_FILE
-        self._listed, self._stamp = spellings(self._options.blocked), (0, 0, -1)
+        self._listed, self._stamp = spellings(self._options.blocked), ""
         self._reload()
         check_log(audit_log)
 
@@ -151,7 +152,7 @@ class UsageMonitor:
             status = self._blocklist.stat()
         except OSError as error:
             raise SieveError(f"{self._blocklist}: {error.strerror}; check the blocklist's path") from None
-        if (stamp := (status.st_ino, status.st_mtime_ns, status.st_size)) != self._stamp:
+        if (stamp := local_stamp_of(status)) != self._stamp:
             self._listed, self._stamp = spellings([*self._options.blocked, *read_blocklist(self._blocklist)]), stamp
 
     def _make_room(self) -> None:

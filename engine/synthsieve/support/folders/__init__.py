@@ -1,5 +1,6 @@
 """The folders that jobs write: outputs, local or at a URL, their drafts, and scratch space."""
 
+from synthsieve.support.folders.atomic import new_file, not_written
 from synthsieve.support.folders.drafts import (
     FILTER_FILE,
     SHARDS_MANIFEST,
@@ -35,7 +36,9 @@ __all__ = [
     "is_url",
     "make_private",
     "make_remote_parent",
+    "new_file",
     "new_folder",
+    "not_written",
     "one_at_a_time",
     "plain_place",
     "read_output",

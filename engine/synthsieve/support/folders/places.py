@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from synthsieve.errors import SieveError, UsageError
+from synthsieve.support.threads import map_all
 from synthsieve.support.urls import is_url, made_public, with_credentials
 
 _LOCAL_PROTOCOLS = ("file://", "local://")
@@ -91,8 +91,8 @@ def remove_remote(system: Any, path: str) -> None:
         with suppress(FileNotFoundError):
             system.rm_file(name)
 
-    with ThreadPoolExecutor(_REQUESTS_AT_ONCE if system.async_impl else 1) as pool:  # the others have one connection
-        list(pool.map(remove_file, found.keys() - folders))
+    threads = _REQUESTS_AT_ONCE if system.async_impl else 1  # the others have one connection
+    map_all(remove_file, found.keys() - folders, threads)
     system.invalidate_cache()
     for folder in sorted(folders, reverse=True):
         if system.isdir(folder):  # in a bucket, it went with its last file
