@@ -19,16 +19,16 @@ import os, pathlib, sys
 import synthsieve.cli, synthsieve.cluster.ray_tasks as tasks
 
 def noted(*arguments):
-    from synthsieve.cluster.ray_tasks import _run_share
+    from synthsieve.cluster.ray_tasks import _run_task
     folder = pathlib.Path(arguments[2])
     try:
         (folder / "killed").mkdir()
     except FileExistsError:
         (folder / f"gpus-{arguments[-1][0]}").write_text(os.environ["CUDA_VISIBLE_DEVICES"])
-        return _run_share(*arguments)
+        return _run_task(*arguments)
     os.kill(os.getpid(), 9)
 
-tasks._run_share = noted
+tasks._run_task = noted
 synthsieve.cli.main()
 """
 

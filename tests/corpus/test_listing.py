@@ -20,7 +20,7 @@ from pyftpdlib.handlers import FTPHandler
 from pyftpdlib.servers import FTPServer
 
 import synthsieve
-from synthsieve import SieveError, UsageError
+from synthsieve import UsageError
 from synthsieve.cli import cli
 from synthsieve.commands.demo import REFERENCE
 from synthsieve.corpus import open_corpus
@@ -243,7 +243,7 @@ def replace_a_shard(write):
 
 @pytest.mark.parametrize("source", ["d", "d/*.jsonl", "file://{}/d"])
 @pytest.mark.parametrize("change", [add_a_shard, replace_a_shard])
-def test_a_change_during_the_scan_gives_no_verdict(write, monkeypatch, tmp_path, source, change):
+def test_a_change_during_the_scan_makes_it_incomplete(write, monkeypatch, tmp_path, source, change):
     write("d/a.jsonl", [{"text": CLEAN}])
     run_task = scanning.run_task
 
@@ -251,11 +251,13 @@ def test_a_change_during_the_scan_gives_no_verdict(write, monkeypatch, tmp_path,
         run_task(*arguments)
         change(write)
 
-    with monkeypatch.context() as patched, pytest.raises(SieveError, match=r"jsonl (appeared|changed) while"):
+    with monkeypatch.context() as patched:
         patched.setattr(scanning, "run_task", then_change)
-        synthsieve.scan(source.format(tmp_path), "run", checks="pii")
-    assert not Path("run/summary.json").exists()
-    assert synthsieve.scan(source.format(tmp_path), "run", checks="pii").verdict != "incomplete"
+        result = synthsieve.scan(source.format(tmp_path), "run", checks="pii")
+    assert result.verdict == "incomplete"
+    [problem] = result.summary["problems"]
+    assert ("b.jsonl appeared while" if change is add_a_shard else "a.jsonl changed while") in problem
+    assert synthsieve.scan(source.format(tmp_path), "run", checks="pii", overwrite=True).verdict != "incomplete"
 
 
 def test_a_run_folder_and_a_log_inside_the_input_are_no_change(write):

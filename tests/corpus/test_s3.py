@@ -141,7 +141,7 @@ def test_tasks_share_a_run_folder_there(s3):
     assert not [name for name in s3.find("bucket/shared") if "/." in name]
 
 
-def test_an_object_that_is_replaced_during_a_scan_is_an_error(s3, monkeypatch):
+def test_an_object_that_is_replaced_during_a_scan_makes_it_incomplete(s3, monkeypatch):
     s3.pipe("bucket/live/a.jsonl", b'{"text": "first"}\n')
     read = Corpus.read
 
@@ -150,5 +150,6 @@ def test_an_object_that_is_replaced_during_a_scan_is_an_error(s3, monkeypatch):
         s3.pipe("bucket/live/a.jsonl", b'{"text": "later"}\n')
 
     monkeypatch.setattr(Corpus, "read", replacing)
-    with pytest.raises(SieveError, match="changed while it was being read"):
-        scan("s3://bucket/live", checks="diversity")
+    result = scan("s3://bucket/live", checks="diversity")
+    assert result.verdict == "incomplete"
+    assert "a.jsonl changed while it was being read" in result.summary["problems"][0]

@@ -5,7 +5,7 @@ import os
 import secrets
 import shlex
 from collections.abc import Iterator, Mapping
-from contextlib import chdir, contextmanager, nullcontext
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from synthsieve.results.result import ScanResult
 from synthsieve.run.request import ScanRequest
 from synthsieve.run.scan import job_scratch, merge_run, scan
 from synthsieve.support.devices import allowed_threads, pool_sizes
+from synthsieve.support.directory import starting_from
 from synthsieve.support.progress import log, progress
 
 _TASKS_PER_WORKER = 2
@@ -61,7 +62,7 @@ def submit_ray(
         settings = {"env_vars": variables}
         remote = ray.remote(
             num_cpus=threads, num_gpus=gpus, max_retries=retries, retry_exceptions=True, runtime_env=settings
-        )(_run_share)
+        )(_run_task)
         shared = (request.stored(), str(output), str(Path.cwd()), threads, device)
         _wait(ray, {remote.remote(*shared, (task, count)): task for task in missing})
     return merge_run(output, device="cpu" if device == "cpu" else "auto")
@@ -91,10 +92,10 @@ def describe_tasks(
     ]
 
 
-def _run_share(
+def _run_task(
     stored: dict[str, Any], output: str, directory: str, threads: int, device: str, task: tuple[int, int]
 ) -> None:
-    with chdir(directory) if Path(directory).is_dir() else nullcontext():
+    with starting_from(directory):
         scan(output=output, threads=threads, device=device, task=task, **vars(ScanRequest.from_stored(stored)))
 
 

@@ -1,4 +1,8 @@
-"""What a job makes of other attempts at the same run: those that have finished it, and those that run alongside."""
+"""What a job makes of other attempts at the same run: those that have finished it, and those that run alongside.
+
+A scheduler may start a job again, or twice at once. Every attempt then gives the same result, and none fails because
+another came first. A finished run is taken for this one only if its keys are the same and its audit log verifies.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,14 +25,19 @@ _CHANGE_NO_PART = ("overwrite", "snippets", "audit_log", "max_unreadable")
 
 
 def prepare_unless_finished(job: Job, output: str | Path, scratch: Path) -> Summary | None:
-    """The summary, if the folder holds this very run: a job that is started again must not fail for having ended."""
+    """Prepare the job. Return the summary if the folder holds this very run, complete, and None if the folder is free.
+
+    Raise SieveError if it holds anything else that may not be replaced.
+    """
     try:
         refuse_unusable(output, "run", SUMMARY_FILE, overwrite=job.request.overwrite)
     except SieveError:
+        # Preparing may mean building an index, so the keys that are known without it are compared first.
         if job.request.overwrite or not _summary_with(job, output, job.keys):
             raise
         job.prepare(scratch)
-        if not (summary := finished_summary(job, output)) or summary["verdict"] == "incomplete":
+        summary = _finished_summary(job, output)
+        if summary is None or summary["verdict"] == "incomplete":
             raise
         log.info("%s already holds this run; --overwrite scans again", output)
         return summary
@@ -36,35 +45,23 @@ def prepare_unless_finished(job: Job, output: str | Path, scratch: Path) -> Summ
     return None
 
 
-def finished_summary(job: Job, output: str | Path) -> Summary | None:
-    """That of this prepared job's run, if it stands in the folder as it was written and is not being replaced."""
-    if job.request.overwrite and JOB_FILE in open_store(output).names():
-        return None
-    if summary := _summary_with(job, output, job.all_keys):
-        with suppress(SieveError):
-            audit = verify_log(output)
-            if audit.anchored and not audit.problems and {*summary["entries"]} <= {*entries_in(output)}:
-                return summary
-    return None
-
-
 def finished_and_cleared(job: Job, output: str | Path) -> Summary | None:
-    """The parts of a finished run must not stay, whether an attempt was killed or came late."""
-    if summary := finished_summary(job, output):
+    """Return the summary if this same run has finished, and remove the parts that a killed or late attempt left."""
+    summary = _finished_summary(job, output)
+    if summary is not None:
         open_store(output).clear()
     return summary
 
 
-@contextmanager
-def racing(job: Job, output: str | Path) -> Iterator[Summary]:
-    """A second copy that finishes first takes the parts away. That is no failure: the dict then gets its summary."""
-    theirs: Summary = {}
-    try:
-        yield theirs
-    except (SieveError, OSError):
-        theirs |= finished_and_cleared(job, output) or {}
-        if not theirs:
-            raise
+def summary_of_rival(job: Job, output: str | Path, error: Exception) -> Summary:
+    """Return the summary of another attempt that finished this run meanwhile. If there is none, raise `error`.
+
+    An attempt that finishes takes the parts away, so one that runs alongside it fails, through no fault.
+    """
+    summary = finished_and_cleared(job, output)
+    if summary is None:
+        raise error
+    return summary
 
 
 @contextmanager
@@ -80,7 +77,8 @@ def noting_failure(output: str | Path | None) -> Iterator[None]:
 
 
 def refuse_after_failed_task(job: Job, run: str | Path) -> None:
-    if _FAILED_TASK in open_store(run).names() and finished_summary(job, run):
+    """Raise if `noting_failure` has left its mark beside this finished run."""
+    if _FAILED_TASK in open_store(run).names() and _finished_summary(job, run):
         raise SieveError(
             f"{run} holds the verdict of an earlier scan, and a task has since been refused there or has failed; "
             "run the new tasks with --overwrite or into another folder, or repeat the earlier scan for its verdict"
@@ -91,12 +89,15 @@ def refuse_differing_tasks(plan: Plan, store: Store, announced: dict[str, Any], 
     """Raise if a task is missing because it ran otherwise than the latest one: repeating it would not help."""
     stored = store.names()
     missing = plan.missing_tasks(stored)
-    finished = {name.split("-")[1] for name in stored if name.startswith("task-")}
-    for task in (task for task in missing if str(task) in finished and plan.report_name(task) not in stored):
-        for earlier in earlier_jobs(task, store, stored):
+    reported = {name.split("-")[1] for name in stored if name.startswith("task-")}  # for this run or another
+    for task in missing:
+        if str(task) not in reported or plan.report_name(task) in stored:
+            continue  # it has not run, or it ran like the latest one and has lost some of its work
+        if earlier := earlier_jobs(task, store, stored):
+            differences = ", ".join(_differences(earlier[0], announced))
             raise SieveError(
                 f"{run} is incomplete; missing task{'s' * (len(missing) > 1)}: {number_ranges(missing)}. "
-                f"Task {task} ran, but differs from the latest task in {', '.join(_differences(earlier, announced))}; "
+                f"Task {task} ran, but differs from the latest task in {differences}; "
                 "give every task the same command, then merge again"
             )
 
@@ -117,7 +118,7 @@ def _differences(earlier: dict[str, Any], latest: dict[str, Any]) -> list[str]:
 
 
 def started_in(run: str | Path) -> tuple[dict[str, Any], bool]:
-    """The `tasks` and `keys` of the run in this folder, and whether it is merged."""
+    """Return a mapping with the `tasks` and `keys` of the run in this folder, and whether the run is merged."""
     store = open_store(run)
     if announced := read_json(store, JOB_FILE):
         return announced, False
@@ -128,9 +129,29 @@ def started_in(run: str | Path) -> tuple[dict[str, Any], bool]:
     raise SieveError(f"{run} holds no parts: no task has started there; check the path, and the tasks' logs")
 
 
+def _finished_summary(job: Job, output: str | Path) -> Summary | None:
+    """Return the summary if this prepared job's run has finished, verifies, and is not being replaced."""
+    is_being_replaced = job.request.overwrite and JOB_FILE in open_store(output).names()
+    if is_being_replaced:
+        return None
+    summary = _summary_with(job, output, job.all_keys)
+    return summary if summary and _is_as_written(summary, output) else None
+
+
+def _is_as_written(summary: Summary, output: str | Path) -> bool:
+    """Return whether a run folder agrees with its audit log, and has lost no file."""
+    try:
+        audit = verify_log(output)
+        return audit.anchored and not audit.problems and set(summary["entries"]) <= set(entries_in(output))
+    except SieveError:
+        return False
+
+
 def _summary_with(job: Job, output: str | Path, keys: dict[str, str]) -> Summary | None:
+    """Return the summary in the folder if it has these keys and was written with the job's options, else None."""
     summary = _read_summary(output) if job.can_resume else None
-    return summary if summary and (keys | job.output_keys).items() <= summary["keys"].items() else None
+    wanted = keys | job.output_keys
+    return summary if summary and wanted.items() <= summary["keys"].items() else None
 
 
 def _read_summary(output: str | Path) -> Summary | None:

@@ -33,7 +33,6 @@ def finish_run(plan: Plan, store: Store, output: str | Path, scratch: Path, with
         except DamagedPart as damaged:
             store.remove(damaged.name)
             raise _unfinished(output, plan.missing_tasks(store.names()), plan.tasks) from None
-        job.refuse_changed()
         reports = [_needed(store, plan.report_name(task)) for task in range(plan.tasks)]
         origins = merged.checks.pop(Origins.name)
         summary = verdict_and_counts(merged, job) | {

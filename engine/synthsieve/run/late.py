@@ -1,6 +1,7 @@
 """Findings made after the last batch. There may be one for every record, so they are sorted on disk.
 
-They are written in sorted runs, and the runs are merged as the records go by.
+They are written in sorted sequences, which are merged as the records go by. A record's *place* is its file and row as
+one number. Polars' streaming sort would be shorter, but on 4 million findings it took nearly four times the memory.
 """
 
 from collections.abc import Iterator
@@ -15,22 +16,24 @@ from synthsieve.results.findings import NUMBERED, complete
 from synthsieve.run.parts import Streams
 
 HELD_ROWS = 1 << 18
-_PIECES = 32  # of a run: one of each is in memory while they are merged
+_SLICES = 32  # of HELD_ROWS: one slice of each sequence is in memory while they are merged
 
 
-class _Run:
-    def __init__(self, pieces: Iterator[pl.DataFrame]) -> None:
-        self._pieces, self._head = pieces, next(pieces, None)
+class _Sequence:
+    """Findings in order of place, of which one slice is in memory."""
+
+    def __init__(self, slices: Iterator[pl.DataFrame]) -> None:
+        self._slices, self._head = slices, next(slices, None)
 
     def take(self, last: int) -> Iterator[pl.DataFrame]:
-        """The findings up to that place."""
+        """Yield the findings up to that place which were not taken before."""
         while self._head is not None:
             count = int(np.searchsorted(places(self._head), last, "right"))
             yield self._head[:count]
             if count < len(self._head):
                 self._head = self._head[count:]
                 return
-            self._head = next(self._pieces, None)
+            self._head = next(self._slices, None)
 
 
 class LateFindings:
@@ -40,8 +43,8 @@ class LateFindings:
         self._folder, self._stored = folder, list[Streams]()
         self._held, self._held_rows = list[pl.DataFrame](), 0
         self._general = [NUMBERED.to_frame()]
-        self._last = 0  # place, in the latest run
-        self._runs: list[_Run] | None = None
+        self._last = 0  # the last place in the latest sequence
+        self._sequences: list[_Sequence] | None = None
 
     def add(self, check: str, findings: pl.DataFrame | None) -> None:
         if findings is None or findings.is_empty():
@@ -57,7 +60,7 @@ class LateFindings:
             self._store(self._sorted_held())
 
     def take_for(self, records: pl.DataFrame) -> pl.DataFrame:
-        """The findings up to the last of these records, with the records' ids."""
+        """Return the findings up to the last of these records, with the records' ids."""
         findings = self._take(int(places(records[-1:])[0]))
         if findings.is_empty():
             return findings
@@ -65,6 +68,7 @@ class LateFindings:
         return findings.drop("id").join(ids, ["file", "row"], "left", maintain_order="left").select(NUMBERED.names())
 
     def take_rest(self) -> pl.DataFrame:
+        """Return all the findings that were not taken yet."""
         return _in_order(pl.concat([self._take(np.iinfo(np.int64).max), *self._general]))
 
     def _sorted_held(self) -> pl.DataFrame:
@@ -73,28 +77,30 @@ class LateFindings:
         return held.sort("file", "row")
 
     def _store(self, findings: pl.DataFrame) -> None:
-        """Findings that arrive in order make a single run."""
+        """Write sorted findings to disk. They extend the latest sequence if they all come after it."""
         first, last = places(findings[[0, -1]]).tolist()
         if not self._stored or first < self._last:
             if self._stored:
                 self._stored[-1].close()
             self._stored.append(Streams(self._folder / str(len(self._stored))))
         self._last = last
-        for piece in findings.iter_slices(max(HELD_ROWS // _PIECES, 1)):
-            self._stored[-1].append("findings", piece)
+        for rows in findings.iter_slices(max(HELD_ROWS // _SLICES, 1)):
+            self._stored[-1].append("findings", rows)
 
     def _take(self, last: int) -> pl.DataFrame:
-        if self._runs is None:
+        if self._sequences is None:
             for stored in self._stored:
                 stored.close()
-            self._runs = [_Run(stored.read("findings")) for stored in self._stored]
+            self._sequences = [_Sequence(stored.read("findings")) for stored in self._stored]
             if self._held_rows:
-                self._runs.append(_Run(iter([self._sorted_held()])))
-        return _in_order(pl.concat(chain([NUMBERED.to_frame()], *(run.take(last) for run in self._runs))))
+                self._sequences.append(_Sequence(iter([self._sorted_held()])))
+        return _in_order(
+            pl.concat(chain([NUMBERED.to_frame()], *(sequence.take(last) for sequence in self._sequences)))
+        )
 
 
 def _in_order(findings: pl.DataFrame) -> pl.DataFrame:
-    """By all their columns, so that it does not matter how they arrived."""
+    """Return the findings sorted by all their columns, so that it does not matter how they arrived."""
     if len(findings) < 2 or (findings["row"].null_count() == 0 and (np.diff(places(findings)) > 0).all()):
         return findings
     return findings.sort("file", "row", pl.exclude("file", "row"), nulls_last=True)

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import polars as pl
 import pyarrow as pa
@@ -26,15 +26,15 @@ from synthsieve.run.observe import Outcome
 from synthsieve.run.store import Store
 from synthsieve.support.progress import log
 
-_STATES_HELD = 16
-_BYTES_HELD = 4 << 20
+_STATES_HELD = 16  # of one check, before they are merged into one
+_BYTES_HELD = 4 << 20  # of one table of an open part, before it moves from memory to a file
 _CONTENT = "part.json"
 _SEAL_BYTES = 64  # a SHA-256 in hexadecimal
 _BLOCK_BYTES = 1 << 20
 
 
 class Streams:
-    """Tables in a folder, each written piece by piece."""
+    """Tables in a folder, each an Arrow stream. Append to them, close them, and then read them."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -42,13 +42,13 @@ class Streams:
         self._open = ExitStack()
 
     def append(self, name: str, frame: pl.DataFrame) -> None:
-        schema, pieces = _as_arrow(frame)
+        schema, frames = _as_arrow(frame)
         if name not in self._writers:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             file = self._open.enter_context((self.folder / f"{name}.arrows").open("wb"))
             self._writers[name] = self._open.enter_context(pa.ipc.new_stream(file, schema))
-        for piece in pieces:
-            self._writers[name].write_batch(piece)
+        for rows in frames:
+            self._writers[name].write_batch(rows)
 
     def close(self) -> None:
         self._open.close()
@@ -77,21 +77,28 @@ class States:
             self._held[check] = [self[check]]
 
     def __getitem__(self, check: str) -> State:
+        """Return the merger of all the states that were added for a check."""
         held = self._held[check]
         if len(held) > 1:
             held[:] = [self._checks[check].merge(held)]
         return held[0] if held else {}
 
 
+class _OpenTable(NamedTuple):
+    file: IO[bytes]
+    writer: pa.ipc.RecordBatchStreamWriter
+
+
 class Part:
-    """One being made. Its tables wait in files without names, which a killed process does not leave behind."""
+    """A part being made. Its tables wait in files without names, which a killed process does not leave behind."""
 
     def __init__(self, checks: Sequence[Check]) -> None:
-        self._checks, self._tally, self._states = checks, Tally(), States(checks)
-        self._tables: dict[str, tuple[IO[bytes], pa.ipc.RecordBatchStreamWriter]] = {}
+        self.tally = Tally()
+        self._checks, self._states = checks, States(checks)
+        self._tables: dict[str, _OpenTable] = {}
 
     def add(self, outcome: Outcome) -> None:
-        self._tally.add(outcome.tally)
+        self.tally.add(outcome.tally)
         for name, table in outcome.tables.items():
             self._append(name, table)
         for check, state in outcome.states.items():
@@ -104,12 +111,14 @@ class Part:
             for name, table in state.items():
                 self._append(f"state.{check}.{name}", table)
         content = {
-            "tally": asdict(self._tally),
+            "tally": asdict(self.tally),
             "states": {check: list(state) for check, state in states.items()},
-            "stages": {f"{check.name}.{stage}": at for check in self._checks for stage, at in check.stages.items()},
+            "stages": {
+                f"{check.name}.{stage}": device for check in self._checks for stage, device in check.stages.items()
+            },
         }
         with zipfile.ZipFile(target, "w") as archive:
-            archive.comment = b"0" * _SEAL_BYTES
+            archive.comment = b"0" * _SEAL_BYTES  # room for the seal
             archive.writestr(_CONTENT, json.dumps(content))
             for name, (file, writer) in self._tables.items():
                 writer.close()
@@ -119,34 +128,41 @@ class Part:
         target.write(_digest_up_to_seal(target))
 
     def _append(self, name: str, frame: pl.DataFrame) -> None:
-        schema, pieces = _as_arrow(frame)
+        schema, frames = _as_arrow(frame)
         if name not in self._tables:
             file = tempfile.SpooledTemporaryFile(_BYTES_HELD)  # noqa: SIM115 (`write` closes it)
-            self._tables[name] = file, pa.ipc.new_stream(file, schema)
-        for piece in pieces:
-            self._tables[name][1].write_batch(piece)
+            self._tables[name] = _OpenTable(file, pa.ipc.new_stream(file, schema))
+        for rows in frames:
+            self._tables[name].writer.write_batch(rows)
 
 
 class DamagedPart(Exception):
+    """The stored part of this name does not agree with its seal."""
+
     def __init__(self, name: str) -> None:
         self.name = name
 
 
 class StoredPart:
+    """A part to read. Each method raises DamagedPart if it does not agree with its seal."""
+
     def __init__(self, path: Path) -> None:
         self._path, self._is_verified = path, False
 
     def size(self, name: str) -> int:
+        """Return the bytes of a table, or 0 if the part has none of that name."""
         with self._archive() as archive:
             return archive.getinfo(name).file_size if name in archive.namelist() else 0
 
     def read(self, name: str) -> Iterator[pl.DataFrame]:
+        """Yield a table's rows in the frames in which they were added, if the part has it."""
         with self._archive() as archive:
             if name in archive.namelist():
                 with archive.open(name) as member:
                     yield from map(pl.DataFrame, pa.ipc.open_stream(member))
 
     def content(self) -> Any:
+        """Return `part.json`: the `tally`, the names of the tables in each check's `states`, and the `stages`."""
         with self._archive() as archive:
             return json.loads(archive.read(_CONTENT))
 
@@ -162,6 +178,7 @@ class StoredPart:
 
 
 def read_part(part: StoredPart) -> tuple[Tally, dict[str, State]]:
+    """Return a part's tally, and the state of each check."""
     content = part.content()
     states: dict[str, State] = {
         check: {name: pl.concat(part.read(f"state.{check}.{name}")) for name in names}
@@ -171,12 +188,12 @@ def read_part(part: StoredPart) -> tuple[Tally, dict[str, State]]:
 
 
 def stages_of(parts: Sequence[StoredPart]) -> dict[str, str]:
-    """Where each stage ran; a run may be resumed on other hardware."""
-    places: dict[str, set[str]] = defaultdict(set)
+    """Return the devices on which each stage ran. There may be several, as a run may be resumed on other hardware."""
+    devices: dict[str, set[str]] = defaultdict(set)
     for part in parts:
-        for stage, at in part.content()["stages"].items():
-            places[stage].update(at.split(", "))
-    return {stage: ", ".join(sorted(at)) for stage, at in places.items()}
+        for stage, listed in part.content()["stages"].items():
+            devices[stage].update(listed.split(", "))
+    return {stage: ", ".join(sorted(names)) for stage, names in devices.items()}
 
 
 def is_reusable(store: Store, name: str) -> bool:
@@ -205,6 +222,6 @@ def _digest_up_to_seal(part: IO[bytes]) -> bytes:
 
 
 def _as_arrow(frame: pl.DataFrame) -> tuple[pa.Schema, list[pa.RecordBatch]]:
-    """An empty frame gives one piece too, so that it is read back."""
+    """Return a frame's schema and its rows for Arrow. An empty frame gives one item too, so that it is read back."""
     table = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
     return table.schema, table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]

@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections.abc import Mapping, Sequence
-from contextlib import chdir, nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from synthsieve.index.store import open_index
 from synthsieve.results.findings import FINDINGS, FINDINGS_FILE
 from synthsieve.results.summary import read_summary
 from synthsieve.run.scan import scan
+from synthsieve.support.directory import starting_from
 from synthsieve.support.folders import is_url, read_output, scratch_folder
 from synthsieve.support.verdicts import EXIT_CODES
 
@@ -45,23 +46,20 @@ class Replay:
 def replay_scan(
     log: str | Path, *, entry: int | None = None, threads: int | None = None, device: str = "auto"
 ) -> Replay:
-    """`log` is a run folder or a log; `entry` is a scan's number in it, by default the last.
+    """Return how a logged scan differs when it is run again.
 
+    `log` is a run folder or a log; `entry` is a scan's number in it, by default the last.
     Raises SieveError if the log does not verify, or if something that the scan read is gone or has changed.
     """
     if problems := verify_log(log).problems:
         raise SieveError(f"{log}: {problems[0]}; only a log that verifies can be replayed")
     logged = _scan_entry(log, entry)
     folder, name = place_of(log)
-    runs = [
-        run if is_url(run) else Path(run).absolute() for run in (name == AUDIT_FILE and folder, logged["output"]) if run
-    ]
+    own_folder = folder if name == AUDIT_FILE else None
+    # Where the scan's own results may be: beside this log, or where it wrote them.
+    runs = [run if is_url(run) else Path(run).absolute() for run in (own_folder, logged["output"]) if run]
     facts = {name: _whole(logged, name, runs) for name in ("inputs", "indexes", "allowed", "terms", "settings")}
-    directory = Path(logged["directory"])
-    with (
-        chdir(directory) if directory.is_dir() and directory != Path.cwd() else nullcontext(),
-        scratch_folder() as scratch,
-    ):
+    with starting_from(logged["directory"]), scratch_folder() as scratch:
         again = scratch / "run"
         summary = scan(output=again, threads=threads, device=device, **_arguments(logged, **facts)).summary
         if not stands_for(logged, "terms", summary["terms"]):
@@ -82,6 +80,7 @@ def replay_scan(
 
 
 def _scan_entry(log: str | Path, number: int | None) -> dict[str, Any]:
+    """Return the scan's entry that has this number or, with none, the last."""
     last = None
     for entry in entries_of(log):
         if entry["command"] == "scan" and number in (None, entry["sequence"]):
@@ -92,6 +91,7 @@ def _scan_entry(log: str | Path, number: int | None) -> dict[str, Any]:
 
 
 def _whole(entry: Mapping[str, Any], name: str, runs: Sequence[str | Path]) -> Any:
+    """Return a fact of the entry. One that was too long for the log is taken from a summary that agrees with it."""
     if name not in entry.get("abridged", ()):
         return entry[name]
     for run in runs:
@@ -104,6 +104,7 @@ def _whole(entry: Mapping[str, Any], name: str, runs: Sequence[str | Path]) -> A
 def _arguments(
     entry: Mapping[str, Any], inputs: Any, indexes: Any, allowed: Any, terms: Any, settings: Any
 ) -> dict[str, Any]:
+    """Return the arguments with which `scan` does what the entry describes."""
     policy = {name: _without_nulls(options) for name, options in settings["checks"].items()}
     # Its columns name each record's generator whether or not the check runs, and the future is the scan's.
     policy["provenance"] = {"columns": entry.get("columns", {}), "as_of": entry["time"], **policy.get("provenance", {})}
@@ -133,6 +134,7 @@ def _without_nulls(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _files(described: Sequence[Mapping[str, Any]]) -> list[DataFile]:
+    """Return the described files. Raise if one is gone or has changed."""
     files = stored_files(described)
     for file, facts in zip(files, described, strict=True):
         refuse_changed(file, facts["sha256"])
@@ -146,13 +148,17 @@ def _same_index(facts: Mapping[str, Any]) -> Any:
 
 
 def _where(entry: Mapping[str, Any], name: str, now: Any) -> str:
+    """Return the words that name the keys in which a fact differs, or "" if they are not known."""
     if name in entry.get("abridged", ()) or not isinstance(now, Mapping):
         return ""
     return " in " + ", ".join(key for key in {**entry[name], **now} if entry[name].get(key) != now.get(key))
 
 
 def _same_table(entry: Mapping[str, Any], name: str, runs: Sequence[str | Path], again: Path) -> bool:
-    """Equal tables may be stored in other bytes, as when the tasks differ. Then the logged file must be at hand."""
+    """Return whether a table of the new run equals the logged one.
+
+    Equal tables may be stored in other bytes, as when the tasks differ. Then the logged file must be at hand.
+    """
     if file_digest(again / name) == entry["results"][name]:
         return True
     for run in runs:

@@ -23,6 +23,6 @@ class ReviewOptions:
 
 
 def review_options(summary: Mapping[str, Any], policy: PolicySource, **overrides: Any) -> ReviewOptions:
-    """Without a policy, the scan's holds."""
+    """Return the options of this policy or, without one, those that the scan was given."""
     scans = {"review": summary["settings"].get("review", {})}
     return load_section(scans if policy is None else policy, "review", ReviewOptions, overrides)

@@ -4,7 +4,7 @@ A local run is a cluster run with one task.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import contextmanager
 from dataclasses import fields as dataclass_fields
 from functools import partial
 from pathlib import Path
@@ -17,14 +17,15 @@ from synthsieve.index.roles import FieldRoles
 from synthsieve.index.terms import Terms
 from synthsieve.results.findings import RESULTS
 from synthsieve.results.result import ScanResult
+from synthsieve.results.summary import Summary
 from synthsieve.run.attempts import (
     finished_and_cleared,
     noting_failure,
     prepare_unless_finished,
-    racing,
     refuse_after_failed_task,
     refuse_differing_tasks,
     started_in,
+    summary_of_rival,
 )
 from synthsieve.run.finish import finish_run
 from synthsieve.run.job import Job, code_digest
@@ -32,8 +33,9 @@ from synthsieve.run.plan import announce, make_plan, planned_tasks
 from synthsieve.run.prepare import Indexes
 from synthsieve.run.request import ScanRequest
 from synthsieve.run.store import open_store
-from synthsieve.run.task import Share, run_task
+from synthsieve.run.task import UnitCounts, run_task
 from synthsieve.run.task_number import task_number
+from synthsieve.support.directory import starting_from
 from synthsieve.support.folders import (
     SUMMARY_FILE,
     is_url,
@@ -77,8 +79,9 @@ def scan(
 ) -> ScanResult:
     """Run the checks over a corpus. With no `output`, the result is held in memory and no run folder is kept.
 
-    Input that cannot be read gives the verdict `incomplete`; a job that cannot start raises SieveError.
-    With `task`, only that share is scanned, and the verdict is `incomplete` until `merge_run` gives one.
+    Input that cannot be read, or that changes meanwhile, gives the verdict `incomplete`.
+    A job that cannot start raises SieveError.
+    With `task`, only that task's units are scanned, and the verdict is `incomplete` until `merge_run` gives one.
     """
     given = locals()
     request = ScanRequest(**{option.name: given[option.name] for option in dataclass_fields(ScanRequest)})
@@ -88,14 +91,14 @@ def scan(
     if task is not None:
         with noting_failure(output), job_scratch() as scratch:
             job = Job(request, output, threads, device)
-            return _scan_share(job, require_shared(job, output), task, scratch)
+            return _scan_as_task(job, require_shared(job, output), task, scratch)
     with job_scratch() as scratch:
         job = Job(request, output, threads, device)
-        if output is not None:
-            return _in_folder(_scan_whole(job, output, scratch), output)
-        summary = _scan_once(job, scratch / "run", scratch, with_report=False)
-        held = {name: read_output(scratch / "run", name) for name in RESULTS}
-        return ScanResult(summary, None, held.__getitem__)
+        if output is None:
+            return _scan_to_memory(job, scratch)
+        if job.can_resume:
+            return _in_folder(_scan_resumably(job, output, scratch), output)
+        return _in_folder(_scan_once(job, output, scratch), output)
 
 
 def merge_run(
@@ -113,43 +116,43 @@ def merge_run(
     """
     run = plain_place(run)
     folder = run if is_url(run) else Path(run).absolute()
-    asked = {"snippets": snippets, "audit_log": audit_log and Path(audit_log).absolute()}
-    with job_scratch() as scratch, ExitStack() as stack:
-        stored, merged = started_in(run)
-        keys = stored["keys"]
+    added_options: dict[str, Any] = {}
+    if snippets:
+        added_options["snippets"] = True
+    if audit_log:
+        added_options["audit_log"] = Path(audit_log).absolute()
 
-        def stale(what: str) -> SieveError:
-            advice = "run them again with --overwrite" if merged else "run them again"
-            return SieveError(f"{run}: the {what} changed since the tasks ran; {advice}")
-
-        if keys.get("version") != code_digest():
-            raise stale("version")
-        if "request" not in keys:
-            raise SieveError(f"{run} is merged, and keeps no sensitive file names; repeat the scan for its verdict")
-        if (directory := Path(keys["directory"])).is_dir() and directory != Path.cwd():
-            stack.enter_context(chdir(directory))  # findings name files as the tasks did, so their paths must hold
-        request = ScanRequest.from_stored(keys["request"] | {name: value for name, value in asked.items() if value})
-        job = Job(request, folder, threads, device)
+    started, is_merged = started_in(run)
+    keys = started["keys"]
+    if keys.get("version") != code_digest():
+        raise _stale(run, "version", is_merged)
+    if "request" not in keys:
+        raise SieveError(f"{run} is merged, and keeps no sensitive file names; repeat the scan for its verdict")
+    # Findings name files as the tasks did, so relative paths start where theirs did.
+    with job_scratch() as scratch, starting_from(keys["directory"]):
+        job = Job(ScanRequest.from_stored(keys["request"] | added_options), folder, threads, device)
         job.prepare(scratch)
         if changed := [name for name, key in job.all_keys.items() if key != keys.get(name)]:
-            raise stale(" and ".join(changed))
+            raise _stale(run, " and ".join(changed), is_merged)
         refuse_after_failed_task(job, folder)
         if summary := finished_and_cleared(job, folder):
             log.info("%s was merged before; this is the verdict of that scan", run)
             return _in_folder(summary, run)
-        if merged:
-            raise stale("run's files, [review], --snippets or --audit-log")
+        if is_merged:
+            raise _stale(run, "run's files, [review], --snippets or --audit-log", is_merged)
         store = open_store(folder)
-        with racing(job, folder) as summary:
-            plan = make_plan(job, stored["tasks"], store, keep=False)
-            refuse_differing_tasks(plan, store, stored, run)
+        try:
+            plan = make_plan(job, started["tasks"], store, keep=False)
+            refuse_differing_tasks(plan, store, started, run)
             summary = finish_run(plan, store, folder, scratch)
+        except (SieveError, OSError) as error:
+            summary = summary_of_rival(job, folder, error)
     return _in_folder(summary, run)
 
 
 @contextmanager
 def job_scratch() -> Iterator[Path]:
-    """A private folder for as long as a job lasts. A full or forbidden disk meanwhile is the user's to mend."""
+    """Give a private folder for as long as a job lasts. A full or forbidden disk meanwhile is the user's to mend."""
     try:
         with scratch_folder() as folder:
             yield folder
@@ -159,6 +162,7 @@ def job_scratch() -> Iterator[Path]:
 
 
 def require_shared(job: Job, output: str | Path | None) -> str | Path:
+    """Return the run folder if this job can be split into tasks, and raise UsageError if not."""
     if output is None:
         raise UsageError("tasks need a run folder to share; give an output")
     if not job.can_resume:
@@ -168,39 +172,61 @@ def require_shared(job: Job, output: str | Path | None) -> str | Path:
     return output
 
 
-def _scan_whole(job: Job, output: str | Path, scratch: Path) -> dict[str, Any]:
-    if not job.can_resume:
-        return _scan_once(job, output, scratch)
+def _scan_resumably(job: Job, output: str | Path, scratch: Path) -> Summary:
+    """Scan as a single task whose parts lie in the run folder, where another attempt finds them. Return the summary."""
     store = open_store(output)
     if summary := prepare_unless_finished(job, output, scratch):
         store.clear()
         return summary
-    with racing(job, output) as summary:
-        announce(plan := make_plan(job, 1, store), store)
+    try:
+        plan = make_plan(job, 1, store)
+        announce(plan, store)
         run_task(plan, 0, store)
-        summary = finish_run(plan, store, output, scratch)
-    return summary
+        return finish_run(plan, store, output, scratch)
+    except (SieveError, OSError) as error:
+        return summary_of_rival(job, output, error)
 
 
-def _scan_once(job: Job, output: str | Path, scratch: Path, with_report: bool = True) -> dict[str, Any]:
-    """With parts that last no longer than this call."""
+def _scan_once(job: Job, output: str | Path, scratch: Path, with_report: bool = True) -> Summary:
+    """Scan as a single task whose parts last no longer than this call. Return the summary."""
     refuse_unusable(output, "run", SUMMARY_FILE, overwrite=job.request.overwrite)
     job.prepare(scratch)
     store = open_store(scratch / "parts")
-    run_task(plan := make_plan(job, 1, store), 0, store)
+    plan = make_plan(job, 1, store)
+    run_task(plan, 0, store)
     return finish_run(plan, store, output, scratch, with_report)
 
 
-def _scan_share(job: Job, output: str | Path, task: str | tuple[int, int], scratch: Path) -> ScanResult:
-    store, share = open_store(output), Share(0, 0)
-    number = task_number(task, planned_tasks(job, store))
+def _scan_to_memory(job: Job, scratch: Path) -> ScanResult:
+    """Return the result of a scan whose run folder is not kept."""
+    folder = scratch / "run"
+    summary = _scan_once(job, folder, scratch, with_report=False)
+    tables = {name: read_output(folder, name) for name in RESULTS}
+    return ScanResult(summary, None, tables.__getitem__)
+
+
+def _scan_as_task(job: Job, output: str | Path, task: str | tuple[int, int], scratch: Path) -> ScanResult:
+    """Scan one task's units. Return a result that is `incomplete`, as only `merge_run` gives the verdict."""
+    store = open_store(output)
+    this_task = task_number(task, planned_tasks(job, store))
+    counts = UnitCounts(units=0, reused=0)
     if not prepare_unless_finished(job, output, scratch):
-        with racing(job, output):
-            announce(plan := make_plan(job, number.of, store), store)
-            share = run_task(plan, number.number, store)
-        finished_and_cleared(job, output)
-    return _in_folder({"verdict": "incomplete", "problems": [], "task": number._asdict() | share._asdict()}, output)
+        try:
+            plan = make_plan(job, this_task.of, store)
+            announce(plan, store)
+            counts = run_task(plan, this_task.number, store)
+        except (SieveError, OSError) as error:
+            summary_of_rival(job, output, error)
+        else:
+            finished_and_cleared(job, output)  # a task that ends after the merge must leave no parts behind
+    summary = {"verdict": "incomplete", "problems": [], "task": this_task._asdict() | counts._asdict()}
+    return _in_folder(summary, output)
 
 
-def _in_folder(summary: dict[str, Any], output: str | Path) -> ScanResult:
+def _in_folder(summary: Summary, output: str | Path) -> ScanResult:
     return ScanResult(summary, output, partial(read_output, output))
+
+
+def _stale(run: str | Path, what: str, is_merged: bool) -> SieveError:
+    advice = "run them again with --overwrite" if is_merged else "run them again"
+    return SieveError(f"{run}: the {what} changed since the tasks ran; {advice}")

@@ -1,6 +1,7 @@
 """What a check may do once it has seen every batch: work on the rows it spilled, and revisit records by name."""
 
 import copy
+import math
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ _MOST_PARTITIONS = 512  # each is an open file
 
 @dataclass
 class _Spill:
+    """The rows that one check set aside, in all the parts."""
+
     name: str
     parts: Sequence[StoredPart]
     scratch: Path
@@ -35,7 +38,8 @@ class _Spill:
             yield from part.read(self.name)
 
     def reduced(self, reduce: Callable[[pl.DataFrame], Observation]) -> Iterator[Observation]:
-        count = -(-sum(part.size(self.name) for part in self.parts) // PARTITION_BYTES)
+        """Yield `reduce` of each partition of the rows. All rows with one `key` are in the same partition."""
+        count = math.ceil(sum(part.size(self.name) for part in self.parts) / PARTITION_BYTES)
         for first in range(0, count, _MOST_PARTITIONS):
             yield from self._reduced(reduce, range(first, min(first + _MOST_PARTITIONS, count)), count)
 
@@ -44,9 +48,9 @@ class _Spill:
     ) -> Iterator[Observation]:
         partitions = Streams(self.scratch / "partitions")
         for rows in self.read():
-            for (number,), share in rows.group_by(pl.col("key") % count):
+            for (number,), partition in rows.group_by(pl.col("key") % count):
                 if number in numbers:
-                    partitions.append(str(number), share)
+                    partitions.append(str(number), partition)
         partitions.close()
         filled = [str(number) for number in numbers if partitions.size(str(number))]
         threads = min(self.threads, _PARTITIONS_AT_ONCE)
@@ -63,7 +67,10 @@ def settle(
 
 
 def revisit(check: Check, state: State, corpus: Corpus, threads: int) -> Iterator[Observation]:
-    """Only the units that hold wanted records are read. The findings come back with `file` and `row`."""
+    """Yield what the check makes of the records that it wants to see again. Its findings get `file` and `row`.
+
+    Only the units that hold such records are read.
+    """
     rows, wanted = check.rows_to_revisit(state), None
     if rows is not EVERY_RECORD:
         if rows is None or rows.is_empty():
@@ -87,13 +94,17 @@ def revisit(check: Check, state: State, corpus: Corpus, threads: int) -> Iterato
 
 
 def _holds_any(unit: Unit, wanted: NDArray[np.int64]) -> bool:
-    files = [unit.files.start, unit.files.start if unit.rows else unit.files.stop]
-    rows = [unit.rows.start, unit.rows.stop] if unit.rows else [0, 0]
-    first, after = np.searchsorted(wanted, places(pl.DataFrame({"file": files, "row": rows})))
+    """Return whether a unit holds a record at any of these sorted places."""
+    if unit.rows:  # some rows of one file
+        bounds = {"file": [unit.files.start] * 2, "row": [unit.rows.start, unit.rows.stop]}
+    else:
+        bounds = {"file": [unit.files.start, unit.files.stop], "row": [0, 0]}
+    first, after = np.searchsorted(wanted, places(pl.DataFrame(bounds)))
     return bool(after > first)
 
 
 def _only(batch: Batch, wanted: NDArray[np.int64]) -> Batch:
+    """Return the batch with only the records at these sorted places, numbered anew."""
     own = places(batch.records)
     kept = wanted[np.searchsorted(wanted, own).clip(max=len(wanted) - 1)] == own
     numbers = (np.cumsum(kept) - 1).astype(np.uint32)

@@ -8,6 +8,7 @@ from typing import Any
 from synthsieve.checks import CHECKS
 from synthsieve.corpus.coverage import not_scanned
 from synthsieve.results.findings import VERDICTS
+from synthsieve.run.changes import changed_since_listed
 from synthsieve.run.job import Job
 from synthsieve.run.merge import Merged
 from synthsieve.run.plan import origin_of
@@ -21,6 +22,7 @@ def verdict_and_counts(merged: Merged, job: Job) -> dict[str, Any]:
     account = not_scanned(tally, job.corpus, job.request.max_unreadable)
     broken = {entry.file for entry in account if entry.why == "unreadable file"}
     account += [entry for entry in merged.metadata.unread if entry.file not in broken]
+    account += changed_since_listed(job, account)
     quoting = {
         "fields": tally.fields,
         "unreadable": [message for _, _, message in tally.messages],

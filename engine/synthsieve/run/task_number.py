@@ -24,21 +24,21 @@ class _Array(NamedTuple):
 
 
 def task_number(task: str | tuple[int, int], planned: int | None = None) -> TaskNumber:
-    """`task` is I/N, auto or auto/N. `planned` is the number of tasks that the run folder was started with."""
+    """Return which task this is.
+
+    `task` is I/N, auto or auto/N. `planned` is the number of tasks that the run folder was started with.
+    """
     text = task if isinstance(task, str) else "/".join(map(str, task))
-    match = re.fullmatch(r"([0-9]+)/([0-9]+)|auto(?:/([0-9]+))?", text.strip())
+    match = re.fullmatch(r"(?P<number>[0-9]+)/(?P<of>[0-9]+)|auto(?:/(?P<auto_of>[0-9]+))?", text.strip())
     if match is None:
         raise UsageError(f"--task {text}: write I/N with I from 0, or auto, or auto/N")
-    if match[1]:
-        number, tasks = int(match[1]), int(match[2])
+    if match["number"]:
+        number, tasks = int(match["number"]), int(match["of"])
     else:
         array = _scheduler_array()
-        # Some tasks of an array that are submitted again look like a smaller array.
-        resubmitted = planned and array.last <= planned and (array.count or 0) <= planned
-        counted = int(match[3]) if match[3] else planned if resubmitted else array.count
-        if counted is None:
-            raise UsageError("--task auto: the scheduler does not say how many tasks there are; write --task auto/N")
-        number, tasks = 0 if array.may_start_at_one and array.index == counted else array.index, counted
+        tasks = int(match["auto_of"]) if match["auto_of"] else _task_count(array, planned)
+        # In an array that counts from 1, the last job takes task 0.
+        number = 0 if array.may_start_at_one and array.index == tasks else array.index
     if not number < tasks <= MOST_TASKS:
         raise UsageError(
             f"--task {text}: there is no task {number} of {tasks}; I counts from 0, N up to {MOST_TASKS:,}"
@@ -46,7 +46,17 @@ def task_number(task: str | tuple[int, int], planned: int | None = None) -> Task
     return TaskNumber(number, tasks)
 
 
+def _task_count(array: _Array, planned: int | None) -> int:
+    """Return how many tasks the run has. Some tasks of an array that are submitted again look like a smaller array."""
+    if planned and array.last <= planned and (array.count or 0) <= planned:
+        return planned
+    if array.count is None:
+        raise UsageError("--task auto: the scheduler does not say how many tasks there are; write --task auto/N")
+    return array.count
+
+
 def _scheduler_array() -> _Array:
+    """Return what the scheduler's environment variables say of this job."""
     if (index := _variable("SLURM_ARRAY_TASK_ID")) is not None:
         first, last, count = (_variable(f"SLURM_ARRAY_TASK_{name}") for name in ("MIN", "MAX", "COUNT"))
         whole = first is None or last is None or (first <= 1 and count in (None, last - first + 1))
