@@ -60,8 +60,16 @@ def test_the_part_of_a_changed_shard_is_not_reused_or_merged(scan_while):
         merge_run("run")
 
 
-@pytest.mark.parametrize("name", ["jane.roe@gmail.com", "Project Kestrel", "notes_project_kestrel_2", "ProjectKestrel"])
-def test_the_name_of_an_added_shard_is_kept_out_if_it_is_sensitive(scan_while, name):
-    result = scan_while(lambda: write_shard(f"{name}.jsonl"), terms=["Project Kestrel"], checks="pii,verbatim")
-    assert result.verdict == "incomplete"
-    assert not [path for path in Path("run").iterdir() if name.encode() in path.read_bytes()]
+@pytest.mark.parametrize(
+    ("name", "hidden"),
+    [("jane.roe@gmail.com", True), ("Project Kestrel", True), ("project_kestrel_2", True), ("ProjectKestrel", False)],
+)
+def test_an_added_shard_s_name_is_hidden_just_as_a_listed_one_s(scan_while, name, hidden):
+    def is_quoted():
+        return any(name.encode() in path.read_bytes() for path in Path("run").iterdir())
+
+    options = {"terms": ["Project Kestrel"], "checks": "pii,verbatim"}
+    assert scan_while(lambda: write_shard(f"{name}.jsonl"), **options).verdict == "incomplete"
+    assert is_quoted() != hidden
+    synthsieve.scan("corpus", "run", overwrite=True, **options)
+    assert is_quoted() != hidden

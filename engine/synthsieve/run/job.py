@@ -122,7 +122,7 @@ class Job:
         now = {file.as_named.name: file for file in self._listed(names).files}
         for name in sorted(now.keys() - before.keys()):
             if _full_name(name) != _full_name(str(self.request.audit_log)):  # which this run may have started
-                raise added_meanwhile(now[name].name)
+                raise added_meanwhile(self.discretion.files([now[name]])[0].name)
         for name, (file, key) in before.items():
             if name not in now and not is_url(name):  # a missing local file is for reading to report
                 continue

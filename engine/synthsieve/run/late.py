@@ -5,7 +5,6 @@ one number. Polars' streaming sort would be shorter, but on 4 million findings i
 """
 
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -94,9 +93,8 @@ class LateFindings:
             self._sequences = [_Sequence(stored.read("findings")) for stored in self._stored]
             if self._held_rows:
                 self._sequences.append(_Sequence(iter([self._sorted_held()])))
-        return _in_order(
-            pl.concat(chain([NUMBERED.to_frame()], *(sequence.take(last) for sequence in self._sequences)))
-        )
+        taken = [findings for sequence in self._sequences for findings in sequence.take(last)]
+        return _in_order(pl.concat([NUMBERED.to_frame(), *taken]))
 
 
 def _in_order(findings: pl.DataFrame) -> pl.DataFrame:
