@@ -88,6 +88,19 @@ def stable_words(output):
     return " ".join(VARYING.sub("", output).split())
 
 
+def run_section(section):
+    """Run the blocks under one heading. Its Python blocks share their names."""
+    names = {"app": None}
+    printed = ""
+    for language, block in BLOCK.findall(section):
+        if language == "sh":
+            printed = run_shell(block)
+        elif language == "python":
+            exec(block, names)
+        else:
+            assert stable_words(block) in stable_words(printed)
+
+
 def check_governance(folder):
     entries = read_lines(folder / "audit.jsonl")
     assert [entry["command"] for entry in entries] == ["stamp", "stamp", "scan", "filter", "scan", "mix"]
@@ -103,15 +116,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     own_data = {"tutorial.md": copy_tutorial_data, "governance.md": write_governance_data}
     own_data.get(page.name, write_users_data)(tmp_path)
     monkeypatch.chdir(tmp_path)
-    names = {"app": None}
-    printed = ""
-    for language, block in BLOCK.findall(page.read_text()):
-        if language == "sh":
-            printed = run_shell(block)
-        elif language == "python":
-            exec(block, names)
-        else:
-            assert stable_words(block) in stable_words(printed)
+    for section in page.read_text().split("\n## "):
+        run_section(section)
     if page.name == "governance.md":
         check_governance(tmp_path)
 
