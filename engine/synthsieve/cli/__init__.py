@@ -10,6 +10,7 @@ import pkgutil
 import signal
 import sys
 from importlib import import_module
+from typing import NoReturn
 
 import click
 
@@ -53,15 +54,31 @@ def main() -> None:
         if not _is_unwinding():
             sys.exit(128 + received[0])
 
-    for stop in _STOPS:
-        if signal.getsignal(stop) != signal.SIG_IGN:
-            signal.signal(stop, unwind)
+    for number in _STOPS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, unwind)
     try:
         cli(prog_name="synthsieve")
+    except SystemExit as stop:
+        if "triton" in sys.modules and isinstance(stop.code, int) and not received:
+            _exit_without_teardown(stop.code)
+        raise
     finally:
         if received:  # a thread may still be inside a kernel or a model
             remove_own_scratch()
             os._exit(128 + received[0])
+
+
+def _exit_without_teardown(code: int) -> NoReturn:
+    """Run the exit handlers and end the process.
+
+    Frozen objects are never freed, and as the interpreter is torn down, Triton's bindings report each one as a leak.
+    """
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        if stream is not None:
+            stream.flush()
+    os._exit(code)
 
 
 def _is_unwinding() -> bool:

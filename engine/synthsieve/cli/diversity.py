@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from synthsieve.cli.shared import finish, hardware, output, reading, tolerance
+from synthsieve.cli.shared import finish, hardware, output, reading, tokenizer, tolerance
 from synthsieve.report.terminal import describe_diversity
 
 
@@ -13,6 +13,7 @@ from synthsieve.report.terminal import describe_diversity
     "--batch-size", type=int, metavar="N", help="Compare within runs of N records.  [default: the whole input]"
 )
 @reading
+@tokenizer
 @tolerance
 @hardware
 def command(corpus: tuple[str, ...], **options: Any) -> None:

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from synthsieve.cli.audit import audit_log
-from synthsieve.cli.shared import output, reading, threads
+from synthsieve.cli.shared import output, reading, threads, tokenizer
 from synthsieve.cli.values import Count, share
 from synthsieve.report.words import printable
 
@@ -30,6 +30,7 @@ _REASONS = {
 @click.option("--seed", type=Count(0), default=0, help="The same seed writes the same mix.  [default: 0]")
 @click.option("--policy", metavar="FILE", help="A TOML file with a [mix] section.")
 @reading
+@tokenizer
 @threads
 @audit_log
 def command(real: tuple[str, ...], synthetic: tuple[str, ...], **options: Any) -> None:

@@ -45,9 +45,25 @@ def command(run: str, everything: bool, limit: int, checks: str | None, **option
     click.echo("\n".join(describe_verdict(shown.summary)) + "\n")
     echo_evidence(shown)
     click.echo(describe_position(shown, run, options["offset"]))
+    if options["kind"]:
+        _name_absent_kinds(run, options["kind"])
     for gap in shown.gaps:
         click.echo(f"{'Error' if isinstance(gap, Changed) else 'Warning'}: {printable(str(gap))}", err=True)
     raise SystemExit(1 if any(isinstance(gap, Changed) for gap in shown.gaps) else 0)
+
+
+def _name_absent_kinds(run: str, asked: tuple[str, ...]) -> None:
+    """List the choices after a kind that no finding has. It is no error: a clean run has no kind at all."""
+    import polars as pl
+
+    from synthsieve.results.findings import FINDINGS_FILE
+    from synthsieve.support.folders import read_output
+
+    kinds = pl.read_parquet(read_output(run, FINDINGS_FILE), columns=["kind"])["kind"].drop_nulls().unique().sort()
+    choices = printable(", ".join(kinds))
+    for kind in asked:
+        if choices and kind not in kinds:
+            click.echo(f"--kind {printable(kind)}: no finding is of this kind; choose from {choices}", err=True)
 
 
 def echo_evidence(shown: "Shown") -> None:

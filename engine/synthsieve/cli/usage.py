@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from synthsieve.cli.audit import audit_log
-from synthsieve.cli.shared import files, finish, output, threads, tolerance
+from synthsieve.cli.shared import files, finish, output, threads, tokenizer, tolerance
 
 
 def _mapping(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -28,6 +28,7 @@ def _mapping(_context: click.Context, _option: click.Parameter, given: tuple[str
 )
 @click.option("--block", multiple=True, metavar="CLIENT", help="A reviewer's decision to block; may be repeated.")
 @files
+@tokenizer
 @tolerance
 @threads
 @audit_log

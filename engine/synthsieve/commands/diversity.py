@@ -21,6 +21,7 @@ from synthsieve.support.columns import to_column
 from synthsieve.support.devices import Devices
 from synthsieve.support.folders import SUMMARY_FILE, new_folder, read_output, write_manifest
 from synthsieve.support.progress import progress
+from synthsieve.support.values import several
 from synthsieve_kernels.texts import slices
 
 FORMAT_VERSION = 1
@@ -56,6 +57,7 @@ def score_diversity(
     encoding: str = "utf-8",
     exclude: Sequence[str] = (),
     format: str | None = None,
+    tokenizer: str | None = None,
     overwrite: bool = False,
 ) -> DiversityScores:
     """Score each record's generated part against the others of its batch: `batch_size` consecutive records, or all.
@@ -65,7 +67,8 @@ def score_diversity(
     if batch_size is not None and batch_size < 2:
         raise UsageError(f"--batch-size must be 2 or more: {TOO_FEW_TEXTS}")
     devices = Devices.asked(device, threads)
-    reading = ReadOptions(fields=fields, encoding=encoding, exclude=exclude, format=format)  # type: ignore[arg-type]
+    fields, exclude = tuple(several(fields)), tuple(several(exclude))
+    reading = ReadOptions(fields=fields, encoding=encoding, exclude=exclude, format=format, tokenizer=tokenizer)
     job = _Job(open_corpus(corpus, reading), batch_size, devices, max_unreadable)
     if output is None:
         scores = pl.concat([_SCORES.to_frame(), *job.scores()])

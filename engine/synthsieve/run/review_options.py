@@ -24,5 +24,5 @@ class ReviewOptions:
 
 def review_options(summary: Mapping[str, Any], policy: PolicySource, **overrides: Any) -> ReviewOptions:
     """Return the options of this policy or, without one, those that the scan was given."""
-    scans = {"review": summary["settings"].get("review", {})}
+    scans = {"review": summary["settings"]["review"]}
     return load_section(scans if policy is None else policy, "review", ReviewOptions, overrides)

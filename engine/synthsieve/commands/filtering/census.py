@@ -52,8 +52,8 @@ def stretches(scanned: Scanned) -> Iterator[Stretch]:
 def accepted_origins(scanned: Scanned, fates: Sequence[Bytes]) -> dict[str, Any]:
     """The generators and base datasets of the accepted records, and when the first and last were generated."""
     tables, period = [counted(FIELDS, [], [])], list[Any]()
-    known = scanned.summary.get("origins")
-    for file, rows, kinds, times in stretches(scanned) if not known or any(known.values()) else ():
+    has_origins = any(scanned.summary["origins"].values())  # if the scan saw none, nothing need be read
+    for file, rows, kinds, times in stretches(scanned) if has_origins else ():
         accepted = fates[file].take(rows, mode="clip") == ACCEPTED if len(fates[file]) else np.zeros(len(rows), bool)
         numbers, records = np.unique(kinds.of_record[accepted], return_counts=True)
         tables.append(counted(FIELDS, [kinds.names[number] for number in numbers], records))

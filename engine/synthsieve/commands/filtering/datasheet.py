@@ -29,7 +29,7 @@ def datasheet(scanned: Scanned, filtered: Facts, names: Sequence[str], splits: S
     splits: the card's `data_files`.
     """
     summary = scanned.summary
-    accepted, checks = filtered["records"]["accepted"], summary.get("checks", {})
+    accepted, checks = filtered["records"]["accepted"], summary["checks"]
     size = sum(file["size"] for file in filtered["sealed"]["files"])
     counts = ", ".join(f"{count:,} {name}" for name, count in filtered["records"].items())
     sections = [
@@ -119,7 +119,7 @@ def _licences(checks: Facts) -> list[str]:
 def _checks(summary: Facts) -> str:
     rows: list[Sequence[Any]] = [
         (name, entry["verdict"], entry["findings"]["reject"], entry["findings"]["review"])
-        for name, entry in summary.get("checks", {}).items()
+        for name, entry in summary["checks"].items()
     ]
     rows += [(name, "not run", "", "") for name in summary.get("checks_not_run", ())]
     return _table(("Check", "Verdict on the whole input", "Findings that reject", "Findings for review"), rows)
@@ -188,7 +188,7 @@ def _summary_facts(summary: Facts, filtered: Facts, size: int) -> list[tuple[str
         return "; ".join(_text(" ".join(filter(None, names)) or None) for names in _totals(filtered, keys))
 
     def measure(what: str, *names: str) -> str:
-        ran = [name for name in names if name in summary.get("checks", {})]
+        ran = [name for name in names if name in summary["checks"]]
         return f"{what}: records found by {' and '.join(ran)} were held back{unless}" if ran else "No check was run"
 
     amount = f"{filtered['records']['accepted']:,} records, {size:,} bytes as stored. Tokens were not counted"

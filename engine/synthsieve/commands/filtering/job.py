@@ -171,7 +171,7 @@ def _log(
     summary = scanned.summary
     (draft / AUDIT_FILE).write_bytes(read_output(scanned.run, AUDIT_FILE))
     facts = {
-        **(summary.get("origins") or {}),
+        **summary["origins"],
         "decision": summary["verdict"],
         "scan": {"run": content["run"], "head": summary["audit"]["head"]},
         **{name: content[name] for name in ("records", "inputs", "sealed")},

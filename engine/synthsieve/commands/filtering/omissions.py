@@ -33,7 +33,7 @@ def omissions(scanned: Scanned) -> list[Omission]:
         found += [Omission(CORPUS, True, name, _BY_FIELD, 0) for name in _other_fields(scanned)]
         if unreadable := summary.get("records", {}).get("unreadable"):
             found.append(Omission(CORPUS, False, None, "unreadable record", unreadable))
-    indexes = summary.get("indexes") or ()
+    indexes = summary["indexes"]
     for number, index in enumerate(indexes, 1):
         found += _listed(f"reference {number}" if len(indexes) > 1 else "reference", index)
     totals: Counter[Omission] = Counter()  # files in several folders may have one name

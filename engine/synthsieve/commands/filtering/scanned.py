@@ -21,8 +21,8 @@ class Scanned(NamedTuple):
 
     def setting(self, key: str) -> Any:
         """Return the option `columns` or `registry` from whichever check had it, or None."""
-        checks = self.summary["settings"].get("checks", {})
-        sections = (checks.get("provenance", {}), checks.get("licence", {}), self.summary.get("origins", {}))
+        checks = self.summary["settings"]["checks"]
+        sections = (checks.get("provenance", {}), checks.get("licence", {}), self.summary["origins"])
         return next((section[key] for section in sections if section.get(key)), None)
 
 

@@ -75,6 +75,7 @@ def check_mix(
     encoding: str = "utf-8",
     exclude: Sequence[str] = (),
     format: str | None = None,
+    tokenizer: str | None = None,
     threads: int | None = None,
     audit_log: str | Path | None = None,
     overwrite: bool = False,
@@ -91,7 +92,14 @@ def check_mix(
     options = load_section(policy, "mix", MixOptions, {"min_real": min_real})
     mapped = load_policy(policy, "provenance", {}).options("provenance").columns
     reader = Reader(tuple(several(fields)), mapped, threads or allowed_threads())
-    reading = ReadOptions(columns=reader.columns, encoding=encoding, exclude=exclude, format=format, scalars=1)  # type: ignore[arg-type]
+    reading = ReadOptions(
+        columns=reader.columns,
+        encoding=encoding,
+        exclude=tuple(several(exclude)),
+        format=format,
+        tokenizer=tokenizer,
+        scalars=1,
+    )
     custody = Custody([scanned] if isinstance(scanned, str | Path) else scanned or ())
     check_log(audit_log, output)
     with (
@@ -109,23 +117,23 @@ def check_mix(
             for corpus, of_files, side in zip(corpora, standings, SIDES, strict=True):
                 refuse_unscanned(corpus, of_files, side)
         names = [output_names(corpus.files, str(output)) for corpus in corpora if write]
-        ours, theirs = reader.read_both(*corpora)
-        judged = _with_reasons(ours, theirs, verified_by is not None, reader, scratch)
+        real_side, synthetic_side = reader.read_both(*corpora)
+        judged = _with_reasons(real_side, synthetic_side, verified_by is not None, reader, scratch)
         least = Fraction(str(options.min_real))
-        figures = _figures(judged, theirs.records, least)
+        figures = _figures(judged, synthetic_side.records, least)
         figures["files"] = dict(zip(SIDES, map(_counted, standings), strict=True))
         figures["scans"] = custody.heads([*standings[0], *standings[1]])
-        kept = _compliant(judged, theirs.records, least, seed) if write else ()
+        kept = _compliant(judged, synthetic_side.records, least, seed) if write else ()
         for at, rows in enumerate(kept):
             screens = list(map(custody.screen, standings[at]))
             write_side(corpora[at], rows["place"], inputs[at], names[at], screens, draft / MIX_FOLDER / SIDES[at])
         figures["written"] = _written(*(amount(rows["size"].to_numpy()) for rows in kept)) if kept else None
-        (uncounted := _uncounted(ours, judged)).write_parquet(draft / UNCOUNTED_FILE)
+        (uncounted := _uncounted(real_side, judged)).write_parquet(draft / UNCOUNTED_FILE)
         verdict = "reject" if any(figures["advice"]["drop"].values()) else "pass"
         facts = {
             "verified_by": verified_by,
-            "stamped_by": ours.verifiers,
-            **theirs.origins,
+            "stamped_by": real_side.verifiers,
+            **synthetic_side.origins,
             "inputs": dict(zip(SIDES, inputs, strict=True)),
             "settings": {
                 **asdict(options),

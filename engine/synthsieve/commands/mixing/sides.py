@@ -12,6 +12,7 @@ from synthsieve.commands.mixing.content import content_of
 from synthsieve.commands.mixing.signs import Signs
 from synthsieve.corpus import Corpus, covers
 from synthsieve.corpus.batch import Batch, files_and_rows, places
+from synthsieve.corpus.tally import Tally, problems
 from synthsieve.corpus.workers import map_batches
 from synthsieve.errors import SieveError
 from synthsieve.provenance.fields import columns_for
@@ -56,6 +57,7 @@ class Reader:
             for batch, table, state, names in map_batches(corpus, self._observe, self.threads):
                 if batch.unreadable:
                     raise SieveError(batch.unreadable[0].refusal)
+                self._refuse_unscanned(corpus, batch)
                 tables.append(table)
                 states = [self._origins.merge([*states, state])]
                 verifiers = [first_kinds([*verifiers, names])] if len(names) else verifiers
@@ -65,6 +67,17 @@ class Reader:
         self._refuse_textless(corpus, records, side)
         listed = verifiers[0].drop_nulls().head(MOST_LISTED).to_dicts()
         return Side(corpus, records, self._origins.conclude(states[0]).figures, listed, met)
+
+    def _refuse_unscanned(self, corpus: Corpus, batch: Batch) -> None:
+        """Raise if a value may hold text that was not seen: it would weigh nothing, and its copies would be missed."""
+        tally = Tally()
+        tally.count_unscanned(entry for entry in batch.unscanned if entry.blocks and self._is_asked_for(entry.field))
+        if tally.unscanned:
+            raise SieveError(problems(tally, corpus)[0])
+
+    def _is_asked_for(self, field: str) -> bool:
+        """Return whether `--field` reaches this field, or something in it. Without that option, all are asked for."""
+        return not self.fields or any(covers(name, field) or covers(field, name) for name in self.fields)
 
     def _refuse_textless(self, corpus: Corpus, records: pl.DataFrame, side: str) -> None:
         """A file whose text is not under `--field` would weigh nothing."""

@@ -30,14 +30,12 @@ def list_items(queue: Queue, draw: Draw) -> pl.DataFrame:
     sample = queue.sample(draw).with_columns(check=pl.lit("review"), kind=pl.lit(SAMPLE), detail=pl.lit(_QUESTION))
     parts = (groups, own, sample.drop("generator"), FINDINGS.to_frame().drop("file"))
     items = pl.concat((part.sort("number") if len(part) else part for part in parts), how="diagonal_relaxed")
-    if "generator" in queue.records.columns:
-        items = items.join(queue.records, ["file", "row"], "left", maintain_order="left")
+    items = items.join(queue.records, ["file", "row"], "left", maintain_order="left")
     names = pl.Series([file["name"] for file in queue.summary["inputs"]], dtype=pl.String)
     return items.with_columns(
         pl.col("check").fill_null("review"),
         action=pl.lit("review"),
         file=names.gather(items["file"]),
-        generator=pl.col("generator") if "generator" in items.columns else pl.lit(None, pl.String),
     ).select(*KEY, item_names(draw.ending(queue.digest)), pl.col("records").fill_null(1), "generator", *FINDINGS)
 
 

@@ -11,7 +11,6 @@ import polars as pl
 from synthsieve.audit.entries import digest_of
 from synthsieve.commands.filtering.scanned import verified_summary
 from synthsieve.commands.review.names import FINDING, GROUP, SAMPLE, Draw
-from synthsieve.errors import SieveError
 from synthsieve.results.findings import RESULTS, refusing_damage
 from synthsieve.results.items import ITEM_FILES, ITEM_FINDINGS, ITEM_RECORDS
 from synthsieve.support.folders import read_output
@@ -38,10 +37,6 @@ class Queue:
     def sample(self, draw: Draw) -> pl.DataFrame:
         """KEY, `file`, `row` and `generator`. A generator with no accepted record is sampled from those in review."""
         records = self.records if draw.size else self.records.clear()
-        if "generator" not in records.columns:
-            if draw.size:
-                raise SieveError(f"{self.run} does not keep its records' generators; scan again to draw a sample")
-            records = records.with_columns(generator=pl.lit(None, pl.String))
         accepted = pl.col("disposition") == "accepted"
         pool = records.filter(accepted | ((pl.col("disposition") == "review") & ~accepted.any().over("generator")))
         if len(pool):

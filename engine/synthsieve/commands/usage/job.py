@@ -35,6 +35,7 @@ SESSIONS_FILE = "sessions.parquet"
 
 _EXACT_ROWS = 1 << 19
 _MOST_LISTED = 100
+_OR_FIELD = ", or name the fields to scan with --field"  # advice for an option that this command lacks
 _PLAIN_ARROW = pl.CompatLevel.oldest()
 
 
@@ -64,6 +65,7 @@ def score_usage(
     encoding: str = "utf-8",
     exclude: Sequence[str] = (),
     format: str | None = None,
+    tokenizer: str | None = None,
     threads: int | None = None,
     audit_log: str | Path | None = None,
     overwrite: bool = False,
@@ -80,7 +82,8 @@ def score_usage(
     if output is None and audit_log is not None:
         raise UsageError("an audit entry describes results on disk; give an output folder with audit_log")
     check_log(audit_log, output)
-    job = _Job(open_corpus(logs, read_options(options, encoding, exclude, format)), options, threads)
+    reading = read_options(options, encoding=encoding, exclude=exclude, format=format, tokenizer=tokenizer)
+    job = _Job(open_corpus(logs, reading), options, threads)
     if output is None:
         sessions = pl.concat(job.sessions())
         return UsageScores(job.summary(max_unreadable), job.blocklist(), sessions)
@@ -131,7 +134,7 @@ class _Job:
         return sorted(self.rejected | self._blocked_unseen())
 
     def summary(self, max_unreadable: int) -> dict[str, Any]:
-        gaps = problems(self.tally, self.corpus, max_unreadable)
+        gaps = [gap.removesuffix(_OR_FIELD) for gap in problems(self.tally, self.corpus, max_unreadable)]
         scored, unreadable = self.tally.cells, self.tally.unreadable
         worst = max((*self.verdicts, "pass" if self.has_text else "review"), key=VERDICTS.index)
         return {
@@ -186,9 +189,8 @@ class _Job:
             (file, row, f"{self.corpus.files[file].name} row {row}: {cause},{OR_ALLOW}")
             for file, row, cause in read.faults.head(_MOST_LISTED).iter_rows()
         ]
-        unreadable, broken = (
-            len(batch.unreadable) + len(read.faults),
-            sum(lost.row is None for lost in batch.unreadable),
-        )
+        unreadable = len(batch.unreadable) + len(read.faults)
+        broken = sum(lost.row is None for lost in batch.unreadable)
         tally = Tally(cells=len(read.requests), unreadable=unreadable, broken=broken, messages=messages)
+        tally.count_unscanned(batch.unscanned)
         return read, tally, batch.progress

@@ -43,8 +43,14 @@ class Read(NamedTuple):
 
 
 def read_options(
-    options: UsageOptions, encoding: str = "utf-8", exclude: Sequence[str] = (), format: str | None = None
+    options: UsageOptions,
+    *,
+    encoding: str = "utf-8",
+    exclude: Sequence[str] = (),
+    format: str | None = None,
+    tokenizer: str | None = None,
 ) -> ReadOptions:
+    """Return how to read a log: prompts and outputs as strings, and the other roles as typed columns."""
     texts = (*options.fields_for("prompt"), *options.fields_for("output"))
     columns = tuple(name for role in _TYPED for name in options.fields_for(role))
     return ReadOptions(
@@ -53,6 +59,7 @@ def read_options(
         encoding=encoding,
         exclude=tuple(several(exclude)),
         format=format,
+        tokenizer=tokenizer,
         usual_ids=(),
         scalars=NO_LIST_ITEMS,
         as_stored=True,
