@@ -1,15 +1,19 @@
 """`membership` and `drift`, with the batches and the merging in the test's hands."""
 
 import random
+from functools import partial
 
 import polars as pl
 import pytest
 
 from populations import census, noisy, notes, saved
 from synthsieve.checks.base import Setup
-from synthsieve.checks.drift import DriftCheck, DriftOptions
-from synthsieve.checks.membership import MembershipCheck, MembershipOptions
+from synthsieve.checks.drift.check import DriftCheck
+from synthsieve.checks.drift.options import DriftOptions
+from synthsieve.checks.membership.check import MembershipCheck
+from synthsieve.checks.membership.options import MembershipOptions
 from synthsieve.corpus import ReadOptions, open_corpus
+from synthsieve.run.real_records import RealReader
 from synthsieve.support.devices import Devices
 
 
@@ -17,11 +21,12 @@ from synthsieve.support.devices import Devices
 @pytest.mark.parametrize("name", ["membership", "drift"])
 def test_any_cut_and_any_order_of_merging_give_the_same_conclusion(tmp_path, name, made):
     train, holdout = ((saved(tmp_path, f"real{seed}", made(300, seed)),) for seed in (1, 2))
+    setup = Setup(None, Devices(), open_real=partial(RealReader, reading=ReadOptions(), threads=1))
     if name == "drift":
-        check = DriftCheck(DriftOptions(real=train, sample_size=300), Setup(None, Devices()))
+        check = DriftCheck(DriftOptions(real=train, sample_size=300), setup)
     else:
         options = MembershipOptions(train=train, holdout=holdout, sample_size=300, batch_field="generation")
-        check = MembershipCheck(options, Setup(None, Devices()))
+        check = MembershipCheck(options, setup)
     rows = pl.concat((made(1500, 3), noisy(made(300, 1))[:250])).with_columns(generation=pl.int_range(pl.len()) // 220)
     corpus, rng = open_corpus(rows, ReadOptions(columns=check.columns)), random.Random(0)
 

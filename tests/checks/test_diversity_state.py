@@ -9,7 +9,9 @@ import pytest
 import naive_bleu
 from prose import formulaic, varied
 from synthsieve.checks.base import Setup
-from synthsieve.checks.diversity import DiversityCheck, DiversityOptions, sample
+from synthsieve.checks.diversity import sample
+from synthsieve.checks.diversity.check import DiversityCheck
+from synthsieve.checks.diversity.options import DiversityOptions
 from synthsieve.corpus import ReadOptions, open_corpus
 from synthsieve.errors import UsageError
 from synthsieve.support.devices import Devices

@@ -10,7 +10,8 @@ from scipy.stats import chisquare
 
 from synthsieve import SieveError, merge_run, scan
 from synthsieve.checks.base import Setup
-from synthsieve.checks.fairness import FairnessCheck, FairnessOptions
+from synthsieve.checks.fairness.check import FairnessCheck
+from synthsieve.checks.fairness.options import FairnessOptions
 from synthsieve.commands.fairness import audit_fairness
 from synthsieve.corpus.batch import STRINGS, Batch
 from synthsieve.support.devices import Devices

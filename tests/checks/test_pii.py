@@ -10,9 +10,10 @@ from stdnum import luhn
 from personal import CLEAN, MARKED, log_lines, unmarked
 from synthsieve import SieveError, merge_run, scan
 from synthsieve.checks.base import Setup
-from synthsieve.checks.pii import PiiCheck, PiiOptions
+from synthsieve.checks.pii.check import PiiCheck
 from synthsieve.corpus import ReadOptions, open_corpus
 from synthsieve.privacy.personal.finder import Finder
+from synthsieve.privacy.personal.options import PiiOptions
 from synthsieve.privacy.personal.validate import passes_luhn
 from synthsieve.run.observe import observe
 from synthsieve.support.devices import Devices

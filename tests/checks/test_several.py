@@ -5,7 +5,6 @@ import pytest
 
 import synthsieve
 from people import letters, people, text
-from synthsieve.checks.several import index_number
 
 
 def build(folder, reference, **options):
@@ -19,10 +18,8 @@ def documents(*seeds):
 def test_each_index_is_searched_and_named(tmp_path):
     old, new = build(tmp_path / "old", documents(1, 2)), build(tmp_path / "new", documents(3, 2))
     result = synthsieve.scan(documents(1, 3, 4, 2), index=[old, new.path], checks="verbatim")
-    found = [
-        (row, source, index_number(detail))
-        for row, source, detail in result.findings["row", "reference_id", "detail"].rows()
-    ]
+    found = result.findings["row", "reference_id", "reference_index"].rows()
+    assert result.findings["detail"].to_list() == ["in indexes[0]", "in indexes[1]", "in indexes[0]"]
     assert found == [(0, "0", 0), (1, "0", 1), (3, "1", 0)]
     assert [one["sha256"] for one in result.summary["indexes"]] == [old.manifest["sha256"], new.manifest["sha256"]]
     figures = result.summary["checks"]["verbatim"]
@@ -49,7 +46,7 @@ def test_every_kind_is_found_in_a_later_index(tmp_path):
     records = {"text": [*letters(2, 1, "en"), "the plan is called bluebird", None], "messages": [None] * 3 + [turns]}
     corpus = pl.concat((table.head(1), pl.DataFrame(records)), how="diagonal")
     result = synthsieve.scan(corpus, index=indexes, terms=["bluebird"], checks="verbatim")
-    found = {(row, kind, index_number(detail)) for row, kind, detail in result.findings["row", "kind", "detail"].rows()}
+    found = set(result.findings["row", "kind", "reference_index"].rows())
     assert found >= {(0, "row", 1), (0, "identifier", 1), (1, "template", 2), (3, "identifier", 0), (4, "split", 3)}
     assert len(result.findings.filter(row=3)) == 1
     assert result.dispositions["disposition"].to_list() == ["rejected", "review", "review", "rejected", "rejected"]
@@ -75,7 +72,7 @@ def test_paraphrases_are_found_in_each_and_a_missing_part_is_refused(tmp_path):
     ]
     indexes = [build(tmp_path / str(number), [source], checks="paraphrase") for number, source in enumerate(sources)]
     findings = synthsieve.scan(reworded, index=indexes, checks="paraphrase").findings
-    assert [(row, index_number(detail)) for row, detail in findings["row", "detail"].rows()] == [(0, 0), (1, 1)]
+    assert findings["row", "reference_index"].rows() == [(0, 0), (1, 1)]
     with pytest.raises(synthsieve.SieveError, match="lexical was built without the paraphrase check"):
         synthsieve.scan(reworded, index=[indexes[0], build(tmp_path / "lexical", sources)], checks="paraphrase")
 

@@ -1,6 +1,15 @@
 """The check interface: prepare, observe each batch, reduce, revisit named rows if asked, conclude.
 
-A check knows nothing of files, threads or schedulers. Its methods are called from many threads at once and must
+A check is a folder here, with one line in `CHECKS` (`checks/__init__.py`). The folder has three files at least:
+
+    __init__.py   a docstring, and no imports
+    about.py      `ABOUT = About(purpose=...)`: what the runner, policy and report may know of it (`checks/about.py`)
+    check.py      a subclass of `Check`, with `name`, `Options`, `__init__`, `observe` and `conclude`
+
+`tests/helpers/repeats/` is a whole small one.
+
+A check knows nothing of the corpus's files, of threads or of schedulers: batches are brought to it, and it reads
+real records to compare with through `Setup.open_real`. Its methods are called from many threads at once and must
 not change it. All that it remembers is a `State`, which the runner can store, send and merge in any order.
 """
 
@@ -8,37 +17,64 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
 
 import polars as pl
 
+from synthsieve.checks import about_check
+from synthsieve.checks.about import About
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.privacy.labels import SPANS
 from synthsieve.support.devices import Devices
 
 if TYPE_CHECKING:
-    from synthsieve.checks.verbatim.judge import CopyJudge
+    from synthsieve.corpus.inputs.sources import Inputs
     from synthsieve.index.reference import Reference
     from synthsieve.index.store import Index
+    from synthsieve_kernels.texts import Texts
 
 Action = Literal["review", "reject"]
 State = Mapping[str, pl.DataFrame]
+Result = TypeVar("Result")
 
 EVERY_RECORD = pl.DataFrame(schema={"file": pl.UInt32, "row": pl.Int64})  # for `rows_to_revisit`; told by identity
 _NO_SPANS = pl.DataFrame(schema={"string": pl.Int64, "start": pl.Int64, "end": pl.Int64, "ordinary": pl.Boolean})
 
 
+class RealRecords(Protocol):
+    """Real records that the policy names, opened for reading. Any that cannot be read are an error."""
+
+    head: Batch  # the first records, with their scalars
+
+    def read(self, work: Callable[[Batch], Result], columns: Sequence[str] = (), scalars: int = 0) -> Iterator[Result]:
+        """Yield `work(batch)` for each batch that has records, in order. The other two are as in `Check`."""
+
+    def ids(self, batch: Batch) -> pl.Series:
+        """Return the id of each of the batch's records, or its place if it has none."""
+
+
 @dataclass(frozen=True)
 class Setup:
-    """What a check may prepare itself from, besides its options. One that needs an index gets `copies` too."""
+    """What a check may prepare itself from, besides its options."""
 
     index: "Index | None"
     devices: Devices
-    copies: "CopyJudge | None" = None
     checks: tuple[str, ...] = ()  # all that the run has
+    sections: Mapping[str, Any] = field(default_factory=dict)  # as in `Policy`
     terms: pl.DataFrame | None = None  # from `read_terms`
+    allowed: "Texts | None" = None  # the public text, normalised
     reading: ReadOptions = field(default_factory=ReadOptions)  # how the corpus is read
+    # Takes what errors are to call the records, such as "[drift] real", and the value of that option.
+    open_real: "Callable[[str, Sequence[Path | Inputs]], RealRecords] | None" = None
+    _derived: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False, repr=False)
+
+    def derived(self, make: "Callable[[Setup], Result]") -> Result:
+        """Return `make(setup)`, which is made only once however many checks ask for it."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        made: Result = self._derived[make]
+        return made
 
 
 @dataclass(frozen=True)
@@ -50,9 +86,11 @@ class Observation:
         `reduce` or `settle` gives `file` and `row` as the batch had them, and the runner adds the `id`.
     groups: a UInt64 key per record, if the conclusion may judge whole groups of records.
     spill: rows too many to keep in a state. Those of equal `key` (UInt64) reach one call of `reduce` together.
+        The runner empties a column `id` wherever results may not show the record's id.
     tallied: findings that count for their records, and that later checks see, but that are not written: the
         conclusion reports them together. Those for review give `item`, a whole number that names their review item.
     cells: how many values were compared as cells of a table, which may be all that a corpus has.
+    generators: the generator of each record, for `dispositions.parquet`. One check of a run gives them.
     """
 
     findings: pl.DataFrame | None = None
@@ -61,20 +99,27 @@ class Observation:
     spill: pl.DataFrame | None = None
     tallied: pl.DataFrame | None = None
     cells: int = 0
+    generators: pl.Series | None = None
+
+    def found(self) -> list[pl.DataFrame]:
+        """Return those of the two tables `findings` and `tallied` that have any rows."""
+        return [frame for frame in (self.findings, self.tallied) if frame is not None and len(frame)]
 
     def spans(self) -> pl.DataFrame | None:
-        """Give the findings, written or tallied, that mark a span of a string; None if there are none.
+        """Return the findings, written or tallied, that mark a span of a string; None if there are none.
 
         They have the column `ordinary`, which a check sets where the span is no secret by itself.
         """
-        frames = [frame for frame in (self.findings, self.tallied) if frame is not None and "string" in frame.columns]
+        frames = [frame for frame in self.found() if "string" in frame.columns]
         found = pl.concat((_NO_SPANS, *frames), how="diagonal_relaxed").drop_nulls(["string", "start", "end"])
         return found.with_columns(pl.col("ordinary").fill_null(False)) if len(found) else None
 
 
 @dataclass(frozen=True)
 class Conclusion:
-    """figures: JSON for `checks.<name>` in the summary.
+    """What a check makes of the whole corpus.
+
+    figures: JSON for `checks.<name>` in the summary.
     findings: those about more than one record, with no `file` or `row`, or with those of an example.
         `item` names the review item that one describes: a group, or the `item` of tallied findings.
     group_actions: what becomes of every record in these groups. A group sent to review is a review item.
@@ -93,10 +138,10 @@ class Spill(Protocol):
     scratch: Path
 
     def read(self) -> Iterator[pl.DataFrame]:
-        """The rows in the corpus's order, a batch's worth at a time."""
+        """Yield the rows in the corpus's order, a batch's worth at a time."""
 
     def reduced(self, reduce: Callable[[pl.DataFrame], Observation]) -> Iterator[Observation]:
-        """`reduce` of each hash partition, on several threads. All the rows of one key must fit in memory."""
+        """Yield `reduce` of each hash partition, on several threads. All the rows of one key must fit in memory."""
 
 
 class Check(ABC):
@@ -104,17 +149,24 @@ class Check(ABC):
 
     name: ClassVar[str]
     Options: ClassVar[type]
-    needs_index: ClassVar[bool] = False
     needs_text: ClassVar[bool] = True  # else it reads only its `columns`
-    judges_records: ClassVar[bool] = False  # each by its own text alone, so it can serve a Scanner and search metadata
+    gives_verdict: ClassVar[bool] = True  # else it only gathers facts, and its figures are `<name>` in the summary
 
     columns: tuple[str, ...] = ()  # typed columns wanted in each batch
     scalars: int = 0  # as in `ReadOptions`, if `batch.scalars` is wanted
     stages: Mapping[str, str] = {}  # where each of its stages runs, for the summary: "cpu" or "cuda"
 
+    @property
+    def about(self) -> About:
+        return about_check(self.name)
+
     @classmethod
     def build_index(cls, reference: "Reference", folder: Path, options: Any, devices: Devices) -> dict[str, Any]:
-        """Fill the check's own folder in an index. `Index.part` gives back what this returns."""
+        """Fill the check's own folder in an index. `Index.part` gives back what this returns.
+
+        The runner reads two of its keys, if they are there: `unmatchable`, the reference's records in which nothing
+        can be found, and `model.weights`, the digest of a model that the index depends on.
+        """
         raise NotImplementedError(f"{cls.name} needs an index but does not build one")
 
     @abstractmethod
@@ -123,10 +175,10 @@ class Check(ABC):
 
     @abstractmethod
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
-        """`earlier` holds `check`, `action`, `string`, `start` and `end` of this batch's findings so far."""
+        """Return what the check makes of one batch. `earlier` has the findings of the checks before it there."""
 
     def sensitive_spans(self, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
-        """Give the SPANS of what must not be quoted, in names that results would show. Asked if `judges_records`."""
+        """Return the SPANS of what must not be quoted, in names that results would show. Asked if `judges_records`."""
         return SPANS.to_frame()
 
     def merge(self, states: Sequence[State]) -> State:
@@ -148,7 +200,7 @@ class Check(ABC):
         return spill.reduced(self.reduce)
 
     def rows_to_revisit(self, state: State) -> pl.DataFrame | None:
-        """`file` and `row` of the records that the check wants to see again, or EVERY_RECORD."""
+        """Return `file` and `row` of the records that the check wants to see again, or EVERY_RECORD."""
         return None
 
     def revisit(self, batch: Batch, state: State) -> Observation:
@@ -157,9 +209,9 @@ class Check(ABC):
 
     @abstractmethod
     def conclude(self, state: State) -> Conclusion:
-        """`state` is empty if no batch gave one."""
+        """Return the check's figures and last findings. `state` is empty if no batch gave one."""
 
 
 def counts_state(names: Sequence[str], **counts: int) -> dict[str, pl.DataFrame]:
-    """One row, as the default `merge` sums it. A count that is not given is 0."""
+    """Return a state of one row, as the default `merge` sums it. A count that is not given is 0."""
     return {"counts": pl.DataFrame({name: [counts.get(name, 0)] for name in names})}

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, State
+from synthsieve.checks.policy import Policy
 from synthsieve.corpus.batch import Batch
 from synthsieve.provenance.fields import BASE_DATASET, GENERATOR, columns_for
 from synthsieve.provenance.kinds import MOST_LISTED, counted, first_kinds, kinds_of
@@ -18,12 +19,19 @@ _TABLES = {"generators": GENERATOR, "base_datasets": BASE_DATASET, "seeds": ("se
 class Origins(Check):
     name = "origins"
     needs_text = False
+    gives_verdict = False
 
     def __init__(self, mapped: Mapping[str, str] | None = None) -> None:
         """`mapped` gives the column of a field that goes by another name, as `[provenance] columns` does."""
         self._columns = columns_for(chain(*_TABLES.values()), mapped)
         self._mapped = dict(mapped or {})
         self.columns = tuple(self._columns.values())
+
+    @classmethod
+    def under(cls, policy: Policy) -> "Origins":
+        """Return the gatherer for a scan. It follows `[provenance] columns` whether or not that check runs."""
+        section = policy.sections.get("provenance")
+        return cls(section.columns if section else None)
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         state = {}
@@ -36,11 +44,11 @@ class Origins(Check):
             else:
                 kinds = kinds_of(batch, columns)
                 state[table] = counted(fields, kinds.names, kinds.records)
-        return Observation(state=state)
+        return Observation(state=state, generators=self._generators(batch))
 
-    def generators(self, batch: Batch) -> pl.Series:
-        """Each record's, as `id@version`."""
-        kinds = kinds_of(batch, self.columns[:2])
+    def _generators(self, batch: Batch) -> pl.Series:
+        """Return each record's generator, as `id@version`."""
+        kinds = kinds_of(batch, [self._columns[field] for field in GENERATOR])
         names = [model and "@".join(filter(None, (model, version))) for model, version in kinds.names]
         return pl.Series("generator", names, pl.String).gather(kinds.of_record)
 
@@ -49,7 +57,7 @@ class Origins(Check):
         return {table: first_kinds(parts) for table, parts in present.items() if parts}
 
     def conclude(self, state: State) -> Conclusion:
-        """The figures are a summary's `origins`."""
+        """Return, as figures, the summary's `origins`."""
         named = {table: kinds.drop_nulls(kinds.columns[0]) for table, kinds in self.merge([state]).items()}
         if "seeds" in named:
             named["seeds"] = named["seeds"].cast({"seed": pl.String})  # JSON readers round long numbers
@@ -61,7 +69,7 @@ class Origins(Check):
 
 
 def _seeds(column: pl.Series) -> pl.DataFrame:
-    """Whole numbers only: in some corpora `seed` is the text that a record grew from."""
+    """Return the counts of whole numbers only: in some corpora `seed` is the text that a record grew from."""
     if not column.dtype.is_integer():
         column = stated(column).str.extract(r"^([+-]?\d{1,38})(?:\.0)?$").cast(pl.Int128, strict=False)
     counts = column.alias("seed").drop_nulls().sort().rle().head(MOST_LISTED + 1).struct

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from synthsieve.checks import CHECKS, DEFAULT_CHECKS, load_check
+from synthsieve.checks import CHECKS, DEFAULT_CHECKS, about_check, load_check
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.support.toml_files import hint, read_toml, refuse_other_keys
 
@@ -22,53 +22,84 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 @dataclass(frozen=True)
 class Policy:
-    """checks: those to run, in order. sections: the options of every check that the user said something about."""
+    """`checks` are those to run, in order. `sections` has the options of each check that the user configured."""
 
     checks: tuple[str, ...]
     sections: Mapping[str, Any]
 
     def options(self, check: str) -> Any:
+        """Return the check's `Options`, which are the defaults if the policy has no section for it."""
         return self.sections[check] if check in self.sections else load_check(check).Options()
 
 
 def load_policy(
     source: PolicySource, checks: str | Sequence[str] | None, overrides: Mapping[str, Mapping[str, Any]]
 ) -> Policy:
-    """`checks` runs exactly those named. `overrides` are options given one by one; None leaves one as it is."""
+    """Return the policy. With `checks`, exactly those run.
+
+    `overrides` are options given one by one, by section. A value of None leaves its option as it is.
+    """
     where, folder, tables = _tables(source)
     chosen = _named(checks) if checks is not None else {*DEFAULT_CHECKS, *tables}
     sections: dict[str, Any] = {}
-    inherited = {key: value for key, value in tables.get("provenance", {}).items() if key in ("registry", "columns")}
-    if "licence" in chosen and inherited:
-        tables["licence"] = {**inherited, **tables.get("licence", {})}
     for name in CHECKS:
-        given = {key: value for key, value in overrides.get(name, {}).items() if value is not None}
-        if name in tables or (given and name in (*chosen, *DEFAULT_CHECKS)):
-            sections[name] = _options(name, load_check(name).Options, {**tables.get(name, {}), **given}, folder, where)
+        given = _without_nones(overrides.get(name, {}))
+        inherited = _inherited(name, tables) if name in chosen else {}
+        if name in tables or inherited or (given and name in (*chosen, *DEFAULT_CHECKS)):
+            table = {**inherited, **tables.get(name, {}), **given}
+            sections[name] = _options(name, load_check(name).Options, table, folder, where)
     return Policy(tuple(name for name in CHECKS if name in chosen), sections)
 
 
+def overrides_from(**arguments: Any) -> dict[str, dict[str, Any]]:
+    """Return the `overrides` that these arguments of a command, such as `model`, make in the checks that take them."""
+    return {name: {option: arguments.get(option) for option in about_check(name).overridden_by} for name in CHECKS}
+
+
 def load_section(source: PolicySource, name: str, kind: type[Options], overrides: Mapping[str, Any]) -> Options:
-    """The options of a command that is no check, from the same file."""
+    """Return the options of a command that is no check, from the same file."""
     where, folder, tables = _tables(source)
-    given = {key: value for key, value in overrides.items() if value is not None}
-    return _options(name, kind, {**tables.get(name, {}), **given}, folder, where)
+    return _options(name, kind, {**tables.get(name, {}), **_without_nones(overrides)}, folder, where)
+
+
+def _without_nones(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def _inherited(check: str, tables: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """Return the options that the check takes over from the sections that it follows."""
+    return {
+        key: value
+        for section, keys in about_check(check).follows.items()
+        for key, value in tables.get(section, {}).items()
+        if key in keys
+    }
+
+
+def _usual_spelling(name: str) -> str:
+    """Return the name of the check that this is another spelling of, or else the name itself."""
+    if name in CHECKS:
+        return name
+    return next((check for check in CHECKS if name in about_check(check).spellings), name)
 
 
 def _tables(source: PolicySource) -> tuple[str, Path, dict[str, Any]]:
-    """What messages call the policy, the folder that its paths start from, and its sections."""
+    """Return what messages call the policy, the folder that its paths start from, and its sections."""
     if isinstance(source, str | Path):
         where, folder, tables = str(source), Path(source).parent, read_toml(Path(source), "policy")
     elif isinstance(source, Mapping | None):
         where, folder, tables = "policy", Path(), dict(source or {})
     else:
         raise UsageError(f"a policy is a file's path or a dict of sections, not {type(source).__name__}")
-    if "license" in tables and "licence" not in tables:
-        tables["licence"] = tables.pop("license")
+    for name in list(tables):
+        if (usual := _usual_spelling(name)) not in tables:
+            tables[usual] = tables.pop(name)
     known = (*CHECKS, *_COMMAND_SECTIONS)
     for name, table in tables.items():
         if not isinstance(table, Mapping):
-            advice = f"write [{name}] on a line of its own" if name in known else "put it under one, such as [verbatim]"
+            advice = f"put it under one, such as [{known[0]}]"
+            if name in known:
+                advice = f"write [{name}] on a line of its own"
             raise SieveError(f"{where}: the key {name} is not a check's section; {advice}")
         if name not in known:
             raise SieveError(f"{where}: {name} is not a check's section; {hint(name, known)}")
@@ -76,18 +107,18 @@ def _tables(source: PolicySource) -> tuple[str, Path, dict[str, Any]]:
 
 
 def _named(checks: str | Sequence[str]) -> set[str]:
-    names = {
-        name.strip().replace("license", "licence")
-        for name in (checks.split(",") if isinstance(checks, str) else checks)
-    } - {""}
-    for name in sorted(names - set(CHECKS)):
-        raise UsageError(f"--checks: there is no check named {name!r}; {hint(name, CHECKS)}")
+    """Return the checks that a list, or a string with commas, names."""
+    given = checks.split(",") if isinstance(checks, str) else checks
+    names = {_usual_spelling(name.strip()) for name in given} - {""}
+    if unknown := sorted(names - set(CHECKS)):
+        raise UsageError(f"--checks: there is no check named {unknown[0]!r}; {hint(unknown[0], CHECKS)}")
     if not names:
         raise UsageError(f"--checks names no check; choose from {', '.join(CHECKS)}")
     return names
 
 
 def _options(check: str, kind: type[Options], table: Mapping[str, Any], folder: Path, where: str) -> Options:
+    """Return one section as its dataclass, `kind`, or raise an error that names the section."""
     hints = typing.get_type_hints(kind)
     known = [option.name for option in dataclasses.fields(kind)]  # type: ignore[arg-type]
     try:
@@ -98,7 +129,7 @@ def _options(check: str, kind: type[Options], table: Mapping[str, Any], folder: 
 
 
 def _typed(key: str, value: Any, wanted: Any, folder: Path) -> Any:
-    """Check a value against its annotation. Paths are relative to the policy file."""
+    """Return the value as its annotation wants it, or raise ValueError. Paths are relative to the policy file."""
     if typing.get_origin(wanted) in (types.UnionType, typing.Union):
         wanted = typing.get_args(wanted)[0]
     if typing.get_origin(wanted) is tuple:

@@ -1,23 +1,20 @@
-"""The real records that a check compares the corpus with: reading them whole, and whether they are text or a table."""
+"""The real records that a check compares the corpus with, and whether they are text or a table."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import polars as pl
 
-from synthsieve.corpus import ReadOptions, covers, open_corpus, paths
+from synthsieve.checks.base import Setup
+from synthsieve.corpus import covers
 from synthsieve.corpus.batch import Batch
-from synthsieve.corpus.content.unscanned import BLOCKING
 from synthsieve.corpus.generated import generated_parts
 from synthsieve.corpus.inputs.sources import Inputs
-from synthsieve.corpus.workers import BATCH_BYTES, map_batches
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.index.table import column_name
-
-Result = TypeVar("Result")
 
 LEAST_RECORDS = 20
 NO_LIST_ITEMS = 99  # digits, as `ReadOptions.scalars`
@@ -42,38 +39,23 @@ class ComparisonOptions:
 
 
 class RealData:
-    """`key` is where the policy names it, such as `[drift] real`. The corpus's `--exclude` does not apply."""
+    """One set of real records. `key` is where the policy names it, such as `[drift] real`."""
 
-    def __init__(self, key: str, where: Sequence[Path | Inputs], reading: ReadOptions, threads: int) -> None:
+    def __init__(self, key: str, where: Sequence[Path | Inputs], setup: Setup) -> None:
         if not where:
             raise SieveError(f"{key} is not set; name real records there in a --policy file, or leave the check out")
-        self.key, self._threads = key, threads
-        reading = reading.for_other_side(fields=reading.fields, id_field=reading.id_field)
-        source = where[0] if isinstance(where[0], Inputs) else paths(*map(str, where))
-        try:
-            self._corpus = open_corpus(source, reading)
-        except SieveError as error:
-            raise SieveError(f"{key}: {error}") from None
-        self._head = self._first_batch()
-        if reading.fields and self._head.strings.is_empty() and self._head.scalars.is_empty():
-            self._corpus.options = replace(reading, fields=())  # its fields have other names than the corpus's
-            self._head = self._first_batch()
-
-    def read(self, work: Callable[[Batch], Result], columns: Sequence[str] = (), scalars: int = 0) -> Iterator[Result]:
-        """`work(batch)` in order, for every batch that has records."""
-        corpus = replace(self._corpus, options=replace(self._corpus.options, columns=tuple(columns), scalars=scalars))
-        results = map_batches(corpus, lambda batch: [work(batch)] if self._has_records(batch) else [], self._threads)
-        return (result for some in results for result in some)
-
-    def ids(self, batch: Batch) -> pl.Series:
-        return batch.ids_or_places(self._corpus.names)
+        assert setup.open_real
+        records = setup.open_real(key, where)
+        self.key, self._head = key, records.head
+        self.read, self.ids = records.read, records.ids
 
     def require(self, records: int, least: int = LEAST_RECORDS) -> None:
+        """Raise if so many records are too few to compare with."""
         if records < least:
             raise SieveError(f"{self.key} has {records} records with something to compare; give it {least} or more")
 
     def table_columns(self, options: ComparisonOptions, not_data: Sequence[str] = ()) -> list[str]:
-        """The columns to compare, as this data spells them. None if it is text."""
+        """Return the columns to compare, as this data spells them. The list is empty if the data is text."""
         unwanted = {column_name(name) for name in (*options.ignore, *not_data)}
         if options.kind == "text" or not (options.kind == "table" or options.columns or self._is_table(unwanted)):
             return []
@@ -89,38 +71,26 @@ class RealData:
         return [found[name][0] for name in sorted(wanted)]
 
     def _is_table(self, unwanted: set[str]) -> bool:
+        """Return whether the first records look like rows of a table rather than like texts."""
         head = self._head
         columns = sum(is_data and column_name(field) not in unwanted for field, is_data in _fields(head).items())
         texts, _, tabular = generated_parts(head)
-        if not (with_text := int((texts.ends > texts.starts).sum())):
+        records_with_text = int((texts.ends > texts.starts).sum())
+        if not records_with_text:
             return columns > 0
-        spoken = head.strings["role"].is_in(["input", "output"]).any()
-        return (columns > 1 and 2 * int(tabular.sum()) > with_text) or (columns > _COLUMNS_BESIDE_PROSE and not spoken)
-
-    def _first_batch(self) -> Batch:
-        corpus = replace(self._corpus, options=replace(self._corpus.options, scalars=NO_LIST_ITEMS))
-        batches = (batch for unit in corpus.units for batch in corpus.read(unit, BATCH_BYTES // 8))
-        if (first := next(filter(self._has_records, batches), None)) is None:
-            raise SieveError(f"{self.key} has no records; check the path")
-        return first
-
-    def _has_records(self, batch: Batch) -> bool:
-        for lost in batch.unreadable:
-            raise SieveError(f"{self.key}: {lost.refusal}")
-        for entry in batch.unscanned:
-            if entry.blocks:
-                raise SieveError(f"{self.key}: a field {BLOCKING[entry.why]}, or name the fields to read with --field")
-        return not batch.records.is_empty()
+        mostly_tabular = 2 * int(tabular.sum()) > records_with_text
+        is_dialogue = head.strings["role"].is_in(["input", "output"]).any()
+        return (columns > 1 and mostly_tabular) or (columns > _COLUMNS_BESIDE_PROSE and not is_dialogue)
 
 
 def without_fields(batch: Batch, names: Sequence[str]) -> Batch:
-    """Without the strings under these names."""
+    """Return the batch without the strings under these names."""
     unwanted = [path for path in batch.paths[1] if any(covers(name, path) for name in names)] if names else []
     return replace(batch, strings=batch.strings.filter(~pl.col("field").is_in(unwanted))) if unwanted else batch
 
 
 def _fields(batch: Batch) -> dict[str, bool]:
-    """The fields outside lists that have a value, and whether each is data rather than an id or provenance."""
+    """Return the fields outside lists that have a value, and whether each is data rather than an id or provenance."""
     cells = pl.concat((batch.strings, batch.scalars)).filter(pl.col("text") != "")
     fields = cells.group_by("field").agg((pl.col("role") != "metadata").any()).sort("field")
     return {

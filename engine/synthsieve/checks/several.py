@@ -1,6 +1,5 @@
 """A check that needs an index, run against several: once for each, with the results joined."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,22 +12,15 @@ from synthsieve.results.findings import IN_BATCH
 
 _PLACE = ("kind", "action", "record", "string", "field", "start", "end")
 _SOURCE = ("reference_id", "reference_field", "reference_start", "reference_end", "score")
-
-
-def index_number(detail: str | None) -> int:
-    """Which of the summary's `indexes` holds the source of the finding with this `detail`."""
-    named = re.search(r"in indexes\[(\d+)\]$", detail or "")
-    return int(named[1]) if named else 0
+_ITEMS_PER_INDEX = 1 << 40  # more than any index has templates
 
 
 class AcrossIndexes(Check):
-    """Its state holds each check's own tables, as `<number>-<name>`."""
-
-    needs_index = True
+    """One check for each index, in the summary's order. The state holds their tables as `<number>-<name>`."""
 
     def __init__(self, checks: Sequence[Check]) -> None:
         self._checks = checks
-        vars(self).update(name=checks[0].name, Options=checks[0].Options, judges_records=checks[0].judges_records)
+        vars(self).update(name=checks[0].name, Options=checks[0].Options)
         self.columns = checks[0].columns
         self.scalars = min((check.scalars for check in checks if check.scalars), default=0)
         self.stages = {stage: at for check in checks for stage, at in check.stages.items()}
@@ -45,13 +37,13 @@ class AcrossIndexes(Check):
     def merge(self, states: Sequence[State]) -> State:
         merged = []
         for number, check in enumerate(self._checks):
-            own = [share for state in states if (share := _share(state, number))]
+            own = [tables for state in states if (tables := _own_state(state, number))]
             merged.append(check.merge(own) if own else {})
         return _numbered(merged)
 
     def conclude(self, state: State) -> Conclusion:
-        """Counts are summed, and other figures are the first index's. `indexes` has each one's own."""
-        each = [check.conclude(_share(state, number)) for number, check in enumerate(self._checks)]
+        """Return the sums of the counts, and the first index's other figures. `indexes` has each one's own."""
+        each = [check.conclude(_own_state(state, number)) for number, check in enumerate(self._checks)]
         figures: dict[str, Any] = {
             name: sum(one.figures[name] for one in each) if type(value) is int else value
             for name, value in each[0].figures.items()
@@ -60,26 +52,31 @@ class AcrossIndexes(Check):
 
 
 def _numbered(states: Sequence[State]) -> dict[str, pl.DataFrame]:
+    """Return one state that holds the tables of each index's."""
     return {f"{number}-{name}": table for number, state in enumerate(states) for name, table in state.items()}
 
 
-def _share(state: State, number: int) -> State:
+def _own_state(state: State, number: int) -> State:
+    """Return the state of one index's check, out of what `_numbered` gave."""
     return {name.partition("-")[2]: table for name, table in state.items() if name.startswith(f"{number}-")}
 
 
 def _joined(each: Sequence[pl.DataFrame | None]) -> pl.DataFrame | None:
-    """Every finding names its index. What two indexes both find, in a source of the same id, stands once."""
+    """Return the findings of all indexes, each with its `reference_index`.
+
+    What two indexes both find, in a source of the same id, stands once.
+    """
     frames = [
-        pl.concat((IN_BATCH.to_frame(), frame), how="diagonal_relaxed").with_columns(index=number)
+        pl.concat((IN_BATCH.to_frame(), frame), how="diagonal_relaxed").with_columns(reference_index=number)
         for number, frame in enumerate(each)
         if frame is not None and len(frame)
     ]
     if not frames:
         return None
-    index = pl.col("index")
+    index = pl.col("reference_index")
     findings = pl.concat(frames, how="diagonal_relaxed")
     findings = findings.filter(index == index.min().over("file", "row", *_PLACE, *_SOURCE))
     detail = pl.concat_str("detail", pl.format("in indexes[{}]", index), separator="; ", ignore_nulls=True)
     if "item" in findings.columns:  # each index numbers its templates from 0
-        findings = findings.with_columns(pl.col("item") + index.cast(pl.Int64) * (1 << 40))
-    return findings.with_columns(detail).drop("index")
+        findings = findings.with_columns(pl.col("item") + index.cast(pl.Int64) * _ITEMS_PER_INDEX)
+    return findings.with_columns(detail)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from synthsieve.checks.several import index_number
+from synthsieve.checks import checks_with_index
 from synthsieve.corpus import Corpus, ReadOptions
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.inputs.files import DataFile
@@ -20,8 +20,8 @@ from synthsieve.corpus.metadata import PLACE, metadata_of
 from synthsieve.errors import SieveError
 from synthsieve.index.store import Index, open_index
 from synthsieve.report.originals import batches_of, unchanged, values_of
-from synthsieve.report.overview import REFERENCE_CHECKS
 from synthsieve.report.words import indexes_of
+from synthsieve.results.findings import INDEX_NUMBER
 from synthsieve.support.columns import ints, to_column
 from synthsieve_kernels.texts import slices
 
@@ -92,8 +92,8 @@ def gather_evidence(
                 evidence[item].record = passage
             for item in wanted["item"] if file.unhidden else ():
                 evidence[item].true_names["file"] = file.as_named.name
-    wanted = findings.filter(pl.col("check").is_in(REFERENCE_CHECKS), pl.col("reference_id").is_not_null())
-    sources = pl.Series([*map(index_number, wanted["detail"])], dtype=pl.Int64)
+    wanted = findings.filter(pl.col("check").is_in(checks_with_index()), pl.col("reference_id").is_not_null())
+    sources = wanted.select(INDEX_NUMBER).to_series()
     wanted = wanted.select("item", "kind", **{name: f"reference_{name}" for name in ("id", "field", "start", "end")})
     ids = (*options.id_fields, *options.usual_ids)
     options = options.for_other_side(reference=True, usual_ids=ids)

@@ -6,17 +6,16 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from synthsieve.checks import CHECKS
+from synthsieve.checks import CHECKS, checks_with_index
 from synthsieve.results.findings import FINDINGS, RESULTS
 
 KIND = ("check", "kind", "action")
-REFERENCE_CHECKS = ("verbatim", "paraphrase")  # whose `reference_id` is a record of the index
 MOST_EXAMPLES = 20  # of each kind
 MOST_ROWS = 15
 
 _SLICE = 1 << 17  # findings
 _STRETCH = 256  # code points: copies whose middles lie in one stretch of a reference count as one passage
-_TEXT = ("reference_id", "reference_field", "detail")  # the last names the index, if there are several
+_TEXT = ("reference_id", "reference_field", "reference_index")  # the columns that name one text of a reference
 _RECORDS = ("records", "rejected", "review")
 
 
@@ -108,11 +107,10 @@ def _breakdown(fates: pl.DataFrame, counted: pl.DataFrame, by: str) -> pl.DataFr
 
 def _stretches(findings: pl.LazyFrame) -> pl.DataFrame:
     """The most copied. A template is one finding, whose remark begins with the number of its records."""
-    start, end, detail = pl.col("reference_start"), pl.col("reference_end"), pl.col("detail")
-    matches = findings.filter(pl.col("check").is_in(REFERENCE_CHECKS), pl.col("reference_id").is_not_null())
+    start, end = pl.col("reference_start"), pl.col("reference_end")
+    matches = findings.filter(pl.col("check").is_in(checks_with_index()), pl.col("reference_id").is_not_null())
     matches = matches.with_columns(
-        copies=pl.when(pl.col("kind") == "template").then(detail).str.extract(r"^(\d+) ").cast(pl.Int64).fill_null(1),
-        detail=detail.str.extract(r"(in indexes\[\d+\])$"),
+        copies=pl.col("template_records").fill_null(1),
         stretch=(start + end) // (2 * _STRETCH),
     ).with_columns(key=pl.struct(*_TEXT, "stretch").hash())
     counts = matches.group_by("key").agg(pl.col("copies").sum()).top_k(10 * MOST_ROWS, by=["copies", "key"])

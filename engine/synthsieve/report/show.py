@@ -20,7 +20,7 @@ from synthsieve.report.differences import Pieces, marked
 from synthsieve.report.evidence import Evidence, Extent, gather_evidence
 from synthsieve.report.overview import gravest_first, with_generators
 from synthsieve.report.words import counted, indexes_of, listed, printable, record_place, reference_place, review_step
-from synthsieve.results.findings import DISPOSITIONS_FILE, FINDINGS, FINDINGS_FILE, refusing_damage
+from synthsieve.results.findings import DISPOSITIONS_FILE, FINDINGS_FILE, read_findings, refusing_damage
 from synthsieve.results.summary import read_summary
 from synthsieve.support.folders import read_output
 
@@ -66,7 +66,7 @@ def show_run(
 
     `index` names indexes that have moved since the scan.
     """
-    summary, findings = read_summary(run), _read(run, FINDINGS_FILE, FINDINGS.names())
+    summary, findings = read_summary(run), _findings_of(run)
     total, names = len(findings), [facts["name"] for facts in summary["inputs"]]
     for name in set(_several(check)) - set(summary["checks"]):
         raise UsageError(f"--check {name}: this run has only {', '.join(summary['checks'])}")
@@ -102,6 +102,11 @@ def _in_order(indexes: list[Index], summary: dict[str, Any]) -> list[Index | Non
 
 def _several(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple | set | range) else [given]
+
+
+def _findings_of(run: str | Path) -> pl.DataFrame:
+    with refusing_damage(run, FINDINGS_FILE):
+        return read_findings(read_output(run, FINDINGS_FILE))
 
 
 def _read(run: str | Path, name: str, needed: list[str]) -> pl.DataFrame:

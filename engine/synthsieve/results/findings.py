@@ -1,5 +1,6 @@
 """The findings table, and what a finding means for its record."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,8 +32,17 @@ FINDINGS = pl.Schema(
         "reference_end": pl.Int64,
         "score": pl.Float64,
         "detail": pl.String,
+        "reference_index": pl.Int64,  # which of the summary's `indexes` holds the source; null unless it has several
+        "template_records": pl.Int64,  # how many records hold the template, in a finding that stands for them all
     }
 )
+# The number of the index that holds a finding's source, if it has its source in one.
+INDEX_NUMBER = pl.col("reference_index").fill_null(0)
+# Release 0.2.0 wrote these numbers only into the sentence.
+_FROM_DETAIL = {
+    "reference_index": pl.col("detail").str.extract(r"in indexes\[(\d+)\]$"),
+    "template_records": pl.when(pl.col("kind") == "template").then("detail").str.extract(r"^(\d+) "),
+}
 # Until the run is merged a file goes by its number, and a finding also names its rows in the batch.
 NUMBERED = pl.Schema({**FINDINGS, "file": pl.UInt32()})
 IN_BATCH = pl.Schema({**NUMBERED, "record": pl.UInt32(), "string": pl.UInt32()})
@@ -44,8 +54,15 @@ VERDICTS = ("pass", "review", "reject")
 DISPOSITIONS = ("accepted", "review", "rejected")
 
 
+def read_findings(stored: bytes) -> pl.DataFrame:
+    """Return the findings in the bytes of a `findings.parquet`, with every column, whichever release wrote it."""
+    findings = pl.read_parquet(io.BytesIO(stored))
+    lacking = {name: value.cast(FINDINGS[name]) for name, value in _FROM_DETAIL.items() if name not in findings}
+    return findings.with_columns(**lacking).select(FINDINGS.names())
+
+
 def complete(check: str, findings: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
-    """A check's findings with every column of the schema."""
+    """Return a check's findings with exactly the columns of the schema. Those that it left out are null."""
     given = findings.with_columns(check=pl.lit(check))
     return given.select(
         (pl.col(name) if name in given.columns else pl.lit(None)).cast(kind).alias(name)
@@ -60,21 +77,18 @@ def locate(findings: pl.DataFrame, batch: Batch) -> pl.DataFrame:
         findings["record"].fill_null(strings["record"]), findings["field"].fill_null(strings["field"])
     )
     findings = findings.with_columns(batch.records[findings["record"]])
-    return findings.sort(
-        ["record", "string", "start", "check", "score", "end", "reference_id", "reference_field", "reference_start"],
-        descending=[False] * 4 + [True] + [False] * 4,
-        nulls_last=True,
-        maintain_order=True,
-    )
+    order = ["record", "string", "start", "check", "score", "end", "reference_id", "reference_field", "reference_start"]
+    return findings.sort(order, descending=[name == "score" for name in order], nulls_last=True, maintain_order=True)
 
 
 def levels_of(findings: pl.DataFrame) -> NDArray[np.uint8]:
+    """Return the level of each finding's action."""
     return findings["action"].replace_strict(LEVELS, return_dtype=pl.UInt8).to_numpy()
 
 
 @contextmanager
 def refusing_damage(run: str | Path, name: str) -> Iterator[None]:
-    """Around the reading of one of a run's tables."""
+    """Turn a failure to read one of a run's tables into an error that names it."""
     try:
         yield
     except pl.exceptions.PolarsError:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import polars as pl
 
-from synthsieve.results.findings import DISPOSITIONS_FILE, FINDINGS_FILE
+from synthsieve.results.findings import DISPOSITIONS_FILE, FINDINGS_FILE, read_findings
 from synthsieve.results.summary import Summary
 from synthsieve.support.forks import refuse_after_fork
 from synthsieve.support.verdicts import EXIT_CODES
@@ -46,7 +46,7 @@ class ScanResult(Judged):
     @property
     def findings(self) -> pl.DataFrame:
         refuse_after_fork("reading a result")
-        return pl.read_parquet(self._read(FINDINGS_FILE))
+        return read_findings(self._read(FINDINGS_FILE))
 
     @property
     def dispositions(self) -> pl.DataFrame:

@@ -14,13 +14,13 @@ from typing import Any
 import polars as pl
 
 from synthsieve.checks.base import Check
-from synthsieve.checks.several import index_number
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.fields import are_phrases
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.naming import are_sensitive, discreet_paths, with_discreet_names
 from synthsieve.index.store import Index
 from synthsieve.privacy.labels import HIDDEN_KEY, sensitive_keys, spans_in_texts
+from synthsieve.results.findings import INDEX_NUMBER
 from synthsieve.support.columns import values_of
 
 PRIVATE = "<private>"
@@ -45,8 +45,8 @@ class Discretion:
     def __init__(
         self, checks: Sequence[Check] = (), indexes: Sequence[Index] = (), id_field: str | None = None
     ) -> None:
-        self._finders = [check.sensitive_spans for check in checks if check.judges_records]
-        self._against_index = [check.name for check in checks if check.needs_index]
+        self._finders = [check.sensitive_spans for check in checks if check.about.judges_records]
+        self._against_index = [check.name for check in checks if check.about.needs_index]
         self._indexes, self._id_field = indexes, id_field or ""
         self._hidden: set[str] = set()
         remembered = lru_cache(_MOST_REMEMBERED)
@@ -110,7 +110,7 @@ class Discretion:
         """Give one finding against an index, or in a record alone, as it may be shown. Answers are remembered."""
         shown = {name: self._field(finding[name]) for name in ("field", "reference_field") if finding.get(name)}
         if source := finding.get("reference_id"):
-            shown["reference_id"] = self._reference_id(source, index_number(finding.get("detail")))
+            shown["reference_id"] = self._reference_id(source, finding.get("reference_index") or 0)
         return {**finding, **shown}
 
     def column(self, values: pl.Series) -> pl.Series:
@@ -193,10 +193,9 @@ class Discretion:
         others = ids.filter(~from_index).drop_nulls().unique()
         hidden = others.filter(are_phrases(others) | are_sensitive(others, self._id_field, self._finders))
         shown = ids.set(ids.is_in(hidden.implode()).fill_null(False), None)
-        details = findings["detail"].fill_null("")
-        numbers = {detail: index_number(detail) for detail in details.filter(from_index).unique()}
-        for number in sorted(set(numbers.values())):
-            chosen = from_index & details.is_in([detail for detail, of in numbers.items() if of == number])
+        numbers = findings.select(INDEX_NUMBER).to_series()
+        for number in numbers.filter(from_index).unique().sort():
+            chosen = from_index & (numbers == number)
             shown = ids.replace(self.reference_ids(_distinct(ids.filter(chosen)), number)).zip_with(chosen, shown)
         return shown
 

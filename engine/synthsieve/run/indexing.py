@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from synthsieve.checks import load_check
-from synthsieve.checks.policy import Policy, PolicySource, load_policy
+from synthsieve.checks import about_check, checks_with_index, load_check
+from synthsieve.checks.policy import Policy, PolicySource, load_policy, overrides_from
 from synthsieve.corpus import ReadOptions, Source
 from synthsieve.errors import UsageError
 from synthsieve.index.digests import digest_of
@@ -58,7 +58,7 @@ def build_index(
         tokenizer=tokenizer,
     )
     devices = Devices.asked(device, threads)
-    rules = load_policy(policy, checks, {"paraphrase": {"model": model, "thorough": thorough or None}})
+    rules = load_policy(policy, checks, overrides_from(model=model, thorough=thorough or None))
     if is_url(output):
         raise UsageError(f"{output}: an index is memory-mapped, so it needs a local or mounted folder")
     return write_index(reference, Path(output), options, rules, devices, reference_fields, terms, overwrite)
@@ -74,9 +74,9 @@ def write_index(
     terms: Terms = (),
     overwrite: bool = False,
 ) -> Index:
-    checks = [check for check in map(load_check, policy.checks) if check.needs_index]
+    checks = [load_check(name) for name in policy.checks if about_check(name).needs_index]
     if not checks:
-        raise UsageError(f"--checks {','.join(policy.checks)} needs no index; name verbatim or paraphrase")
+        raise UsageError(f"--checks {','.join(policy.checks)} needs no index; name {' or '.join(checks_with_index())}")
     overrides = parse_roles(roles)
     listed, terms_files = read_terms(terms, policy.checks, options)
     with new_folder(output, "index", MANIFEST, overwrite=overwrite, private=True) as draft, ExitStack() as stack:

@@ -9,17 +9,19 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
+from synthsieve.checks import about_check
 from synthsieve.checks.base import Conclusion
 from synthsieve.results.findings import LEVELS, NUMBERED, complete
 from synthsieve.results.items import ITEM_FINDINGS, ITEM_FINDINGS_FILE, ITEM_RECORDS, ITEM_RECORDS_FILE
 
-_ALIKE = {"paraphrase": "verbatim"}  # both find the same templates
+# The columns by which a conclusion's finding is known again when it is written.
 _IDENTITY = [name for name in NUMBERED if name not in ("id", "score")]
 
 
 def item_keys(check: str, keys: pl.Series) -> pl.Series:
-    """A check's own keys, as the whole run knows them."""
-    salt = np.frombuffer(hashlib.sha256(_ALIKE.get(check, check).encode()).digest(), "<u8")[0]
+    """Return a check's own item numbers as the whole run knows them: mixed with its name, so that none collide."""
+    owner = about_check(check).shares_items_with or check
+    salt = np.frombuffer(hashlib.sha256(owner.encode()).digest(), "<u8")[0]
     return pl.Series("item", keys.cast(pl.UInt64).to_numpy() ^ salt)
 
 

@@ -18,7 +18,7 @@ from synthsieve.audit import check_log
 from synthsieve.audit.entries import AUDIT_FILE
 from synthsieve.checks.base import Check
 from synthsieve.checks.origins import Origins
-from synthsieve.checks.policy import Policy, load_policy, load_section
+from synthsieve.checks.policy import Policy, load_policy, load_section, overrides_from
 from synthsieve.corpus import Corpus, ReadOptions, Source, open_corpus, paths
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.sources import Inputs, added_meanwhile, settled, to_list_again
@@ -29,7 +29,7 @@ from synthsieve.index.store import Index
 from synthsieve.results.findings import REPORT_FILE, RESULTS
 from synthsieve.results.items import ITEM_FILES
 from synthsieve.run.discretion import Discretion
-from synthsieve.run.prepare import Given, prepare, reading_for, ready_checks
+from synthsieve.run.prepare import Given, prepare, reading_for
 from synthsieve.run.request import ScanRequest, held_in_policy
 from synthsieve.run.review_options import ReviewOptions
 from synthsieve.run.store import digest
@@ -50,11 +50,7 @@ class Job:
     def __init__(self, request: ScanRequest, output: str | Path | None, threads: int | None, device: str) -> None:
         self.started = time.perf_counter()
         self.request = request
-        overrides: dict[str, dict[str, Any]] = {
-            "paraphrase": {"model": request.model, "thorough": request.thorough or None},
-            **{name: {"batch_field": request.batch_field} for name in ("diversity", "membership")},
-        }
-        self.policy = _policy_of(request, overrides)
+        self.policy = _policy_of(request)
         self.review = load_section(request.policy, "review", ReviewOptions, {})  # kept for `review` and `filter`
         names = ("fields", "id_field", "encoding", "reference_encoding", "exclude", "format", "tokenizer")
         self._reading = ReadOptions(**{name: getattr(request, name) for name in names})
@@ -68,11 +64,9 @@ class Job:
         request = self.request
         check_log(request.audit_log, self._output)
         given = Given(request.index, request.reference, request.allow, request.terms, request.reference_fields)
-        setup, self.sources = prepare(given, self.policy, self._reading, self.devices, scratch)
-        setup = replace(setup, reading=self._reading)
-        self.indexes = [one.index for one in setup.each if one.index]
-        mapped = self.policy.sections["provenance"].columns if "provenance" in self.policy.sections else None
-        self.checks = [*ready_checks(self.policy, setup), Origins(mapped)]
+        prepared = prepare(given, self.policy, self._reading, self.devices, scratch)
+        self.indexes, self.sources = prepared.indexes, prepared.sources
+        self.checks = [*prepared.checks, Origins.under(self.policy)]
         needs_text = self._reading.fields or self._reading.id_field or any(one.needs_text for one in self.checks)
         self.corpus.options = replace(reading_for(self.checks, self._reading), columns_only=not needs_text)
         self.discretion = Discretion(self.checks, self.indexes, request.id_field)
@@ -146,13 +140,14 @@ class Job:
         return Corpus(files or corpus.files, corpus.options, skipped)
 
 
-def _policy_of(request: ScanRequest, overrides: dict[str, dict[str, Any]]) -> Policy:
+def _policy_of(request: ScanRequest) -> Policy:
     """Return the policy. Real records that it holds itself stand in their options where the paths would."""
     held, source = held_in_policy(request.policy), request.policy
     if held and isinstance(source, Mapping):
         source = dict(source)
         for name, key in held:
             source[name] = {**source[name], key: "<held>"}
+    overrides = overrides_from(model=request.model, thorough=request.thorough or None, batch_field=request.batch_field)
     policy = load_policy(source, request.checks, overrides)
     sections = dict(policy.sections)
     for (name, key), records in held.items():

@@ -39,7 +39,7 @@ class ScannedMetadata:
 
 def scan_metadata(files: Sequence[DataFile], checks: Sequence[Check], threads: int) -> ScannedMetadata:
     """Give the findings in the files' metadata. Shards mostly share theirs, which is then searched once."""
-    scanned, judges = ScannedMetadata(), [check for check in checks if check.judges_records]
+    scanned, judges = ScannedMetadata(), [check for check in checks if check.about.judges_records]
     waiting: dict[tuple[tuple[str, str], ...], list[int]] = defaultdict(list)  # the files that hold each set of pieces
     texts = size = 0
 

@@ -9,7 +9,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from synthsieve.checks.base import Check, Observation, State
-from synthsieve.checks.origins import Origins
 from synthsieve.corpus import Corpus
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.tally import Tally, tally_batch
@@ -55,7 +54,7 @@ def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
     _ = batch.normalised
     finish("normalise")
     records, written, groups = batch.records, NONE_IN_BATCH, {}
-    held = []
+    held, generators = [], []
     levels = np.zeros(len(batch.records), np.uint8)
     for check, seen in observations(batch, checks):
         if seen.findings is not None and len(seen.findings):
@@ -72,6 +71,8 @@ def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
             outcome.states[check.name] = seen.state
         if seen.groups is not None:
             groups[check.name] = seen.groups
+        if seen.generators is not None:
+            generators = [seen.generators]
         if seen.spill is not None:
             outcome.tables[f"spill.{check.name}"] = seen.spill
         finish(check.name)
@@ -85,7 +86,6 @@ def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
         owners, items = pl.concat(held)
         places = batch.records.select("file", "row")[owners].with_columns(items)
         outcome.tables["held"] = places.filter(levels[owners.to_numpy()] == LEVELS["review"])
-    generators = [check.generators(batch) for check in checks if isinstance(check, Origins)]
     outcome.tables["records"] = records.hstack(
         [pl.Series("level", levels), *generators, *(keys.alias(name) for name, keys in groups.items())]
     )

@@ -18,7 +18,7 @@ from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.unchanged import refuse_changed, stored_files
 from synthsieve.errors import SieveError
 from synthsieve.index.store import open_index
-from synthsieve.results.findings import FINDINGS, FINDINGS_FILE
+from synthsieve.results.findings import FINDINGS_FILE, read_findings
 from synthsieve.results.summary import read_summary
 from synthsieve.run.scan import scan
 from synthsieve.support.directory import starting_from
@@ -164,6 +164,6 @@ def _same_table(entry: Mapping[str, Any], name: str, runs: Sequence[str | Path],
     for run in runs:
         with suppress(SieveError):
             if hashlib.sha256(stored := read_output(run, name)).hexdigest() == entry["results"][name]:
-                columns = FINDINGS.names() if name == FINDINGS_FILE else None  # without any snippets
-                return pl.read_parquet(io.BytesIO(stored), columns=columns).equals(pl.read_parquet(again / name))
+                table = read_findings(stored) if name == FINDINGS_FILE else pl.read_parquet(io.BytesIO(stored))
+                return table.equals(pl.read_parquet(again / name))
     raise SieveError(f"the scan's own {name} is needed to compare with; replay its run folder instead")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from synthsieve.checks import about_check
 from synthsieve.checks.policy import PolicySource
 from synthsieve.corpus import Source, paths
 from synthsieve.corpus.inputs.held import is_list, is_series, is_table
@@ -16,7 +17,6 @@ from synthsieve.index.terms import Terms, term_items
 from synthsieve.run.prepare import Indexes
 
 _SOURCES = ("corpus", "reference", "allow")
-_POLICY_SOURCES = (("drift", "real"), ("membership", "train"), ("membership", "holdout"))
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class ScanRequest:
             raise UsageError("--reference-field needs --reference; an index has the roles that it was built with")
 
     def stored(self) -> dict[str, Any] | None:
-        """As JSON values, for another process. None if a program's data is given in place of files."""
+        """Return the request as JSON values for another process, or None if it holds data in place of files."""
         if held_in_policy(self.policy):
             return None
         stored = {name: _plain(value) for name, value in vars(self).items() if name not in (*_SOURCES, "terms")}
@@ -75,14 +75,17 @@ class ScanRequest:
 def held_in_policy(policy: PolicySource) -> dict[tuple[str, str], Source]:
     """Return the real records that a policy holds in place of their paths, by section and key."""
     sections = policy if isinstance(policy, Mapping) else {}
-    given = {
-        (name, key): sections[name].get(key) for name, key in _POLICY_SOURCES if isinstance(sections.get(name), Mapping)
+    return {
+        (name, key): section[key]
+        for name, section in sections.items()
+        if isinstance(section, Mapping)
+        for key in about_check(name).real_data_options
+        if section.get(key) is not None and _is_data(section[key])
     }
-    return {place: value for place, value in given.items() if value is not None and _is_data(value)}
 
 
 def _is_data(value: Any) -> bool:
-    """In a policy, a list of strings holds paths."""
+    """Return whether the value is records rather than paths. In a policy, a list of strings holds paths."""
     if isinstance(value, list | tuple):
         return any(isinstance(item, Mapping) or is_table(item) for item in value)
     return is_table(value) or is_series(value) or is_list(value) or isinstance(value, Mapping)

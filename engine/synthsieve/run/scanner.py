@@ -17,8 +17,8 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from synthsieve.checks import CHECKS
-from synthsieve.checks.policy import Policy, PolicySource, load_policy
+from synthsieve.checks import CHECKS, about_check
+from synthsieve.checks.policy import Policy, PolicySource, load_policy, overrides_from
 from synthsieve.corpus import Corpus, Paths, ReadOptions, Source, paths
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.content.token_ids import load_tokenizer
@@ -39,14 +39,12 @@ from synthsieve.results.result import Verdict
 from synthsieve.run.discretion import Discretion
 from synthsieve.run.job import code_digest
 from synthsieve.run.observe import observations
-from synthsieve.run.prepare import Given, Indexes, prepare, reading_for, ready_checks
+from synthsieve.run.prepare import Given, Indexes, prepare, reading_for
 from synthsieve.run.store import digest
 from synthsieve.support.devices import Devices, allowed_threads
 from synthsieve.support.folders import scratch_folder
 from synthsieve.support.forks import polars_would_hang, refuse_after_fork
 from synthsieve.support.hosted import Hosted
-
-RECORD_CHECKS = ("verbatim", "paraphrase", "pii")
 
 
 class Finding(NamedTuple):
@@ -131,11 +129,12 @@ class Scanner:
             raise UsageError("give an index or a reference, not both")
         if reference_fields and reference is None:
             raise UsageError("reference_fields needs a reference; an index has the roles that it was built with")
-        rules = load_policy(policy, checks, {"paraphrase": {"model": model}})
-        chosen = tuple(name for name in rules.checks if name in RECORD_CHECKS)
+        rules = load_policy(policy, checks, overrides_from(model=model))
+        possible = [name for name in CHECKS if about_check(name).judges_records]
+        chosen = tuple(name for name in rules.checks if name in possible)
         if checks is not None and chosen != rules.checks:
-            raise UsageError(f"a scanner runs only {', '.join(RECORD_CHECKS)}; the other checks need `scan`")
-        rules = Policy(chosen, {name: options for name, options in rules.sections.items() if name in RECORD_CHECKS})
+            raise UsageError(f"a scanner runs only {', '.join(possible)}; the other checks need `scan`")
+        rules = Policy(chosen, {name: options for name, options in rules.sections.items() if name in possible})
         devices = Devices(device, threads or allowed_threads())
         given = Given(index, reference, allow, terms, reference_fields)
         reading = ReadOptions(reference_encoding=reference_encoding, tokenizer=tokenizer)
@@ -258,10 +257,10 @@ class _Screener:
             if listed := [term for term in terms if isinstance(term, str)]:
                 (listed_terms := scratch / "terms.json").write_text(json.dumps(listed))
             given = given._replace(allow=allow or None, terms=terms)
-            setup, account = prepare(given, policy, reading, devices, scratch)
-            self._checks = ready_checks(policy, setup)
+            prepared = prepare(given, policy, reading, devices, scratch)
+            self._checks = prepared.checks
             self._scratch = stack.pop_all()
-        indexes = [one.index for one in setup.each if one.index]
+        indexes, account = prepared.indexes, prepared.sources
         self._discretion = Discretion(self._checks, indexes)
         manifests = [index.manifest for index in indexes]
         contents = [file["sha256"] for file in (*manifests, *account["allowed"], *account["terms"])]

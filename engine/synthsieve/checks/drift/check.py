@@ -32,7 +32,7 @@ class DriftCheck(Check):
 
     def __init__(self, options: DriftOptions, setup: Setup) -> None:
         self.options = options
-        self._real = RealData("[drift] real", options.real, setup.reading, setup.devices.threads)
+        self._real = RealData("[drift] real", options.real, setup)
         self._table = Columns(self._real.table_columns(options, options.generation_fields), options.categorical)
         self.columns, self.stages = (*options.generation_fields, *self._table.spellings), {"compare": "cpu"}
 

@@ -35,9 +35,9 @@ class MembershipCheck(Check):
     Options = MembershipOptions
 
     def __init__(self, options: MembershipOptions, setup: Setup) -> None:
-        self.options, threads = options, setup.devices.threads
-        self._train = RealData("[membership] train", options.train, setup.reading, threads)
-        self._holdout = RealData("[membership] holdout", options.holdout, setup.reading, threads)
+        self.options = options
+        self._train = RealData("[membership] train", options.train, setup)
+        self._holdout = RealData("[membership] holdout", options.holdout, setup)
         self._names = naming_columns(options.batch_field)
         self._table = Columns(self._train.table_columns(options), options.categorical)
         self.columns, self.stages = (*self._names, *self._table.spellings), {"nearest": "cpu"}

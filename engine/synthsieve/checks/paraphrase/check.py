@@ -16,6 +16,7 @@ from synthsieve.checks.paraphrase.shortlist import REACH, RUNS, count_closed, fi
 from synthsieve.checks.paraphrase.spans import covered_sentences, span_pairs, spans_of
 from synthsieve.checks.paraphrase.substance import substantial
 from synthsieve.checks.paraphrase.thorough import ThoroughSearch
+from synthsieve.checks.verbatim.shared import copy_judge
 from synthsieve.checks.verbatim.templates import merge_states, tally_templates, template_findings
 from synthsieve.corpus.batch import Batch
 from synthsieve.errors import SieveError
@@ -43,8 +44,6 @@ _GPU_BYTES, _THOROUGH_GPU_BYTES = 4 << 20, 64 << 10
 class ParaphraseCheck(Check):
     name = "paraphrase"
     Options = ParaphraseOptions
-    needs_index = True
-    judges_records = True
 
     @classmethod
     def build_index(
@@ -56,9 +55,9 @@ class ParaphraseCheck(Check):
         return build_semantic(reference, folder, options.model, options.thorough, devices.threads, *gpus[:1])
 
     def __init__(self, options: ParaphraseOptions, setup: Setup) -> None:
-        assert setup.index and setup.copies
+        assert setup.index
         folder, self._part = setup.index.part(self.name)
-        self._options, self._reference, self._judge = options, setup.index.reference, setup.copies
+        self._options, self._reference, self._judge = options, setup.index.reference, setup.derived(copy_judge)
         if not math.isfinite(self._part["threshold"]):
             raise SieveError("the index was built with a model that gave NaN; build the index again")
         self._threshold = options.threshold or self._part["threshold"]

@@ -19,7 +19,6 @@ _NO_NAMES = "names, places and addresses were not looked for; set names = true u
 class PiiCheck(Check):
     name = "pii"
     Options = PiiOptions
-    judges_records = True
     scalars = LEAST_DIGITS
 
     def __init__(self, options: PiiOptions, setup: Setup) -> None:

@@ -14,6 +14,7 @@ from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.verbatim.identifiers import IdentifierFinder, in_context
 from synthsieve.checks.verbatim.options import VerbatimOptions
 from synthsieve.checks.verbatim.rows import find_rows
+from synthsieve.checks.verbatim.shared import copy_judge
 from synthsieve.checks.verbatim.splits import find_splits
 from synthsieve.checks.verbatim.templates import merge_states, tally_templates, template_findings
 from synthsieve.corpus.batch import Batch
@@ -38,22 +39,20 @@ _GPU_BYTES, _GPU_BYTES_ONCE_STARTED = 128 << 20, 32 << 20
 class VerbatimCheck(Check):
     name = "verbatim"
     Options = VerbatimOptions
-    needs_index = True
-    judges_records = True
 
     @classmethod
     def build_index(cls, reference: Reference, folder: Path, options: Any, devices: Devices) -> dict[str, Any]:
         return save_seeds(reference, folder) | save_records(reference, folder, options.min_reference)
 
     def __init__(self, options: VerbatimOptions, setup: Setup) -> None:
-        assert setup.index and setup.copies
-        self._index, self._judge, self._rule = setup.index, setup.copies, options.rule
+        assert setup.index
+        self._index, self._judge, self._rule = setup.index, setup.derived(copy_judge), options.rule
         folder, part = setup.index.part(self.name)
         table, self._holders = load_seeds(folder)
         self._seeds = table
         lists = load_identifiers(folder, part)
         lists += [] if setup.terms is None else [Identifiers.build(listed_terms(setup.terms))]
-        self._identifiers = IdentifierFinder(lists, setup.copies) if lists else None
+        self._identifiers = IdentifierFinder(lists, self._judge) if lists else None
         self._tables = load_tables(folder, part)
         self.scalars = self._identifiers.digits if self._identifiers else LEAST_BYTES if self._tables else 0
         least = _GPU_BYTES_ONCE_STARTED if "paraphrase" in setup.checks else _GPU_BYTES

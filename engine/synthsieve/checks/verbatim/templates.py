@@ -39,7 +39,9 @@ def template_findings(state: State) -> pl.DataFrame | None:
     detail = (
         "{} records hold text that {} reference texts share; this is the first. If it is public, name it with --allow"
     )
-    return state["templates"].with_columns(detail=pl.format(detail, "records", "holders"), item="template")
+    return state["templates"].with_columns(
+        detail=pl.format(detail, "records", "holders"), item="template", template_records="records"
+    )
 
 
 def _examples(templates: pl.DataFrame) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from synthsieve.checks import load_check
+from synthsieve.checks import about_check
 from synthsieve.commands.bench.made_up import BYTES_PER_TOKEN
 from synthsieve.commands.bench.meter import Cost, command, flags
 from synthsieve.commands.selftest import run_selftest
@@ -54,7 +54,7 @@ class Trial:
         self._policy, self._repeats, self._scratch = policy, repeats, scratch
         self._summary: dict[str, Any] = {}
         self._recalls: dict[tuple[tuple[str, ...], str], float | None] = {}
-        self.leak_checks = tuple(name for name in checks if load_check(name).needs_index)
+        self.leak_checks = tuple(name for name in checks if about_check(name).needs_index)
         self.built: Index | None = None
 
     def index(self, sources: list[str], encoding: str, setting: Devices) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from synthsieve.checks.pii import PiiOptions
 from synthsieve.checks.policy import PolicySource, load_section
 from synthsieve.commands.masking.columns import Buckets, ColumnRules
 from synthsieve.commands.masking.records import masked_json
@@ -24,6 +23,7 @@ from synthsieve.corpus.reader import changed_meanwhile
 from synthsieve.corpus.writing.rewrite import Rewritten, copy_dataset_state, output_names, rewrite_file
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.privacy.personal.finder import Finder
+from synthsieve.privacy.personal.options import PiiOptions
 from synthsieve.support.devices import Devices
 from synthsieve.support.folders import SHARDS_MANIFEST, new_folder, write_manifest
 from synthsieve.support.progress import progress

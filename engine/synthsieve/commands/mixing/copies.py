@@ -12,7 +12,6 @@ import polars as pl
 
 from synthsieve.checks.base import Setup
 from synthsieve.checks.verbatim.check import VerbatimCheck
-from synthsieve.checks.verbatim.judge import CopyJudge
 from synthsieve.checks.verbatim.options import VerbatimOptions
 from synthsieve.commands.mixing.content import content_of
 from synthsieve.corpus import Corpus
@@ -70,7 +69,7 @@ def _matches(
         reference = part.select(id=pl.col("place").cast(pl.String), text="text")
         roles = {"text": "prose"}
         index = build_index(reference, folder, checks="verbatim", reference_fields=roles, threads=threads, device="cpu")
-        check = VerbatimCheck(_RULE, Setup(index, Devices("cpu", threads), CopyJudge(index, _RULE), ("verbatim",)))
+        check = VerbatimCheck(_RULE, Setup(index, Devices("cpu", threads), checks=("verbatim",)))
 
         def search(batch: Batch, check: VerbatimCheck = check) -> tuple[pl.DataFrame, int]:
             return _search(check, texts(batch)), batch.progress

@@ -11,7 +11,7 @@ import polars as pl
 from synthsieve.audit.entries import digest_of
 from synthsieve.commands.filtering.scanned import verified_summary
 from synthsieve.commands.review.names import FINDING, GROUP, SAMPLE, Draw
-from synthsieve.results.findings import RESULTS, refusing_damage
+from synthsieve.results.findings import FINDINGS_FILE, RESULTS, read_findings, refusing_damage
 from synthsieve.results.items import ITEM_FILES, ITEM_FINDINGS, ITEM_RECORDS
 from synthsieve.support.folders import read_output
 
@@ -78,4 +78,4 @@ def _numbers() -> pl.Expr:
 
 def _table(run: str | Path, name: str, stored: bytes) -> pl.DataFrame:
     with refusing_damage(run, name):
-        return pl.read_parquet(stored)
+        return read_findings(stored) if name == FINDINGS_FILE else pl.read_parquet(stored)

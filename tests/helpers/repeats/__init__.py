@@ -1,0 +1,1 @@
+"""A check written from the interface alone, which uses all of it."""
