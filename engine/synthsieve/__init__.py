@@ -44,20 +44,20 @@ if TYPE_CHECKING:
     from synthsieve.run.replay import replay_scan as replay_scan
     from synthsieve.run.scan import merge_run as merge_run
     from synthsieve.run.scan import scan as scan
-    from synthsieve.run.scanner import Finding as Finding
     from synthsieve.run.scanner import Scanner as Scanner
-    from synthsieve.run.scanner import Screening as Screening
+    from synthsieve.run.screening import Finding as Finding
+    from synthsieve.run.screening import Screening as Screening
 
 # Imported on first use, so that `--help` and `ratio` don't wait for Polars.
 _HOMES = {
     "Benchmark": "commands.bench.job",
-    "Finding": "run.scanner",
+    "Finding": "run.screening",
     "Index": "index.store",
     "Masked": "commands.masking",
     "MixResult": "commands.mixing.job",
     "ScanResult": "results.result",
     "Scanner": "run.scanner",
-    "Screening": "run.scanner",
+    "Screening": "run.screening",
     "SelfTest": "commands.selftest",
     "SyntheticExample": "provenance.example",
     "UsageMiddleware": "commands.usage.middleware",

@@ -10,13 +10,12 @@ import pytest
 
 import synthsieve
 from people import people
-from synthsieve.checks import CHECKS
+from synthsieve.checks import CHECKS, about_check
 from synthsieve.report.figures import tabulated
 from synthsieve.report.markup import joined
 from synthsieve.report.overview import read_overview
 from synthsieve.report.page import write_report
 from synthsieve.report.terminal import describe_scan
-from synthsieve.report.words import PURPOSES
 
 
 def text_of(run):
@@ -31,8 +30,9 @@ def test_the_verdict_and_its_reasons_come_first(sample):
     assert "verbatim: 4 records with a passage copied from the reference" in first
     assert "14 records read 5 accepted 1 review 8 rejected 0 unreadable" in re.sub(r"(\d)([a-z])", r"\1 \2", first)
     assert "Not run: paraphrase, pii" in first
-    assert set(PURPOSES) == set(CHECKS)
-    assert all(purpose in text for purpose in PURPOSES.values())
+    purposes = {about_check(name).purpose for name in CHECKS} - {""}
+    assert len(purposes) == len(CHECKS)
+    assert all(purpose in text for purpose in purposes)
 
 
 @pytest.mark.parametrize("at_a_time", [2, 1000])

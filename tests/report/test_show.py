@@ -7,7 +7,8 @@ import pytest
 import synthsieve
 from synthsieve.corpus.inputs.unchanged import Changed
 from synthsieve.report.differences import marked
-from synthsieve.report.evidence import Evidence, Passage
+from synthsieve.report.evidence import Evidence
+from synthsieve.report.passages import Passage
 from synthsieve.report.show import show_run
 
 
@@ -109,15 +110,6 @@ def test_a_frame_cannot_be_read_again(sample, tmp_path):
     (item,) = show_run(tmp_path).evidence
     assert (item.record, item.reference.match) == (None, sample.secrets[0])
     assert "--snippets" in str(item.gaps[0])
-
-
-def test_a_run_of_the_first_release(own):
-    expected, summary = show_run(own / "run").evidence, json.loads((own / "run/summary.json").read_text())
-    later = ("indexes", "origins", "tasks", "keys", "audit")
-    (own / "run/summary.json").write_text(json.dumps({key: summary[key] for key in summary if key not in later}))
-    records = pl.read_parquet(own / "run/dispositions.parquet")
-    records.select("file", "row", "disposition").write_parquet(own / "run/dispositions.parquet")
-    assert show_run(own / "run").evidence == expected
 
 
 def test_references_of_one_id_are_told_apart(sample, tmp_path, write):

@@ -7,7 +7,8 @@ import pytest
 import samples
 import synthsieve
 from synthsieve.planting import EDITS
-from synthsieve.run.scanner import Finding, Scanner
+from synthsieve.run.scanner import Scanner
+from synthsieve.run.screening import Finding
 
 VERDICTS = {"accepted": "pass", "review": "review", "rejected": "reject"}
 
@@ -54,7 +55,7 @@ def test_texts_get_the_verdicts_and_findings_of_a_scan(sample, scanner, texts, o
 def test_frames_and_large_batches(scanner, texts, monkeypatch):
     expected = scanner.check_batch(texts)
     assert scanner.check_batch(pl.DataFrame({"text": texts})) == scanner.check_batch(pl.Series(texts)) == expected
-    monkeypatch.setattr("synthsieve.run.scanner.BATCH_BYTES", 3000)
+    monkeypatch.setattr("synthsieve.run.screening.BATCH_BYTES", 3000)
     assert scanner.check_batch(iter(texts)) == expected
     assert scanner.check_batch([]) == []
 

@@ -1,6 +1,6 @@
 """A scan's entry. Leaks are counted and placed, never quoted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,33 +18,41 @@ FROM_SUMMARY = {
     **{name: name for name in ("metadata", "not_scanned")},
 }
 
-_LEAK_CHECKS = ("verbatim", "paraphrase", "pii", "membership")
-_EXAMPLES = 10
+_EXAMPLES = 10  # places listed for each kind of leak
 
 
 def record_scan(
-    draft: Path, summary: Mapping[str, Any], shared_log: str | Path | None = None, output: str | Path | None = None
+    draft: Path,
+    summary: Mapping[str, Any],
+    leak_checks: Sequence[str],
+    shared_log: str | Path | None = None,
+    output: str | Path | None = None,
 ) -> dict[str, Any]:
-    """Log a scan whose tables are in the draft run folder. Gives the summary's `audit`."""
+    """Log a scan whose tables are in the draft run folder, and return the summary's `audit`.
+
+    `leak_checks` are those of the run's checks whose findings are security events.
+    """
     facts = {
         **(summary.get("origins") or {}),
         **{name: summary.get(key) for name, key in FROM_SUMMARY.items()},
         "directory": str(Path.cwd()),  # that relative paths in the settings start from
         "input_files": len(summary["inputs"]),
-        "security_events": _security_events(draft / FINDINGS_FILE, summary["checks"]),
+        "security_events": _security_events(draft / FINDINGS_FILE, summary["checks"], leak_checks),
     }
     return record(draft, "scan", facts, shared_log, output=output, results=tables_in(draft))
 
 
 def tables_in(run: Path) -> list[str]:
+    """Return the names of the tables that this run folder has."""
     return [*RESULTS, *(name for name in ITEM_FILES if (run / name).exists())]
 
 
-def _security_events(path: Path, checks: Mapping[str, Any]) -> list[dict[str, Any]]:
-    if not any(checks[name]["verdict"] != "pass" for name in _LEAK_CHECKS if name in checks):
+def _security_events(path: Path, checks: Mapping[str, Any], leak_checks: Sequence[str]) -> list[dict[str, Any]]:
+    """Return an event for each check, kind and action of leak, with its count and its first places."""
+    if all(checks[name]["verdict"] == "pass" for name in leak_checks):
         return []
     findings, kinds = pl.scan_parquet(path, glob=False, hive_partitioning=False), ("check", "kind", "action")
-    counts = findings.filter(pl.col("check").is_in(_LEAK_CHECKS)).group_by(kinds).len("findings").sort(kinds)
+    counts = findings.filter(pl.col("check").is_in(leak_checks)).group_by(kinds).len("findings").sort(kinds)
     events = counts.collect(engine="streaming").to_dicts()
     for event in events:
         alike = findings.filter(pl.col(name).eq_missing(event[name]) for name in kinds)

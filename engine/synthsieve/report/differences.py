@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Literal
 
-from synthsieve.report.evidence import Evidence, Passage
+from synthsieve.report.evidence import Evidence
+from synthsieve.report.passages import Passage
 
 Style = Literal["context", "same", "changed"]
 Pieces = list[tuple[Style, str]]

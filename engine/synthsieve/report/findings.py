@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 
 import polars as pl
 from markupsafe import Markup
@@ -21,6 +22,7 @@ _TAGS = {"context": "i", "same": "span", "changed": "mark"}
 
 
 def breakdowns(overview: Overview) -> Iterator[Content]:
+    """Yield the tables of findings by check, by file and by generator."""
     kinds = overview.kinds.head(MOST_KINDS).select(*KIND, "findings", "records").rows()
     if kinds:
         rows = [(check, kind, badge(action), found, records or "–") for check, kind, action, found, records in kinds]
@@ -41,12 +43,14 @@ def _by(title: str, counts: pl.DataFrame) -> Content:
 
 
 def passages(overview: Overview, gather: Gather | None) -> Content:
+    """Return the table of passages that were copied more than once. With `gather` it quotes them."""
     if not (repeated := [passage for passage in overview.passages if passage["copies"] > 1]):
         return None
-    rows: list[list[Content]] = [[passage["copies"], reference_place(passage)] for passage in repeated]
-    for row, evidence in zip(rows, gather(pl.DataFrame(repeated, FINDINGS)) if gather else (), strict=False):
-        if evidence.reference:
-            row[1] = row[1], tag("blockquote", _lines(clipped(evidence.reference.match, 400)))
+    texts = [evidence.reference for evidence in gather(pl.DataFrame(repeated, FINDINGS))] if gather else []
+    rows: list[list[Content]] = []
+    for passage, text in zip_longest(repeated, texts):
+        quotation = tag("blockquote", _lines(clipped(text.match, 400))) if text else None
+        rows.append([passage["copies"], (reference_place(passage), quotation)])
     advice = (
         "A passage with many copies may be boilerplate. If it is public, name it with ",
         tag("code", "--allow"),
@@ -56,6 +60,7 @@ def passages(overview: Overview, gather: Gather | None) -> Content:
 
 
 def examples(overview: Overview, gather: Gather | None) -> Iterator[Content]:
+    """Yield a folded list of the first findings of each kind. With `gather` they have their text."""
     kinds = overview.kinds.head(MOST_KINDS)
     most = max(_MOST_EXAMPLES // max(len(kinds), 1), _LEAST_EXAMPLES)
     chosen = overview.examples.filter(pl.int_range(pl.len()).over(KIND) < most)
@@ -90,6 +95,6 @@ def _quoted(pieces: Pieces) -> Markup | None:
 
 
 def _lines(text: str) -> Content:
-    """Line ends and tabs are layout. Every other control character is spelt out."""
+    """Return the text as markup. Line ends and tabs are layout. Every other control character is spelt out."""
     lines = re.sub(r"[\t\u00a0\u3000]", " ", text).replace("\r\n", "\n").split("\n")
     return [(Markup("\n") if at else None, line) for at, line in enumerate(lines)]

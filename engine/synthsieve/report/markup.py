@@ -11,6 +11,7 @@ Content: TypeAlias = str | int | Iterable["Content"] | None
 
 
 def joined(content: Content) -> Markup:
+    """Return any nesting of texts, numbers and markup as one piece of markup, with the texts escaped."""
     if isinstance(content, Markup):
         return content
     if isinstance(content, str):
@@ -21,7 +22,7 @@ def joined(content: Content) -> Markup:
 
 
 def tag(name: str, /, *content: Content, **attributes: str | float | None) -> Markup:
-    """`kind` is the class. An attribute that is None is left out."""
+    """Return an element with escaped content. `kind` is its class. An attribute that is None is left out."""
     given = "".join(
         f' {"class" if key == "kind" else key.replace("_", "-")}="{joined(str(value))}"'
         for key, value in attributes.items()
@@ -39,11 +40,12 @@ def aside(*content: Content) -> Markup:
 
 
 def rest(shown: int, total: int, where: str) -> Markup | None:
+    """Return a remark that says where the rest is, if not all are shown."""
     return aside(f"{shown:,} of {total:,} are shown; {where} has them all.") if total > shown else None
 
 
 def table(heads: Sequence[str], rows: Sequence[Sequence[Content]], numbers: Sequence[int] = ()) -> Markup:
-    """Columns of whole numbers, and those in `numbers`, are set to the right."""
+    """Return a table. Columns of whole numbers, and those in `numbers`, are set to the right."""
     right = [at in numbers or all(isinstance(row[at], int) for row in rows) for at in range(len(heads))]
 
     def line(name: str, cells: Sequence[Content]) -> Markup:

@@ -18,7 +18,7 @@ _WHOLE = 30_001  # code points of each value, where a whole record is shown: mor
 
 @contextmanager
 def unchanged(facts: Mapping[str, Any], stored: StoredFiles) -> Iterator[DataFile]:
-    """A file as a summary names it."""
+    """Open a file as a summary names it, and raise Unavailable after its use if it has changed."""
     if facts["location"] is None:
         raise Unavailable(f"{facts['name']} was not a file, so it cannot be read again; scan with --snippets")
     yield (file := stored.find(facts))
@@ -26,7 +26,7 @@ def unchanged(facts: Mapping[str, Any], stored: StoredFiles) -> Iterator[DataFil
 
 
 def batches_of(file: DataFile, options: ReadOptions, rows: pl.Series | None = None) -> Iterator[Batch]:
-    """With `rows`, parts of the file that hold none of them may be left out."""
+    """Yield the file's batches. With `rows`, units that hold none of them may be left out."""
     corpus = Corpus([file], replace(options, columns=(), scalars=1))
     for unit in corpus.units:
         if rows is None or unit.rows is None or rows.is_between(unit.rows.start, unit.rows.stop - 1).any():

@@ -11,20 +11,20 @@ from typing import Any
 import polars as pl
 from markupsafe import Markup
 
+from synthsieve.checks import about_check
+from synthsieve.checks.about import gravity
 from synthsieve.corpus import Corpus
 from synthsieve.index.store import Index
 from synthsieve.report import findings
 from synthsieve.report.evidence import gather_evidence
-from synthsieve.report.figures import PLOTS, plot_scores, plot_times, tabulated
+from synthsieve.report.figures import plot_checks, plot_scores, plot_times, tabulated
 from synthsieve.report.markup import Content, aside, badge, facts, folded, joined, rest, table, tag
 from synthsieve.report.overview import KIND, MOST_ROWS, Overview, read_overview
 from synthsieve.report.plots import shares
 from synthsieve.report.words import (
     MEANINGS,
-    PURPOSES,
     clipped,
     counted,
-    indexes_of,
     left_out_of,
     listed,
     meaning_of,
@@ -45,6 +45,7 @@ _PAGE = Markup("""<!DOCTYPE html>
 <title>{title}</title><style>{style}</style></head>
 <body><main>{body}</main></body></html>
 """)
+_MOST_PROBLEMS = 5
 _MOST_REASONS = 3  # for each check
 _FATES = {"accepted": "pass", "review": "review", "rejected": "reject", "unreadable": "incomplete"}
 
@@ -58,20 +59,17 @@ def write_report(
     """
     overview = read_overview(draft, [facts["name"] for facts in summary["inputs"]])
     gather = partial(gather_evidence, summary=summary, indexes=indexes, corpus=corpus) if snippets else None
-    plots = [plot for name, entry in summary["checks"].items() if name in PLOTS for plot in PLOTS[name](entry)]
-    plots += plot_scores(overview.scores)
-    found = len(overview.kinds) > 0
-    sections: dict[str, Content] = {
-        "Coverage": [*_coverage(summary)],
-        "Findings": [_unlisted(summary), *findings.breakdowns(overview), findings.passages(overview, gather)]
-        if found
-        else None,
-        "Plots": tag("div", plots, kind="plots") if plots else None,
-        "Evidence": [_about_text(snippets), *findings.examples(overview, gather)] if found else None,
-        "Figures": [*_figures(summary)],
-        "Run": [*_run(summary)],
-    }
-    sections = {title: content for title, content in sections.items() if content}
+    plots = [*plot_checks(summary["checks"]), *plot_scores(overview.scores)]
+    sections: dict[str, Content] = {"Coverage": [*_coverage(summary)]}
+    if has_findings := len(overview.kinds) > 0:
+        sections["Findings"] = [_unlisted(summary), *findings.breakdowns(overview), findings.passages(overview, gather)]
+    if plots:
+        sections["Plots"] = tag("div", plots, kind="plots")
+    if has_findings:
+        sections["Evidence"] = [_about_text(snippets), *findings.examples(overview, gather)]
+    if figures := [*_figures(summary)]:
+        sections["Figures"] = figures
+    sections["Run"] = [*_run(summary)]
     body = (
         _heading(summary, snippets),
         _verdict(summary, overview),
@@ -116,28 +114,34 @@ def _verdict(summary: Summary, overview: Overview) -> Markup:
 
 
 def _reasons(summary: Summary, overview: Overview) -> Iterator[tuple[str, Content]]:
+    """Yield the action and the sentence of each reason for the verdict."""
     problems = summary["problems"]
-    yield from (("incomplete", clipped(problem, 400)) for problem in problems[:5])
-    if len(problems) > 5:
-        yield "incomplete", f"summary.json lists {len(problems) - 5:,} more problems"
-    for name, entry in sorted(summary["checks"].items(), key=lambda item: item[1]["verdict"]):
+    for problem in problems[:_MOST_PROBLEMS]:
+        yield "incomplete", clipped(problem, 400)
+    if len(problems) > _MOST_PROBLEMS:
+        yield "incomplete", f"summary.json lists {len(problems) - _MOST_PROBLEMS:,} more problems"
+    for name, entry in sorted(summary["checks"].items(), key=lambda item: gravity(item[1])):
         if entry["verdict"] == "pass":
             continue
-        # A check that has `causes` counts every record there, and lists only the first ones as findings.
-        reasons = [
-            (of["action"], f"{counted(of['records'], 'record')}: {of['detail']}") for of in entry.get("causes", ())
-        ]
-        reasons = reasons or [
-            why for kind in overview.kinds.filter(check=name).to_dicts() for why in _why(kind, overview)
-        ]
-        reasons = reasons or [(entry["verdict"], note_on(name, entry) or "see its figures")]
-        for at, (action, why) in enumerate(reasons[:_MOST_REASONS], 1):
-            more = tag("a", "and more", href="#findings") if at == _MOST_REASONS < len(reasons) else None
-            yield action, (tag("b", name), ": ", clipped(why, 400), more and (", ", more))
+        reasons = _reasons_of_check(name, entry, overview)
+        for count, (action, why) in enumerate(reasons[:_MOST_REASONS], 1):
+            more_follow = count == _MOST_REASONS and len(reasons) > _MOST_REASONS
+            link = (", ", tag("a", "and more", href="#findings")) if more_follow else None
+            yield action, (tag("b", name), ": ", clipped(why, 400), link)
+
+
+def _reasons_of_check(name: str, entry: Mapping[str, Any], overview: Overview) -> list[tuple[str, str]]:
+    """Return the action and the sentence of each reason why a check did not pass. There is at least one."""
+    # A check that has `causes` counts every record there, and lists only the first ones as findings.
+    if causes := entry.get("causes"):
+        return [(cause["action"], f"{counted(cause['records'], 'record')}: {cause['detail']}") for cause in causes]
+    if kinds := overview.kinds.filter(check=name).to_dicts():
+        return [reason for kind in kinds for reason in _why(kind, overview)]
+    return [(entry["verdict"], note_on(name, entry) or "see its figures")]
 
 
 def _why(kind: Mapping[str, Any], overview: Overview) -> list[tuple[str, str]]:
-    """Findings about records are counted. Those about more than a record say it themselves."""
+    """Return the reasons of one kind: a count of its records, and the details of findings about more than one."""
     examples = overview.examples.filter(pl.col(key) == kind[key] for key in KIND)
     reasons = examples.filter(pl.col("row").is_null())["detail"].drop_nulls().to_list()
     if kind["records"] or not reasons:
@@ -147,36 +151,43 @@ def _why(kind: Mapping[str, Any], overview: Overview) -> list[tuple[str, str]]:
 
 
 def _coverage(summary: Summary) -> Iterator[Content]:
+    """Yield the list of checks, and the account of what was read and what was not."""
+
     def line(name: str, verdict: str, note: str | None = None) -> Markup:
-        about = tag("span", PURPOSES.get(name), note and tag("small", clipped(note, 300)))
+        about = tag("span", about_check(name).purpose, note and tag("small", clipped(note, 300)))
         return tag("li", tag("b", name), badge(verdict), about, kind="skipped" if verdict == "not run" else None)
 
     ran = (line(name, entry["verdict"], note_on(name, entry)) for name, entry in summary["checks"].items())
     yield tag("ul", ran, (line(name, "not run") for name in summary["checks_not_run"]), kind="checks")
-    indexes, narrowed = indexes_of(summary), summary["settings"]["read"]["fields"]
     corpus = counted(len(summary["inputs"]), "file"), counted(summary["strings"], "string")
     pairs: list[tuple[Content, Content]] = [
         ("Corpus", f"{', '.join(corpus)}, {size_of(summary['text_bytes'])} of text"),
         ("Fields", listed(summary["fields"], 30)),
     ]
-    for index in indexes:
+    for index in summary["indexes"]:
         names = listed([facts["name"] for facts in index["inputs"]], 3)
         pairs.append(("Reference", f"{names}: {counted(index['records'], 'record')}, {size_of(index['text_bytes'])}"))
     for title, key in (("Allowed text", "allowed"), ("Terms", "terms")):
-        pairs += [(title, listed([facts["name"] for facts in summary[key]]))] if summary.get(key) else []
+        if summary[key]:
+            pairs.append((title, listed([facts["name"] for facts in summary[key]])))
+    yield facts([*pairs, ("Not checked", tag("ul", (tag("li", gap) for gap in _gaps(summary)), kind="points"))])
+
+
+def _gaps(summary: Summary) -> list[str]:
+    """Return a sentence for each thing that the scan did not look at."""
+    indexes, narrowed = summary["indexes"], summary["settings"]["read"]["fields"]
     gaps = [f"Fields other than {listed(narrowed)}, as --field narrowed the scan."] if narrowed else []
     gaps += [f"In the corpus: {line}." for line in left_out_of(summary)]
     gaps += [f"In the reference: {line}." for index in indexes for line in left_out_of(index)]
     gaps += [f"Unreadable: {clipped(message, 400)}." for message in summary["unreadable"][:3]]
     gaps += [f"{gap[0].upper()}{gap[1:]}." for index in indexes for gap in unmatchable_in(index)]
     gaps += ["Leaks of text that is not in the reference." if indexes else "Leaks: no reference was given."]
-    if summary["checks"].get("pii", {}).get("names_looked_for") is False:
-        gaps.append("People's names, places and addresses: the pii check had no model for them.")
-    gaps += ["Whether the records are true: no check looks at facts."]
-    yield facts([*pairs, ("Not checked", tag("ul", (tag("li", gap) for gap in gaps), kind="points"))])
+    gaps += [gap for name, entry in summary["checks"].items() for gap in about_check(name).not_checked(entry)]
+    return [*gaps, "Whether the records are true: no check looks at facts."]
 
 
 def _unlisted(summary: Summary) -> Markup | None:
+    """Return a remark on the checks that counted more records than they listed, if there are any."""
     partly = [
         name
         for name, entry in summary["checks"].items()
@@ -205,7 +216,7 @@ def _figures(summary: Summary) -> Iterator[Content]:
 def _run(summary: Summary) -> Iterator[Content]:
     yield plot_times(summary["seconds"])
     read = [("corpus", facts) for facts in summary["inputs"][:MOST_ROWS]]
-    references = [facts for index in indexes_of(summary) for facts in index["inputs"]]
+    references = [facts for index in summary["indexes"] for facts in index["inputs"]]
     read += [("reference", facts) for facts in references[:MOST_ROWS]]
     rows = [(use, clipped(file["name"], 120), file["size"], tag("code", file["sha256"] or "–")) for use, file in read]
     total = len(summary["inputs"]) + len(references)

@@ -1,37 +1,27 @@
 """Plots as inline SVG. Places are percentages and labels are HTML, so both stay legible at any width."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from markupsafe import Markup
 
+from synthsieve.checks.about import Bar
 from synthsieve.report.markup import Content, tag
 from synthsieve.report.words import clipped
 
-_HEIGHT = 90
-
-
-class Bar(NamedTuple):
-    """kind: a verdict, for the colour. span: an interval or a usual range. limit: where the verdict changes."""
-
-    label: str
-    value: float | None
-    text: str
-    kind: str = "plain"
-    span: Sequence[float] | None = None
-    limit: float | None = None
-    top: float = 1.0
+_HEIGHT = 90  # of a histogram, in pixels
+_LEAST_WIDTH = 0.006  # as a share of the whole bar
 
 
 def bars(title: str, caption: Content, rows: Sequence[Bar]) -> Markup:
+    """Return a figure with one horizontal bar on each line."""
     lines = ((tag("span", clipped(bar.label, 60)), _bar(bar), tag("span", bar.text, kind="number")) for bar in rows)
     return _figure(title, caption, tag("div", lines, kind="bars"))
 
 
 def shares(counts: dict[str, int]) -> Markup:
-    """One bar of coloured parts. A part that has anything is wide enough to see."""
+    """Return one bar with a colour for each count. Any count above zero is wide enough to see."""
     total = sum(counts.values())
-    widths = {name: max(count / total, 0.006) for name, count in counts.items() if count}
+    widths = {name: max(count / total, _LEAST_WIDTH) for name, count in counts.items() if count}
     parts, at, whole = [], 0.0, sum(widths.values())
     for name, width in widths.items():
         parts.append(tag("rect", x=_percent(at / whole), width=_percent(width / whole), height=12, kind=name))
@@ -40,6 +30,7 @@ def shares(counts: dict[str, int]) -> Markup:
 
 
 def histogram(title: str, caption: Content, counts: Sequence[int], low: float, high: float, kind: str) -> Markup:
+    """Return a figure of the counts in equal bins from `low` to `high`. `kind` gives the colour."""
     step, parts = (high - low) / len(counts), []
     for at, count in enumerate(counts):
         if count:

@@ -17,9 +17,10 @@ from synthsieve.corpus.inputs.unchanged import Unavailable
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.index.store import Index, open_index
 from synthsieve.report.differences import Pieces, marked
-from synthsieve.report.evidence import Evidence, Extent, gather_evidence
+from synthsieve.report.evidence import Evidence, gather_evidence
 from synthsieve.report.overview import gravest_first, with_generators
-from synthsieve.report.words import counted, indexes_of, listed, printable, record_place, reference_place, review_step
+from synthsieve.report.passages import Extent
+from synthsieve.report.words import counted, listed, printable, record_place, reference_place, review_step
 from synthsieve.results.findings import DISPOSITIONS_FILE, FINDINGS_FILE, read_findings, refusing_damage
 from synthsieve.results.summary import read_summary
 from synthsieve.support.folders import read_output
@@ -62,7 +63,7 @@ def show_run(
     full: bool = False,
     index: Sequence[Index | str | Path] = (),
 ) -> Shown:
-    """The findings that pass every filter, rejections first, with their text. A filter takes any of its values.
+    """Return the findings that pass every filter, rejections first, with their text. A filter takes any of its values.
 
     `index` names indexes that have moved since the scan.
     """
@@ -84,17 +85,16 @@ def show_run(
     tests += [] if min_score is None else [pl.col("score") >= min_score]
     findings = findings.filter(True, *tests)
     if generators := _several(generator):
-        findings = _of_generators(findings, _read(run, DISPOSITIONS_FILE, ["file", "row"]), names, generators)
-    page = findings[
-        findings.select(pl.arg_sort_by(gravest_first(), maintain_order=True)).to_series().slice(offset, limit)
-    ]
+        findings = _of_generators(findings, _records_of(run), names, generators)
+    page = findings.sort(gravest_first(), maintain_order=True).slice(offset, limit)
     indexes = _in_order(list(map(open_index, _several(index))), summary)
     extent = Extent(context, 10_000) if full else Extent(context, 600)
     return Shown(summary, gather_evidence(page, summary, indexes, extent=extent), len(findings), total)
 
 
 def _in_order(indexes: list[Index], summary: dict[str, Any]) -> list[Index | None]:
-    given, used = {index.manifest["sha256"]: index for index in indexes}, [of["sha256"] for of in indexes_of(summary)]
+    """Return, for each index that the run used, the one of these that is the same, or None."""
+    given, used = {index.manifest["sha256"]: index for index in indexes}, [of["sha256"] for of in summary["indexes"]]
     for digest in given.keys() - used:
         raise SieveError(f"{given[digest].path} is not an index that this run used; leave out --index")
     return [*map(given.get, used)]
@@ -109,21 +109,20 @@ def _findings_of(run: str | Path) -> pl.DataFrame:
         return read_findings(read_output(run, FINDINGS_FILE))
 
 
-def _read(run: str | Path, name: str, needed: list[str]) -> pl.DataFrame:
-    with refusing_damage(run, name):
-        return pl.read_parquet(read_output(run, name)).with_columns(needed)
+def _records_of(run: str | Path) -> pl.DataFrame:
+    with refusing_damage(run, DISPOSITIONS_FILE):
+        return pl.read_parquet(read_output(run, DISPOSITIONS_FILE), columns=["file", "row", "generator"])
 
 
 def _of_generators(findings: pl.DataFrame, records: pl.DataFrame, names: list[str], wanted: list[str]) -> pl.DataFrame:
-    if "generator" not in records.columns:
-        raise SieveError("this run does not keep its records' generators; scan the corpus again")
+    """Return the findings in records that these generators made. A name without `@version` takes every version."""
     name = pl.col("generator")
     records = records.filter(name.is_in(wanted) | name.str.replace(r"@[^@]*$", "").is_in(wanted))
     return with_generators(findings.lazy(), records.lazy(), names).drop("generator").collect()
 
 
 def describe_evidence(evidence: Evidence, width: int, colour: bool) -> str:
-    """Without colour, «guillemets» enclose the match and [square brackets] the words that differ."""
+    """Return one finding as text. Without colour, «guillemets» enclose the match and [brackets] what differs."""
     finding = evidence.finding | evidence.true_names
     score = "" if finding["score"] is None else f", score {finding['score']:.2f}"
     action = finding["action"].upper()
@@ -142,6 +141,7 @@ def describe_evidence(evidence: Evidence, width: int, colour: bool) -> str:
 
 
 def describe_position(shown: Shown, run: str, offset: int) -> str:
+    """Return the last line: which findings were shown, and what to do next."""
     after = offset + len(shown.evidence)
     among = f" under these filters, of {shown.total:,} in all" if shown.matching < shown.total else ""
     if not shown.evidence:

@@ -5,11 +5,10 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from synthsieve.checks import DEFAULT_CHECKS
+from synthsieve.checks import DEFAULT_CHECKS, about_check
 from synthsieve.report.words import (
     MEANINGS,
     clipped,
-    indexes_of,
     left_out_of,
     listed,
     note_on,
@@ -27,6 +26,7 @@ def _counts(counts: dict[str, int], *names: str) -> str:
 
 
 def _fitted(line: str) -> str:
+    """Return the line, cut to the width of the screen."""
     line = printable(line)
     while len(line) > _WIDTH and line.rfind("; ") > _WIDTH // 2:  # better to lose a whole clause than half
         line = line.rpartition("; ")[0]
@@ -39,9 +39,13 @@ def _wrapped(label: str, text: str, indent: int) -> list[str]:
 
 
 def _names(names: list[str]) -> str:
-    """As many as fit a line."""
+    """Return as many of the names as fit a line."""
     names = [clipped(name, 40) for name in names]
-    return next(text for most in range(12, 0, -1) if len(text := listed(names, most)) <= _WIDTH - 9 or most == 1)
+    room = _WIDTH - len("Fields:  ")
+    for most in range(12, 1, -1):
+        if len(text := listed(names, most)) <= room:
+            return text
+    return listed(names, 1)
 
 
 def _describe_check(name: str, entry: Mapping[str, Any]) -> str:
@@ -59,28 +63,32 @@ def describe_verdict(summary: Mapping[str, Any]) -> list[str]:
 
 
 def describe_scan(summary: Mapping[str, Any], folder: str) -> str:
-    """One screen, however many checks ran."""
+    """Return what `scan` prints. It fits one screen, however many checks ran."""
     lines = [
         *describe_verdict(summary),
         f"Text:    {size_of(summary['text_bytes'])} in {summary['seconds']['total']:.1f} s",
         f"Fields:  {_names(summary['fields'])}",
-        *[f"Warning: {gap}" for index in indexes_of(summary) for gap in unmatchable_in(index)][:1],
+        *[f"Warning: {gap}" for index in summary["indexes"] for gap in unmatchable_in(index)][:1],
         *(f"Skipped: {line}" for line in left_out_of(summary, 2)),
-        *(f"Skipped in the reference: {line}" for index in indexes_of(summary) for line in left_out_of(index, 2)),
+        *(f"Skipped in the reference: {line}" for index in summary["indexes"] for line in left_out_of(index, 2)),
         *(_describe_check(name, entry) for name, entry in summary["checks"].items()),
     ]
     lines = [*map(_fitted, lines)]
     lines += _wrapped("  not run:", ", ".join(summary["checks_not_run"]), 14)
-    run = printable(shlex.quote(folder))
-    steps = [f"synthsieve show {run}"] if any(any(of["findings"].values()) for of in summary["checks"].values()) else []
-    if summary["verdict"] == "incomplete":
-        steps.insert(0, "mend or exclude what the errors name, and scan again with --overwrite")
-    elif review := review_step(summary, run):
-        steps += [review, f"synthsieve filter {run} -o DIR --decisions review.csv"]
-    else:
-        steps.append(f"synthsieve filter {run} -o DIR")
     lines.append(f"Report:  {printable(folder.rstrip('/'))}/report.html")
-    return "\n".join([*lines, *(f"{'Then:' if at else 'Next:':<9}{step}" for at, step in enumerate(steps))])
+    first, *later = _next_steps(summary, printable(shlex.quote(folder)))
+    return "\n".join([*lines, f"Next:    {first}", *(f"Then:    {step}" for step in later)])
+
+
+def _next_steps(summary: Mapping[str, Any], run: str) -> list[str]:
+    """Return what to do after a scan, in order. There is at least one step."""
+    has_findings = any(count for entry in summary["checks"].values() for count in entry["findings"].values())
+    show = [f"synthsieve show {run}"] if has_findings else []
+    if summary["verdict"] == "incomplete":
+        return ["mend or exclude what the errors name, and scan again with --overwrite", *show]
+    if review := review_step(summary, run):
+        return [*show, review, f"synthsieve filter {run} -o DIR --decisions review.csv"]
+    return [*show, f"synthsieve filter {run} -o DIR"]
 
 
 def _describe_roles(roles: dict[str, str]) -> list[str]:
@@ -91,23 +99,17 @@ def _describe_roles(roles: dict[str, str]) -> list[str]:
     return [part for number, line in enumerate(lines) for part in _wrapped("" if number else "Fields:", line, 9)]
 
 
-def _describe_values(part: dict[str, Any] | None) -> list[str]:
-    if not part:
-        return []
-    table = f"; rows are compared in {len(part['columns']):,} columns" if part["columns"] else ""
-    return [f"Values:  {part['values']:,} to be found exactly{table}"]
-
-
 def describe_index(manifest: dict[str, Any], folder: str) -> str:
-    """Give what `index` prints. `manifest` has its `unmatchable` records at the top, as a summary's `indexes` do."""
-    absent = {"verbatim", "paraphrase"} - manifest["parts"].keys()
-    checks = f" --checks {','.join(name for name in DEFAULT_CHECKS if name not in absent)}" if absent else ""
+    """Return what `index` prints. `manifest` has its `unmatchable` records at the top, as a summary's `indexes` do."""
+    built = manifest["parts"]
+    usable = [name for name in DEFAULT_CHECKS if name in built or not about_check(name).needs_index]
+    checks = f" --checks {','.join(usable)}" if len(usable) < len(DEFAULT_CHECKS) else ""
     return "\n".join(
         [
             *(f"Skipped: {line}" for line in left_out_of(manifest)),
             f"Indexed: {_counts(manifest, 'records', 'texts')}, {size_of(manifest['text_bytes'])}",
             *_describe_roles(manifest["roles"]),
-            *_describe_values(manifest["parts"].get("verbatim")),
+            *(line for name, facts in built.items() for line in about_check(name).index_lines(facts)),
             *(f"Warning: {gap}" for gap in unmatchable_in(manifest)),
             f"Checks:  {', '.join(manifest['parts'])}",
             f"Size:    {size_of(manifest['bytes'])}, private to you: it holds the reference's text",

@@ -40,7 +40,7 @@ Span = tuple[int, int]
 
 
 class Discretion:
-    """`indexes` are the run's, in the summary's order. `id_field` is the corpus's."""
+    """Decides what results may show. `indexes` are the run's, in the summary's order; `id_field` is the corpus's."""
 
     def __init__(
         self, checks: Sequence[Check] = (), indexes: Sequence[Index] = (), id_field: str | None = None
@@ -54,21 +54,21 @@ class Discretion:
         self._reference_id = remembered(lambda id, index: self.reference_ids([id], index).get(id, id))
 
     def files(self, files: Sequence[DataFile]) -> list[DataFile]:
-        """Give the files under the names that results may show. A listing has already hidden personal data."""
+        """Return the files under the names that results may show. A listing has already hidden personal data."""
         return with_discreet_names(files, self._finders) if self._finders else list(files)
 
     def paths(self, names: Sequence[str], first_number: int = 0) -> list[str]:
-        """Give the paths of files that are only listed, as results may show them."""
+        """Return the paths of files that are only listed, as results may show them."""
         return discreet_paths(names, self._finders, first_number=first_number)
 
     def paths_in(self, content: Any) -> Any:
-        """Give a JSON value, such as the settings, with the paths of inputs as results may show them."""
+        """Return a JSON value, such as the settings, with the paths of inputs as results may show them."""
         names = sorted({text for key, text in _strings(content) if _PATH_KEYS.fullmatch(key)})
         shown = dict(zip(names, self.paths(names), strict=True))
         return _mapped(content, lambda key, text: shown.get(text, text) if _PATH_KEYS.fullmatch(key) else text)
 
     def file_facts(self, files: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-        """Give the descriptions of files, such as an index's `inputs`, as results may show them."""
+        """Return the descriptions of files, such as an index's `inputs`, as results may show them."""
         described = [DataFile(file["name"], file.get("location"), 0, None, file.get("inside")) for file in files]
         shown = (file.facts() for file in with_discreet_names(described, self._finders))
         return [
@@ -77,13 +77,13 @@ class Discretion:
         ]
 
     def sources(self, sources: Mapping[str, Any]) -> dict[str, Any]:
-        """Give the summary's `index`, `indexes`, `allowed` and `terms` as they may be written."""
+        """Return the summary's `index`, `indexes`, `allowed` and `terms` as they may be written."""
         indexes = [self.index_account(account, number) for number, account in enumerate(sources["indexes"])]
         files = {key: self.file_facts(sources[key]) for key in ("allowed", "terms")}
         return {"index": next(iter(indexes), None), "indexes": indexes, **files}
 
     def index_account(self, account: Mapping[str, Any], number: int) -> dict[str, Any]:
-        """Give what is said of one index as it may be written."""
+        """Return what is said of one index as it may be written."""
         fields = self.fields(account["roles"])
         shown = {
             **account,
@@ -97,7 +97,7 @@ class Discretion:
         return shown
 
     def findings(self, findings: pl.DataFrame) -> pl.DataFrame:
-        """Give the findings as they may be written. Their `file` is a name that `files` gave."""
+        """Return the findings as they may be written. Their `file` is a name that `files` gave."""
         fields = self.fields(_distinct(pl.concat((findings["field"], findings["reference_field"]))))
         return findings.with_columns(
             pl.col("field", "reference_field").replace(fields),
@@ -107,14 +107,14 @@ class Discretion:
         )
 
     def finding(self, finding: Mapping[str, Any]) -> dict[str, Any]:
-        """Give one finding against an index, or in a record alone, as it may be shown. Answers are remembered."""
+        """Return one finding against an index, or in a record alone, as it may be shown. Answers are remembered."""
         shown = {name: self._field(finding[name]) for name in ("field", "reference_field") if finding.get(name)}
         if source := finding.get("reference_id"):
             shown["reference_id"] = self._reference_id(source, finding.get("reference_index") or 0)
         return {**finding, **shown}
 
     def column(self, values: pl.Series) -> pl.Series:
-        """Give a column of names, such as generators, as it may be written."""
+        """Return a column of names, such as generators, as it may be written."""
         if values.null_count() == len(values):
             return values
         distinct = _distinct(values)
@@ -122,7 +122,7 @@ class Discretion:
         return values.replace(dict.fromkeys(hidden, PRIVATE))
 
     def figures(self, figures: dict[str, Any], columns: Sequence[str] = ()) -> dict[str, Any]:
-        """Give JSON figures as they may be written. `columns` are those that their check read, whose names are cues."""
+        """Return JSON figures as they may be written. The names of the `columns` that their check read are cues."""
         quoted: dict[str, set[str]] = defaultdict(set)
         for key, text in _strings(figures):
             quoted[key].add(text)
@@ -140,13 +140,13 @@ class Discretion:
         return shown
 
     def fields(self, paths: Iterable[str]) -> dict[str, str]:
-        """Give what results call each of these field paths that has a sensitive key."""
+        """Return what results call each of these field paths that has a sensitive key."""
         keys = sensitive_keys(paths, self._finders)
         self._remember([path[start:end] for path, (start, end) in keys.items()])
         return {path: path[:start] + HIDDEN_KEY + path[end:] for path, (start, end) in keys.items()}
 
     def reference_ids(self, ids: Iterable[str], index: int) -> dict[str, str]:
-        """Give the position of the record, in that index's reference, for each of these ids that is sensitive."""
+        """Return the position of the record, in that index's reference, for each of these ids that is sensitive."""
         texts, source = pl.Series(sorted(ids), dtype=pl.String), self._indexes[index]
         hidden = texts.filter(are_sensitive(texts, source.manifest.get("id_field") or "", self._finders)).to_list()
         if not hidden:
@@ -156,7 +156,7 @@ class Discretion:
         return {id: places.get(id, PRIVATE) for id in hidden}
 
     def sentences(self, sentences: Iterable[str]) -> dict[str, str]:
-        """Give what becomes of each sentence that holds sensitive text, or a name that was hidden elsewhere."""
+        """Return what becomes of each sentence that holds sensitive text, or a name that was hidden elsewhere."""
         given = pl.Series(sorted(sentences), dtype=pl.String)
         longest_first = sorted(self._hidden, key=lambda name: (-len(name), name))
         texts = given.str.replace_many(longest_first, [PRIVATE], leftmost=True) if longest_first else given
@@ -166,7 +166,7 @@ class Discretion:
         return {old: new for old, new in zip(given, shown, strict=True) if old != new}
 
     def _values(self, values: Iterable[str], cues: Sequence[str]) -> list[str]:
-        """Give those of the values that are sensitive under any of these field names."""
+        """Return those of the values that are sensitive under any of these field names."""
         texts = pl.Series(sorted(values), dtype=pl.String)
         holders = pl.concat(spans_in_texts(texts, cue, self._finders)["text"] for cue in cues)
         self._remember(hidden := texts.gather(holders.unique().sort()).to_list())
@@ -177,7 +177,7 @@ class Discretion:
             self._hidden = self._hidden.union(hidden)  # a new set, as a Scanner's threads share this object
 
     def _ids(self, findings: pl.DataFrame) -> pl.Expr:
-        """An id that reads like text gives way to `file:row`, and a sensitive one is left out."""
+        """Return the `id` to write: `file:row` for one that reads like text, and null for a sensitive one."""
         ids = findings["id"].drop_nulls().unique()
         hidden = ids.filter(are_sensitive(ids, self._id_field, self._finders))
         return (
@@ -188,7 +188,11 @@ class Discretion:
         )
 
     def _source_ids(self, findings: pl.DataFrame) -> pl.Series:
-        """The source of a finding is a record of an index's reference, or else of the corpus or of training data."""
+        """Return the `reference_id` to write.
+
+        A sensitive one becomes a position if the source is in an index, and null if it is a record of the corpus or of
+        training data.
+        """
         ids, from_index = findings["reference_id"], findings["check"].is_in(self._against_index)
         others = ids.filter(~from_index).drop_nulls().unique()
         hidden = others.filter(are_phrases(others) | are_sensitive(others, self._id_field, self._finders))
@@ -200,15 +204,15 @@ class Discretion:
         return shown
 
 
-def without_quoting_ids(batch: Batch, findings: pl.DataFrame) -> pl.DataFrame:
-    """Give the batch's records without the ids that repeat a value found in their record, as `u-4673395` a phone's.
+def quoting_ids(batch: Batch, findings: pl.DataFrame) -> pl.Series:
+    """Return the ids that repeat a value found in their record, as `u-4673395` repeats a phone number.
 
     Only the record tells that such an id is sensitive, so this one name cannot wait until results are written.
     `findings` have been located.
     """
     spans = findings.filter(pl.col("end") - pl.col("start") <= pl.col("id").str.len_chars())
     if spans.is_empty():
-        return batch.records
+        return spans["id"]
     in_strings = spans.drop_nulls("string")
     values = values_of(in_strings.select("start", "end", text="string"), batch.strings["text"])
     in_numbers = spans.filter(pl.col("string").is_null()).join(batch.scalars, ["record", "field"])
@@ -218,8 +222,7 @@ def without_quoting_ids(batch: Batch, findings: pl.DataFrame) -> pl.DataFrame:
             in_numbers.select("id", value=pl.col("text").str.slice("start", pl.col("end") - pl.col("start"))),
         )
     )
-    quoting = found.filter(pl.col("id").str.contains(pl.col("value"), literal=True), ~are_phrases(found["id"]))["id"]
-    return batch.records.with_columns(pl.when(~pl.col("id").is_in(quoting.implode())).then("id"))
+    return found.filter(pl.col("id").str.contains(pl.col("value"), literal=True), ~are_phrases(found["id"]))["id"]
 
 
 def _distinct(texts: pl.Series) -> list[str]:
@@ -234,17 +237,17 @@ def _by_text(spans: pl.DataFrame) -> dict[int, list[Span]]:
 
 
 def _without(text: str, spans: list[Span]) -> str:
-    """Give the text with `<private>` for each run of overlapping spans."""
-    pieces, done = [], 0
+    """Return the text with `<private>` in place of the spans; those that overlap get one."""
+    kept, done = [], 0
     for start, end in sorted(spans):
         if start >= done:
-            pieces += [text[done:start], PRIVATE]
+            kept += [text[done:start], PRIVATE]
         done = max(done, end)
-    return "".join(pieces) + text[done:]
+    return "".join(kept) + text[done:]
 
 
 def _strings(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    """Give each string in a JSON value, with the nearest key above it."""
+    """Yield each string in a JSON value, with the nearest key above it."""
     if isinstance(value, str) and value:
         yield key, value
     elif isinstance(value, dict):
@@ -256,7 +259,7 @@ def _strings(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _mapped(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
-    """Give a JSON value with `change(key, string)` in place of each string."""
+    """Return a JSON value with `change(key, string)` in place of each string."""
     if isinstance(value, dict):
         return {name: _mapped(member, change, str(name)) for name, member in value.items()}
     if isinstance(value, list | tuple):

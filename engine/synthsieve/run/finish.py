@@ -2,12 +2,10 @@
 
 import time
 from collections.abc import Iterable
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from synthsieve.audit.scans import record_scan
-from synthsieve.checks.origins import Origins
 from synthsieve.errors import SieveError
 from synthsieve.report.page import write_report
 from synthsieve.run.merge import merge
@@ -19,7 +17,7 @@ from synthsieve.support.folders import SUMMARY_FILE, new_folder, write_manifest
 
 
 def finish_run(plan: Plan, store: Store, output: str | Path, scratch: Path, with_report: bool = True) -> dict[str, Any]:
-    """Write the run folder and remove the parts. Gives the summary."""
+    """Write the run folder, remove the parts, and return the summary."""
     started, job = time.perf_counter(), plan.job
     if missing := plan.missing_tasks(store.names()):
         raise _unfinished(output, missing, plan.tasks)
@@ -34,18 +32,18 @@ def finish_run(plan: Plan, store: Store, output: str | Path, scratch: Path, with
             store.remove(damaged.name)
             raise _unfinished(output, plan.missing_tasks(store.names()), plan.tasks) from None
         reports = [_needed(store, plan.report_name(task)) for task in range(plan.tasks)]
-        origins = merged.checks.pop(Origins.name)
         summary = verdict_and_counts(merged, job) | {
             "settings": settings(job),
             "devices": stages_of(parts),
             "inputs": [file for name in map(plan.inputs_name, units) if name for file in _needed(store, name)],
             **job.discretion.sources(job.sources),
-            "origins": {key: value for key, value in origins.items() if key not in ("verdict", "findings")},
+            **merged.gathered,
             "tasks": plan.tasks,
             "keys": resumption_keys(job),
             "seconds": timings(merged, [report["seconds"] for report in reports], time.perf_counter() - started),
         }
-        summary["audit"] = record_scan(draft, summary, job.request.audit_log, output)
+        leak_checks = [check.name for check in job.checks if check.about.finds_leaks]
+        summary["audit"] = record_scan(draft, summary, leak_checks, job.request.audit_log, output)
         if with_report:
             write_report(draft, summary, job.indexes, job.request.snippets, job.corpus)
         write_manifest(draft / SUMMARY_FILE, "run", summary)
@@ -54,12 +52,18 @@ def finish_run(plan: Plan, store: Store, output: str | Path, scratch: Path, with
 
 
 def number_ranges(numbers: Iterable[int]) -> str:
-    """As in 0-3,7, which schedulers take."""
-    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
-    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ",".join(map(str, run)) for run in runs)
+    """Return rising numbers in the form 0-3,7, which schedulers take."""
+    stretches: list[list[int]] = []
+    for number in numbers:
+        if stretches and number == stretches[-1][-1] + 1:
+            stretches[-1].append(number)
+        else:
+            stretches.append([number])
+    return ",".join(f"{some[0]}-{some[-1]}" if len(some) > 2 else ",".join(map(str, some)) for some in stretches)
 
 
 def _needed(store: Store, name: str) -> Any:
+    """Return a JSON file that a task stored. A damaged one is removed, so that the task runs again."""
     if (content := read_json(store, name)) is None:
         store.remove(name)
         raise SieveError(f"the stored {name} is damaged; run the tasks again")

@@ -74,6 +74,7 @@ def write_index(
     terms: Terms = (),
     overwrite: bool = False,
 ) -> Index:
+    """Write an index for those of the policy's checks that need one, and return it opened."""
     checks = [load_check(name) for name in policy.checks if about_check(name).needs_index]
     if not checks:
         raise UsageError(f"--checks {','.join(policy.checks)} needs no index; name {' or '.join(checks_with_index())}")

@@ -26,7 +26,7 @@ def item_keys(check: str, keys: pl.Series) -> pl.Series:
 
 
 class ItemWriter(ExitStack):
-    """Takes the records and the findings in the order in which they are written."""
+    """Writes both tables. It takes the records and the findings in the order in which they are written."""
 
     def __init__(self, run: Path, conclusions: Mapping[str, Conclusion]) -> None:
         super().__init__()
@@ -42,6 +42,7 @@ class ItemWriter(ExitStack):
         self._renamed = [_renamed(check, one) for check, one in conclusions.items() if one.items]
 
     def add_groups(self, records: pl.DataFrame, level: pl.Series) -> None:
+        """Write those of the records that are in review and belong to a group that a check sent there."""
         held = []
         for check, groups in self._groups.items():
             chosen = records[check].is_in(pl.Series(groups, dtype=pl.UInt64).implode()) & (level == LEVELS["review"])
@@ -51,12 +52,14 @@ class ItemWriter(ExitStack):
             self._add(pl.concat(held))
 
     def add_findings(self, findings: pl.DataFrame) -> None:
+        """Note which of the findings, the next to be written, describe an item."""
         for described in self._described:
             numbered = findings.with_columns(finding=pl.int_range(pl.len()) + self._written)
             self._links.append(numbered.join(described, _IDENTITY, nulls_equal=True).select(ITEM_FINDINGS.names()))
         self._written += len(findings)
 
     def finish(self, tallied: Iterable[pl.DataFrame]) -> None:
+        """Write the records of tallied findings, and then the table of the findings that describe items."""
         for held in tallied:
             self._add(held)
         if len(links := pl.concat(self._links)) or self._writer:
@@ -64,6 +67,7 @@ class ItemWriter(ExitStack):
             links.unique().sort("finding", "item").write_parquet(self._run / ITEM_FINDINGS_FILE)
 
     def _add(self, held: pl.DataFrame) -> None:
+        """Write `file`, `row` and `item`, under the items that conclusions put in place of the checks' first ones."""
         for renamed in self._renamed:
             replaced = held.join(renamed, "item").drop_nulls("instead").select("file", "row", item="instead")
             held = pl.concat((held.join(renamed, "item", "anti"), replaced))
@@ -79,6 +83,7 @@ class ItemWriter(ExitStack):
 
 
 def _described(check: str, conclusion: Conclusion) -> pl.DataFrame | None:
+    """Return the conclusion's findings that describe a review item, with that `item`, if there are any."""
     if conclusion.findings is None or "item" not in conclusion.findings.columns:
         return None
     findings = conclusion.findings.filter(pl.col("item").is_not_null(), action="review")
@@ -88,7 +93,7 @@ def _described(check: str, conclusion: Conclusion) -> pl.DataFrame | None:
 
 
 def _renamed(check: str, conclusion: Conclusion) -> pl.DataFrame:
-    """`item`, and each that stands `instead` of it; null if none does."""
+    """Return each `item` with each that stands `instead` of it, or with null if none does."""
     pairs: list[tuple[int, int | None]] = [(key, item) for key, items in conclusion.items.items() for item in items]
     pairs += [(key, None) for key, items in conclusion.items.items() if not items]
     table = pl.DataFrame(pairs, {"item": pl.UInt64, "instead": pl.UInt64}, orient="row")

@@ -40,7 +40,7 @@ _RESULTS = ("", SUMMARY_FILE, REPORT_FILE, AUDIT_FILE, *RESULTS, *ITEM_FILES)  #
 
 
 class Job:
-    """Making one lists the inputs and reads the policy. The index and the checks wait for `prepare`."""
+    """One scan. Making it lists the inputs and reads the policy. The index and the checks wait for `prepare`."""
 
     checks: list[Check]  # the policy's, then the gatherer of origins
     indexes: list[Index]
@@ -61,9 +61,16 @@ class Job:
         self.devices = Devices.asked(device, threads, self.corpus.size)
 
     def prepare(self, scratch: Path) -> None:
+        """Open the indexes and make the checks ready. An index of a `reference` is built in `scratch`."""
         request = self.request
         check_log(request.audit_log, self._output)
-        given = Given(request.index, request.reference, request.allow, request.terms, request.reference_fields)
+        given = Given(
+            index=request.index,
+            reference=request.reference,
+            allow=request.allow,
+            terms=request.terms,
+            reference_fields=request.reference_fields,
+        )
         prepared = prepare(given, self.policy, self._reading, self.devices, scratch)
         self.indexes, self.sources = prepared.indexes, prepared.sources
         self.checks = [*prepared.checks, Origins.under(self.policy)]
@@ -76,12 +83,12 @@ class Job:
 
     @cached_property
     def can_resume(self) -> bool:
-        """Whether another process could read the same input, and tell if it has changed."""
+        """Return whether another process could read the same input, and tell if it has changed."""
         return self.request.stored() is not None and all(file.stamp for file in self.corpus.files)
 
     @cached_property
     def keys(self) -> dict[str, str]:
-        """A digest of each thing that a result depends on, but for the index."""
+        """Return a digest of each thing that a result depends on, but for the index."""
         names = {*self.policy.checks, *self.policy.sections}  # one check may follow another's section
         options = {name: asdict(self.policy.options(name)) for name in names}
         named = {name: [*map(_stamps, _paths_in(own)), _model_digest(own)] for name, own in options.items()}
@@ -93,14 +100,14 @@ class Job:
 
     @cached_property
     def all_keys(self) -> dict[str, str]:
-        """With the index, once prepared. A document's name is its id in the findings."""
+        """Return `keys` with the index's, once prepared. It covers file names: they are documents' ids in findings."""
         indexes = [[index["sha256"], [file["name"] for file in index["inputs"]]] for index in self.sources["indexes"]]
         public = [file["sha256"] for file in self.sources["allowed"]]
         return {**self.keys, "index": digest([indexes, public, self.sources["terms"]])}
 
     @property
     def output_keys(self) -> dict[str, Any]:
-        """The options that change the run folder but no part. A run may have more than is asked, as `merge` can add."""
+        """Return the options that change the run folder but no part. A run may have more, as `merge` can add some."""
         log = self.request.audit_log
         extras = {"snippets": self.request.snippets, "audit_log": log and str(Path(log).absolute())}
         output = digest([self.request.max_unreadable, vars(self.review)])
@@ -124,19 +131,19 @@ class Job:
                 raise changed_meanwhile(file.name)
 
     def _listed(self, source: Source) -> Corpus:
-        """A run folder may lie within the input. What the run writes there is no input, and no change to it."""
+        """Return the corpus without what this run writes, as the run folder may lie within the input."""
         corpus = open_corpus(source, self._reading)
         if self._output is None:
             return corpus
         folder = _full_name(str(self._output))
 
-        def is_ours(name: str) -> bool:
+        def is_result(name: str) -> bool:
             full = f"{_full_name(name)}/"
             inside = full[len(folder) + 1 : -1]
             return full.startswith(f"{folder}/") and (inside in _RESULTS or inside.startswith(".draft-"))
 
-        files = [file for file in corpus.files if file.inside is None or not is_ours(file.as_named.name)]
-        skipped = {name: why for name, why in corpus.skipped.items() if not is_ours(name)}
+        files = [file for file in corpus.files if file.inside is None or not is_result(file.as_named.name)]
+        skipped = {name: why for name, why in corpus.skipped.items() if not is_result(name)}
         return Corpus(files or corpus.files, corpus.options, skipped)
 
 
@@ -158,7 +165,10 @@ def _policy_of(request: ScanRequest) -> Policy:
 
 @cache
 def code_digest() -> str:
-    """The source itself, as two checkouts can differ under one version number. States hold Polars' hashes."""
+    """Return a digest of the source itself, as two checkouts can differ under one version number.
+
+    It covers the version of Polars too, since states hold its hashes.
+    """
     code = hashlib.sha256(f"{pl.__version__} {numba.__version__}".encode())
     for package in (Path(__file__).parents[1], Path(synthsieve_kernels.__path__[0])):
         for path in sorted(package.rglob("*.py"), key=str):
@@ -179,20 +189,23 @@ def _full_name(name: str) -> str:
 
 
 def _file_key(file: DataFile) -> list[Any]:
-    """With where a link leads: files that are written together can have the same size and times."""
+    """Return what tells whether a file is still the same.
+
+    That includes where a link leads, since files that are written together can have the same size and times.
+    """
     file = file.as_named
     target = os.path.realpath(file.name) if file.location and not is_url(file.name) else None
     return [file.name, file.format, file.stamp, None if target == _full_name(file.name) else target]
 
 
 def _stamps(path: Path) -> list[list[Any]]:
-    """Of the files that an option names, be it a file, a folder or a glob."""
+    """Return the keys of the files that an option names, be it a file, a folder or a glob."""
     with suppress(SieveError):  # the check that reads it says what is wrong
         return list(map(_file_key, open_corpus(paths(path), ReadOptions(reference=True)).files))
     return []
 
 
 def _model_digest(options: dict[str, Any]) -> str | None:
-    """Of a model in a folder, by content, as each node may have its own copy."""
+    """Return the digest of a model in a folder, if the options name one. Each node may have its own copy."""
     source = ModelSource.named(options["model"]) if options.get("model") else None
     return source.files_digest() if source and Path(source.name).is_absolute() else None

@@ -29,6 +29,7 @@ from synthsieve.run.items import ItemWriter
 from synthsieve.run.job import Job
 from synthsieve.run.late import LateFindings
 from synthsieve.run.metadata import ScannedMetadata, scan_metadata
+from synthsieve.run.order import in_corpus_order
 from synthsieve.run.parts import States, StoredPart, read_part
 from synthsieve.run.second_look import revisit, settle
 from synthsieve.support.columns import gathered
@@ -40,15 +41,21 @@ _ROW_GROUP = 1 << 17
 
 @dataclass(frozen=True)
 class Merged:
-    """records: a count for each disposition. checks: the summary's entry for each check."""
+    """What the summary needs of a merge.
+
+    records: a count for each disposition. checks: the summary's entry for each check that gives a verdict.
+    gathered: the figures of each that gives none.
+    """
 
     tally: Tally
     records: dict[str, int]
     checks: dict[str, dict[str, Any]]
+    gathered: dict[str, dict[str, Any]]
     metadata: ScannedMetadata
 
 
 def merge(parts: Sequence[StoredPart], job: Job, run: Path) -> Merged:
+    """Let each check conclude, write the tables into the folder `run`, and return what the summary needs."""
     checks, corpus, threads, discretion = job.checks, job.corpus, job.devices.threads, job.discretion
     tally, states = Tally(), States(checks)
     for part in parts:
@@ -73,16 +80,20 @@ def merge(parts: Sequence[StoredPart], job: Job, run: Path) -> Merged:
         for name, findings in metadata.findings:
             late.add(name, findings)
         found, records = _write_tables(parts, late, conclusions, discretion, corpus, run)
-    entries = {}
-    for check in checks:
-        conclusion, counts = conclusions[check.name], found[check.name]
-        level = max((LEVELS[action] for action in (*counts, *conclusion.group_actions.values())), default=0)
-        entries[check.name] = {
-            "verdict": VERDICTS[level],
-            "findings": {action: counts[action] for action in LEVELS},
-            **conclusion.figures,
-        }
-    return Merged(tally, records, entries, metadata)
+    return Merged(
+        tally=tally,
+        records=records,
+        checks={one.name: _entry(conclusions[one.name], found[one.name]) for one in checks if one.gives_verdict},
+        gathered={one.name: conclusions[one.name].figures for one in checks if not one.gives_verdict},
+        metadata=metadata,
+    )
+
+
+def _entry(conclusion: Conclusion, counts: Counter[str]) -> dict[str, Any]:
+    """Return a check's entry in the summary. `counts` are of its findings, by action."""
+    level = max((LEVELS[action] for action in (*counts, *conclusion.group_actions.values())), default=0)
+    findings = {action: counts[action] for action in LEVELS}
+    return {"verdict": VERDICTS[level], "findings": findings, **conclusion.figures}
 
 
 def _write_tables(
@@ -93,7 +104,7 @@ def _write_tables(
     corpus: Corpus,
     run: Path,
 ) -> tuple[Mapping[str, Counter[str]], dict[str, int]]:
-    """Gives each check's count of findings by action, and the count of records by disposition."""
+    """Write the tables. Return each check's count of findings by action, and the count of records by disposition."""
     names = corpus.names
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     totals = np.zeros(len(DISPOSITIONS), np.int64)
@@ -103,7 +114,7 @@ def _write_tables(
         return chain.from_iterable(part.read(table) for part in parts)
 
     def late_findings(dispositions: pq.ParquetWriter) -> Iterator[pl.DataFrame]:
-        """They are read side by side with the records, which give them ids and take their levels."""
+        """Yield the late findings about records, and on the way write the dispositions, which depend on them."""
         for records in gathered(stored("records"), len, _ROW_GROUP):
             findings = late.take_for(records)
             level = _levels(records, findings, conclusions)
@@ -114,6 +125,9 @@ def _write_tables(
             dispositions.write_table(named.select(_DISPOSITIONS.names()).to_arrow())
             items.add_groups(records, level)
             yield findings
+
+    def all_findings(dispositions: pq.ParquetWriter) -> Iterator[pl.DataFrame]:
+        yield from in_corpus_order(stored("findings"), late_findings(dispositions))
         yield late.take_rest()
 
     with (
@@ -121,7 +135,7 @@ def _write_tables(
         _writer(run / DISPOSITIONS_FILE, _DISPOSITIONS, **encoding) as dispositions,
         ItemWriter(run, conclusions) as items,
     ):
-        for findings in gathered(chain(stored("findings"), late_findings(dispositions)), len, _ROW_GROUP):
+        for findings in gathered(all_findings(dispositions), len, _ROW_GROUP):
             for check, action, count in findings.group_by("check", "action").len().iter_rows():
                 counts[check][action] += count
             writer.write_table(discretion.findings(findings.with_columns(names.gather(findings["file"]))).to_arrow())
@@ -131,6 +145,7 @@ def _write_tables(
 
 
 def _levels(records: pl.DataFrame, late: pl.DataFrame, conclusions: Mapping[str, Conclusion]) -> pl.Series:
+    """Return each record's final level: the highest of its own, its late findings' and its groups'."""
     levels = [pl.col("level")]
     if len(late):
         late = late.select("file", "row", late=levels_of(late)).group_by("file", "row").max()

@@ -1,4 +1,4 @@
-"""The parts of `summary.json`."""
+"""The sections of `summary.json`."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 
 
 def verdict_and_counts(merged: Merged, job: Job) -> dict[str, Any]:
+    """Return the summary's first keys: the verdict, and the account of what was found, read and not read."""
     tally = merged.tally
     account = not_scanned(tally, job.corpus, job.request.max_unreadable)
     broken = {entry.file for entry in account if entry.why == "unreadable file"}
@@ -54,6 +55,7 @@ def verdict_and_counts(merged: Merged, job: Job) -> dict[str, Any]:
 
 
 def settings(job: Job) -> Any:
+    """Return the summary's `settings`, as JSON values."""
     settings = {
         "checks": {name: asdict(job.policy.options(name)) for name in job.policy.checks},
         "read": asdict(job.corpus.options),
@@ -68,7 +70,7 @@ def settings(job: Job) -> Any:
 
 
 def resumption_keys(job: Job) -> dict[str, Any] | None:
-    """Give what the same scan, or `merge`, knows its own result by.
+    """Return what the same scan, or `merge`, knows its own result by.
 
     A request that names a sensitive file is left out.
     """
@@ -79,7 +81,7 @@ def resumption_keys(job: Job) -> dict[str, Any] | None:
 
 
 def timings(merged: Merged, tasks: Sequence[Mapping[str, float]], merging: float) -> dict[str, Any]:
-    """Of several tasks, the slowest counts."""
+    """Return the summary's `seconds`. Of several tasks, the slowest counts."""
     wall = {**max(tasks, key=lambda seconds: sum(seconds.values())), "merge": merging}
     stages = {stage: round(seconds, 3) for stage, seconds in merged.tally.seconds.items()}
     wall = {"total": sum(wall.values()), **wall}

@@ -17,8 +17,8 @@ from synthsieve.commands.mixing.content import content_of
 from synthsieve.corpus import Corpus
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.workers import map_batches
-from synthsieve.results.findings import NONE_IN_BATCH
 from synthsieve.run.indexing import build_index
+from synthsieve.run.observe import observations
 from synthsieve.support.columns import gathered
 from synthsieve.support.devices import Devices
 from synthsieve.support.progress import progress
@@ -85,7 +85,7 @@ def _search(check: VerbatimCheck, texts: pl.DataFrame) -> pl.DataFrame:
     """Boilerplate that many texts share, or a short phrase, makes a copy only of a text that is mostly that."""
     if texts.is_empty():
         return _NO_MATCHES
-    seen = check.observe(Batch.of_texts(texts["text"], pl.repeat("text", len(texts), eager=True)), NONE_IN_BATCH)
+    [(_, seen)] = observations(Batch.of_texts(texts["text"], pl.repeat("text", len(texts), eager=True)), [check])
     names = ("string", "kind", "start", "end", "reference_id")
     found = [frame.select(names) for frame in (seen.findings, seen.tallied) if frame is not None and len(frame)]
     if not found:

@@ -14,7 +14,8 @@ from synthsieve.commands.review.queue import open_queue
 from synthsieve.commands.review.reading import SAMPLE_COLUMN, draw_of, parse_names
 from synthsieve.corpus.inputs.unchanged import Changed
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.report.evidence import Evidence, Passage
+from synthsieve.report.evidence import Evidence
+from synthsieve.report.passages import Passage
 from synthsieve.report.words import printable
 from synthsieve.run.review_options import review_options
 from synthsieve.support.folders import is_url, new_file, not_written, scratch_folder

@@ -4,7 +4,8 @@ import polars as pl
 
 from synthsieve.commands.review.names import FINDING, GROUP, SAMPLE, Draw, item_names
 from synthsieve.commands.review.queue import KEY, Queue
-from synthsieve.report.evidence import Evidence, Extent, gather_evidence
+from synthsieve.report.evidence import Evidence, gather_evidence
+from synthsieve.report.passages import Extent
 from synthsieve.results.findings import FINDINGS
 
 WHOLE_TEXT = Extent(200, 30_000)  # a spreadsheet's cell takes 32,767 characters
