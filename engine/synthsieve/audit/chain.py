@@ -49,7 +49,7 @@ START = Link(0, "", "0" * 64)
 
 
 def link_of(line: bytes) -> Link | None:
-    """None if the line is no entry."""
+    """Return the number and hash of a line's entry, or None if the line is no entry."""
     line = line.rstrip(b"\r\n")
     opening, closing = _OPENING.match(line), _CLOSING.fullmatch(line[-_CLOSING_BYTES:])
     if not opening or not closing:
@@ -60,7 +60,7 @@ def link_of(line: bytes) -> Link | None:
 
 
 def is_torn(rest: bytes, last: Link) -> bool:
-    """Whether the bytes after the last newline are only the start of the entry that was due next."""
+    """Return whether the bytes after the last newline are only the start of the entry that was due next."""
     rest, opening = rest.rstrip(b"\0"), _opening(last)  # a node that lost power may leave zeros
     if b"\n" in rest or not (rest.startswith(opening) or opening.startswith(rest)):
         return False
@@ -72,7 +72,7 @@ def is_torn(rest: bytes, last: Link) -> bool:
 
 
 def append(log: str | Path, content: Mapping[str, Any]) -> Link:
-    """Add an entry, and return once it is on disk."""
+    """Add an entry, and return its link once it is on disk."""
     with _locked(log) as file:
         last, end, torn, newline = _end_of(file, log)
         facts = {"format_version": FORMAT_VERSION, "time": datetime.now(UTC).isoformat(timespec="milliseconds")}
@@ -107,7 +107,7 @@ def _opening(last: Link) -> bytes:
 
 
 def _end_of(file: BinaryIO, log: str | Path) -> tuple[Link, int, bytes, bytes]:
-    """The last entry, where it ends, what a killed writer left after it, and its newline if it lacks one."""
+    """Return the last entry, where it ends, what a killed writer left after it, and its newline if it lacks one."""
     size = file.seek(0, os.SEEK_END)
     file.seek(max(0, size - 2 * MAX_LINE_BYTES))
     lines, newline, rest = file.read().rpartition(b"\n")

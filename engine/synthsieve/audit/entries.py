@@ -29,7 +29,7 @@ def record(
     output: str | Path | None = None,
     results: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """Log a command in its draft output folder and in the shared log, if any. Gives the `audit` key of its manifest.
+    """Log a command in its draft output folder and in the shared log, if any. Return the `audit` key of its manifest.
 
     facts: JSON values and no record's text, by custom `decision`, `inputs`, `settings` and `figures`. One that is
         too large is cut down, and `abridged` then holds the digest of the whole.
@@ -64,7 +64,7 @@ def digest_of(value: Any) -> str:
 
 
 def stands_for(entry: Mapping[str, Any], name: str, value: Any) -> bool:
-    """Whether this is the value that was logged under that name."""
+    """Return whether this is the value that was logged under that name."""
     return digest_of(value) == (entry.get("abridged", {}).get(name) or digest_of(entry.get(name)))
 
 

@@ -56,8 +56,9 @@ class Verification:
 
 
 def verify_log(log: str | Path, *, head: str | None = None, summary: str | Path | None = None) -> Verification:
-    """`log` is a log, or an output folder that has one. The log must still hold the entry whose hash is `head`.
+    """Return what is wrong with a log, if anything.
 
+    `log` is a log, or an output folder that has one. The log must still hold the entry whose hash is `head`.
     `summary` is a manifest, or its folder, that gives the head. The one beside an output's own log is always used.
     The data that a manifest seals is compared too, unless a `summary` is kept apart from it.
     """
@@ -94,12 +95,12 @@ def verify_log(log: str | Path, *, head: str | None = None, summary: str | Path 
 
 
 def entries_of(log: str | Path) -> Iterator[dict[str, Any]]:
-    """The entries of a log that has been verified."""
+    """Yield the entries of a log that has been verified."""
     return (json.loads(line) for _, line in _checked_lines(*place_of(log), Verification()))
 
 
 def place_of(log: str | Path) -> tuple[str | Path, str]:
-    """The folder and the name of a log."""
+    """Return the folder and the name of a log."""
     if is_url(log):
         folder, _, name = str(log).rpartition("/")
         return (folder, name) if name.endswith(".jsonl") else (log, AUDIT_FILE)
@@ -107,7 +108,7 @@ def place_of(log: str | Path) -> tuple[str | Path, str]:
 
 
 def _checked_lines(folder: str | Path, name: str, result: Verification) -> Iterator[tuple[str, bytes]]:
-    """The hash and the line of each entry that is intact. Fills in the result."""
+    """Yield the hash and the line of each entry that is intact, and fill in the result."""
     last, number = START, 0
     with THREAD_TURN, _opened(folder, name) as file:
         while (line := file.readline(MAX_LINE_BYTES + 1)) and len(result.problems) < _MOST_PROBLEMS:
@@ -189,7 +190,10 @@ def _check_seal(
 
 
 def _heads(manifest: Mapping[str, Any]) -> set[str]:
-    """An entry has one hash in its folder's log and another in the shared one."""
+    """Return the head hashes that a manifest gives.
+
+    An entry has one hash in its folder's log and another in the shared one.
+    """
     return {str(log["head"]) for log in (manifest["audit"], manifest["audit"].get("shared")) if log and log["head"]}
 
 
@@ -205,7 +209,10 @@ def _manifest_in(folder: str | Path, names: tuple[str, ...] = _MANIFESTS) -> dic
 
 
 def _disagreements(entry: Mapping[str, Any], manifest: Mapping[str, Any], folder: str | Path | None) -> list[str]:
-    """With no folder the tables are not compared: a summary may be kept apart from them."""
+    """Return where a manifest and its entry differ.
+
+    With no folder the tables are not compared: a summary may be kept apart from them.
+    """
     changed = [
         f"`{key}` in the summary"
         for name, key in _REPEATED.get(entry["command"], {"decision": "verdict"}).items()

@@ -123,7 +123,10 @@ def _together(*options: Decorator) -> Decorator:
 
 
 def _size_pools(_context: click.Context, _option: click.Parameter, threads: int | None) -> int:
-    """Libraries size their pools when they are imported, which is after this. Numba refuses a later change."""
+    """Hold the libraries to the thread count, and return it.
+
+    Libraries size their pools when they are imported, which is after this. Numba refuses a later change.
+    """
     threads = threads or allowed_threads()
     if "numba" not in sys.modules:
         os.environ.update(pool_sizes(threads))
@@ -210,7 +213,7 @@ scanning = _together(
 
 
 def with_paths(options: dict[str, Any]) -> dict[str, Any]:
-    """The options of `scanning` as the Python API takes them, where a plain list of strings holds texts."""
+    """Return the options of `scanning` as the Python API takes them, where a plain list of strings holds texts."""
     from synthsieve.corpus import paths
 
     refuse_indexes((*options["corpus"], *options["reference"]))

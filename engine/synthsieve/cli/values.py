@@ -33,7 +33,10 @@ def share(_context: click.Context, _option: click.Parameter, given: float | None
 
 
 def joined(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> str | None:
-    """A repeated list of checks adds up: were the last to win, a check would be dropped unnoticed."""
+    """Return the values as one list with commas.
+
+    A repeated list of checks adds up: were the last to win, a check would be dropped unnoticed.
+    """
     return ",".join(given) if given else None
 
 

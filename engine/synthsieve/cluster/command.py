@@ -27,7 +27,7 @@ class Outstanding(NamedTuple):
 
 
 def scan_arguments(request: ScanRequest, output: str | Path, device: str, task: str) -> list[str]:
-    """What follows `synthsieve`. Each value is joined to its option, so that none can be taken for one."""
+    """Return what follows `synthsieve`. Each value is joined to its option, so that none can be taken for one."""
     stored, defaults = request.stored(), vars(ScanRequest(""))
     if stored is None or isinstance(request.policy, Mapping):
         raise UsageError("a submitted scan takes its inputs, terms and policy as files; save them and give their paths")
@@ -56,7 +56,10 @@ def require_task_count(tasks: int) -> int:
 def plan_tasks(
     request: ScanRequest, output: str | Path, tasks: int | None, *, fewest: int = 1, keep: bool = True
 ) -> Outstanding:
-    """Raises here what every task would. With `keep`, the plan is stored, so that no task has to make it."""
+    """Return the tasks that are still to run, or raise here what every task would.
+
+    With `keep`, the plan is stored, so that no task has to make it.
+    """
     if tasks is not None:
         require_task_count(tasks)
     output = plain_place(output)
@@ -75,5 +78,5 @@ def plan_tasks(
 
 
 def log_format() -> dict[str, str]:
-    """Tasks log as the command that submitted them does."""
+    """Return the environment that makes tasks log as the command that submitted them does."""
     return {"SYNTHSIEVE_LOG_FORMAT": "json"} if logs_json() else {}

@@ -31,7 +31,10 @@ def kubernetes_job(
     device: str = "auto",
     **options: Any,
 ) -> dict[str, Any]:
-    """The manifest. `volumes` are CLAIM:PATH, and relative paths start from the first. `options` are `scan`'s."""
+    """Return the manifest.
+
+    `volumes` are CLAIM:PATH, and relative paths start from the first. `options` are `scan`'s.
+    """
     threads = threads or 4
     arguments = scan_arguments(ScanRequest(corpus, **options), output, device, f"auto/{require_task_count(tasks)}")
     arguments.insert(1, f"--threads={threads}")

@@ -80,7 +80,7 @@ def describe_tasks(
     device: str,
     **options: Any,
 ) -> list[str]:
-    """What `submit_ray` would run, as commands. Ray is not contacted."""
+    """Return what `submit_ray` would run, as commands. Ray is not contacted."""
     request = ScanRequest(corpus, **options)
     count, missing = plan_tasks(request, output, tasks, keep=False)
     where = address or os.environ.get("RAY_ADDRESS") or "this machine"
@@ -114,7 +114,7 @@ def _wait(ray: Any, running: dict[Any, int]) -> None:
 
 
 def _threads_per_worker(nodes: list[dict[str, float]], gpus: int) -> int:
-    """So that the workers fill the smallest node that can take one."""
+    """Return as many threads as make the workers fill the smallest node that can take one."""
     usable = [node for node in nodes if node.get("CPU") and node.get("GPU", 0) >= gpus]
     shares = [node["CPU"] // (node["GPU"] // gpus if gpus else -(-node["CPU"] // _MOST_THREADS)) for node in usable]
     return max(int(min(shares, default=1)), 1)
@@ -126,7 +126,7 @@ def _fits(nodes: list[dict[str, float]], threads: int, gpus: int) -> bool:
 
 @contextmanager
 def _joined(address: str | None) -> Iterator[tuple[Any, bool]]:
-    """Ray, and whether it was started here.
+    """Give Ray, and whether it was started here.
 
     A local Ray is kept to loopback. With no cluster file in its home, it would probe cloud metadata addresses.
     """

@@ -100,7 +100,7 @@ def _refuse_logs_among_input(request: ScanRequest, sbatch: Sequence[str]) -> Non
 
 
 def _script(arguments: list[str]) -> str:
-    """Signals reach Python only under `exec`."""
+    """Return a job's shell script. Signals reach Python only under `exec`."""
     settings = "".join(f"export {name}={value}\n" for name, value in log_format().items())
     return f"#!/bin/sh\n{settings}exec {shlex.join([sys.executable, '-m', 'synthsieve', *arguments])}\n"
 
@@ -115,7 +115,7 @@ def _sbatch(job: SlurmJob) -> str:
 
 
 def _array_size() -> int:
-    """How many indexes an array may have here."""
+    """Return how many indexes an array may have here."""
     if not shutil.which("scontrol"):
         return _DEFAULT_ARRAY_SIZE
     try:

@@ -39,7 +39,7 @@ class DiversityScores(Judged):
 
     @property
     def scores(self) -> pl.DataFrame:
-        """`file`, `row` and `self_bleu`, which is null for a record with no text or with no other in its batch."""
+        """Return `file`, `row` and `self_bleu`, which is null for a record with no text or alone in its batch."""
         if isinstance(self._held, pl.DataFrame):
             return self._held
         return pl.read_parquet(read_output(self._held, "scores.parquet"))
@@ -150,7 +150,7 @@ class _Job:
 
 
 def _whole_batches(parts: Iterable[pl.DataFrame], batch_size: int | None) -> Iterator[pl.DataFrame]:
-    """The same records in frames that each hold whole batches; only the very last batch may be short."""
+    """Yield the same records in frames that each hold whole batches; only the very last batch may be short."""
     waiting: list[pl.DataFrame] = []
     rows = size = 0
     for part in parts:

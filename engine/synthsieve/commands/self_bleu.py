@@ -17,7 +17,7 @@ from synthsieve_kernels.texts import pack, unpack
 
 
 def self_bleu(texts: Source, *, threads: int | None = None, device: str = "auto") -> Scores:
-    """Each text's BLEU against all the others, from 0 (nothing in common) to 1.
+    """Return each text's BLEU against all the others, from 0 (nothing in common) to 1.
 
     This is NLTK's `sentence_bleu` with 4-grams, equal weights, smoothing `method1` and `auto_reweigh=True`, on the
     tokens of the normalised texts. `device` is `auto`, `cpu`, `cuda` or `cuda:N`; the scores are the same on all.

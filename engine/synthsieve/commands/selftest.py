@@ -47,7 +47,10 @@ class SelfTest:
 
     @property
     def figures(self) -> dict[str, Any]:
-        """JSON. The verdict is `review` if the recall's whole interval lies under `min_recall`."""
+        """Return the figures as JSON values.
+
+        The verdict is `review` if the recall's whole interval lies under `min_recall`.
+        """
         overall = _recall(self.plants)
         return {
             "verdict": "review" if overall["interval"][1] < self.min_recall else "pass",
@@ -112,7 +115,7 @@ def run_selftest(
 
 
 def _plants(indexes: list[Index], rule: VerbatimOptions, tries: int, rng: random.Random) -> Iterator[dict[str, Any]]:
-    """Every byte of the reference is as likely to be copied, and each edit as often."""
+    """Yield the planted copies. Every byte of the reference is as likely to be copied, and each edit as often."""
     ends = [np.cumsum(index.sizes * (index.sizes >= rule.min_reference)) for index in indexes]
     weights = [int(of[-1]) if len(of) else 0 for of in ends]
     edits = cycle(_EDITS)
@@ -141,7 +144,7 @@ def _passage(index: Index, source: int, rule: VerbatimOptions, rng: random.Rando
 
 
 def _hosts(source: Source, options: ReadOptions) -> list[str]:
-    """Texts from the start of a few parts of the corpus, spread over it."""
+    """Return texts from the start of a few parts of the corpus, spread over it."""
     corpus, hosts = open_corpus(source, options), list[str]()
     for unit in corpus.units[:: -(-len(corpus.units) // _HOST_UNITS)]:
         batch = next(corpus.read(unit, _HOST_BYTES))
@@ -155,6 +158,6 @@ def _hosts(source: Source, options: ReadOptions) -> list[str]:
 
 
 def _shuffled(passages: pl.Series, rng: random.Random) -> list[str]:
-    """Text in the reference's own script and vocabulary that copies none of it."""
+    """Return text in the reference's own script and vocabulary that copies none of it."""
     words = passages.str.extract_all(r"\p{L}{1,8}").explode().drop_nulls().to_list() or ["filler"]
     return [" ".join(rng.choices(words, k=100)) for _ in range(200)]

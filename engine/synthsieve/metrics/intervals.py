@@ -13,14 +13,14 @@ CONFIDENCE = 0.95
 
 
 def z_score(confidence: float = CONFIDENCE, together: int = 1) -> float:
-    """The half-width in standard errors at which `together` intervals all hold (Bonferroni)."""
+    """Return the half-width in standard errors at which `together` intervals all hold (Bonferroni)."""
     return -NormalDist().inv_cdf((1 - confidence) / (2 * max(1, together)))
 
 
 def wilson(
     hits: ArrayLike, total: ArrayLike, confidence: float = CONFIDENCE, together: int = 1
 ) -> tuple[Floats, Floats]:
-    """Wilson's score interval for the share hits / total. With a total of 0 it is 0 to 1."""
+    """Return Wilson's score interval for the share hits / total. With a total of 0 it is 0 to 1."""
     k, n, z = np.asarray(hits, np.float64), np.asarray(total, np.float64), z_score(confidence, together)
     centre, half = k + z * z / 2, z * np.sqrt(k * (n - k) / np.maximum(n, 1) + z * z / 4)
     return np.where(k > 0, (centre - half) / (n + z * z), 0.0), np.where(k < n, (centre + half) / (n + z * z), 1.0)
@@ -29,7 +29,7 @@ def wilson(
 def clopper_pearson(
     hits: ArrayLike, total: ArrayLike, confidence: float = CONFIDENCE, together: int = 1
 ) -> tuple[Floats, Floats]:
-    """Wider than `wilson`, but it holds for a handful of records and far out in the tails."""
+    """Return an interval that is wider than `wilson`'s, but holds for a handful of records and far out in the tails."""
     from scipy.special import betaincinv
 
     k, n = np.asarray(hits, np.float64), np.asarray(total, np.float64)
@@ -39,7 +39,7 @@ def clopper_pearson(
 
 
 def share_interval(hits: int, total: int, confidence: float = CONFIDENCE) -> list[float] | None:
-    """`wilson` for one share, ready for JSON: `[low, high]`, or None with a total of 0."""
+    """Return `wilson` for one share, ready for JSON: `[low, high]`, or None with a total of 0."""
     return [float(bound) for bound in wilson(hits, total, confidence)] if total else None
 
 
@@ -50,8 +50,9 @@ def ratio_interval(
     together: int = 1,
     bounds: Bounds = wilson,
 ) -> tuple[Floats, Floats]:
-    """For one share over another, each given as (hits, total) with a total above 0. The high bound may be infinite.
+    """Return the interval for one share over another, each given as (hits, total) with a total above 0.
 
+    The high bound may be infinite.
     This is Donner and Zou's MOVER on the two shares' `bounds`, which holds for small counts and for counts of 0.
     """
     p, q = np.divide(*above), np.divide(*below)

@@ -8,7 +8,7 @@ from synthsieve_kernels.ratio.strings import matched_symbols
 
 
 def ratio(a: Sequence[Hashable], b: Sequence[Hashable]) -> float:
-    """The very same number as `difflib.SequenceMatcher(None, a, b, autojunk=False).ratio()`.
+    """Return the very same number as `difflib.SequenceMatcher(None, a, b, autojunk=False).ratio()`.
 
     Takes two strings, which are compared as they are, or two sequences of hashable items.
     """

@@ -15,12 +15,12 @@ Numbers = NDArray[np.integer[Any]]
 
 
 def ints(column: pl.Series) -> Ints:
-    """A writable copy, as kernels take it."""
+    """Return a writable copy, as kernels take it."""
     return np.array(column, np.int64)
 
 
 def to_texts(column: pl.Series) -> Texts:
-    """The column must hold no nulls."""
+    """Return a column, which must hold no nulls, as kernels take it."""
     if column.is_empty():
         return pack([])
     array = column.rechunk().to_arrow(compat_level=pl.CompatLevel.newest()).cast(pa.large_string())  # frees the GIL
@@ -37,7 +37,7 @@ def to_column(texts: Texts) -> pl.Series:
 def gathered(
     frames: Iterable[pl.DataFrame], size_of: Callable[[pl.DataFrame], int], least: int, *, rechunk: bool = False
 ) -> Iterator[pl.DataFrame]:
-    """The same rows, in frames that are of at least that size but for the last."""
+    """Yield the same rows, in frames that are of at least that size but for the last."""
     held, size = [], 0
     for frame in filter(len, frames):
         held.append(frame)
@@ -49,7 +49,7 @@ def gathered(
 
 
 def coded(array: pa.Array) -> tuple[Numbers, list[Any]]:
-    """The distinct values of an array without nulls, and for each item which of them it is."""
+    """Return the distinct values of an array without nulls, and for each item which of them it is."""
     encoded = array.dictionary_encode()
     return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
 

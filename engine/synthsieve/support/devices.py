@@ -20,14 +20,14 @@ _POOL_SIZES = ("POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "MK
 
 
 def allowed_threads() -> int:
-    """The cores that this process may run on, within its cgroup's quota and what a scheduler has granted."""
+    """Return the cores that this process may run on, within its cgroup's quota and what a scheduler has granted."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     granted = [int(value) for name in _SCHEDULER_CORES if (value := os.environ.get(name, "")).isdecimal()]
     return max(1, min([cores, *granted[:1], *cgroup_quotas(Path("/"))]))
 
 
 def cgroup_quotas(root: Path) -> Iterator[int]:
-    """In cores, of this process's group and of those above it, in both versions of the interface."""
+    """Yield the quota in cores of this process's group and of those above it, in both versions of the interface."""
     try:
         groups = [line.split(":", 2) for line in (root / "proc/self/cgroup").read_text().splitlines()]
     except OSError:
@@ -44,7 +44,10 @@ def cgroup_quotas(root: Path) -> Iterator[int]:
 
 
 def pool_sizes(threads: int) -> dict[str, str]:
-    """The variables that hold Polars, Arrow, Numba, FAISS, torch and the tokenizers to a budget. Imports read them."""
+    """Return the variables that hold Polars, Arrow, Numba, FAISS, torch and the tokenizers to a budget.
+
+    Imports read them.
+    """
     sizes = {name: os.environ.get(name, "") for name in _POOL_SIZES}
     return {name: size if size.isdecimal() and int(size) < threads else str(threads) for name, size in sizes.items()}
 
@@ -65,13 +68,16 @@ class Devices:
 
     @classmethod
     def asked(cls, request: str, threads: int | None, input_bytes: int = 0) -> "Devices":
-        """From a job's arguments. A GPU that is asked for and is not there is an error now, before any work."""
+        """Return the devices that a job's arguments ask for.
+
+        A GPU that is not there is an error now, before any work.
+        """
         devices = cls(request, allowed_threads() if threads is None else threads, input_bytes)
         devices.gpus(worthwhile=False)
         return devices
 
     def gpus(self, worthwhile: bool = True) -> list[str]:
-        """The torch devices for a stage's GPU form; none if it is to run on the CPU.
+        """Return the torch devices for a stage's GPU form; none if it is to run on the CPU.
 
         `worthwhile` says whether that form is the faster one for this job, start-up included. Only `auto` asks.
         """
@@ -116,7 +122,7 @@ def _warn_once(message: str) -> None:
 
 
 def _has_driver() -> bool:
-    """Saves importing torch on machines that plainly have no GPU."""
+    """Return whether there may be a GPU. This saves importing torch on machines that plainly have none."""
     return Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()
 
 

@@ -46,7 +46,10 @@ def guarded(job: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _pool_is_running() -> bool:
-    """Linux names the threads. Elsewhere, an imported Polars is taken to have started them."""
+    """Return whether Polars has started its threads.
+
+    Linux names the threads. Elsewhere, an imported Polars is taken to have started them.
+    """
     if "polars" not in sys.modules:
         return False
     names = []

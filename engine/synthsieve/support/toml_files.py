@@ -21,7 +21,7 @@ def read_toml(path: Path, what: str) -> dict[str, Any]:
 
 
 def hint(name: str, known: Iterable[str]) -> str:
-    """What to tell someone who wrote a name that is not known."""
+    """Return what to tell someone who wrote a name that is not known."""
     close = difflib.get_close_matches(name, list(known), 1)
     return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
 

@@ -50,7 +50,7 @@ def stretches(scanned: Scanned) -> Iterator[Stretch]:
 
 
 def accepted_origins(scanned: Scanned, fates: Sequence[Bytes]) -> dict[str, Any]:
-    """The generators and base datasets of the accepted records, and when the first and last were generated."""
+    """Return the generators and base datasets of the accepted records, and when the first and last were generated."""
     tables, period = [counted(FIELDS, [], [])], list[Any]()
     has_origins = any(scanned.summary["origins"].values())  # if the scan saw none, nothing need be read
     for file, rows, kinds, times in stretches(scanned) if has_origins else ():

@@ -24,8 +24,9 @@ Facts = Mapping[str, Any]
 
 
 def datasheet(scanned: Scanned, filtered: Facts, names: Sequence[str], splits: Sequence[Facts]) -> str:
-    """filtered: the content of `filter.json`. names: the inputs' paths in the output.
+    """Return the datasheet as Markdown.
 
+    `filtered` is the content of `filter.json`, and `names` are the inputs' paths in the output.
     splits: the card's `data_files`.
     """
     summary = scanned.summary
@@ -212,13 +213,13 @@ def _summary_facts(summary: Facts, filtered: Facts, size: int) -> list[tuple[str
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[Any]], plain: bool = False) -> str:
-    """`plain`: the cells are Markdown already."""
+    """Return a Markdown table. With `plain`, the cells are Markdown already."""
     lines = [heads, ["---"] * len(heads), *(row if plain else list(map(_text, row)) for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def _text(value: Any) -> str:
-    """A user's name stays text: no markup, link or table cell can come of it."""
+    """Return a user's name as Markdown in which it stays text: no markup, link or table cell can come of it."""
     if value is None:
         return _UNSTATED
     if isinstance(value, int):

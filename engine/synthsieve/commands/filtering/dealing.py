@@ -40,7 +40,10 @@ def deal(
     partition: bool,
     stamper: Stamper | None,
 ) -> Dealt:
-    """Record i of file f goes to names[f] under folders[fates[f][i]]."""
+    """Write the records to their folders, and return the counts.
+
+    Record i of file f goes to names[f] under folders[fates[f][i]].
+    """
     for top in FOLDERS:
         (draft / top).mkdir()
     # `rejected` goes last, where `split_file` puts the records that the scan did not reach.

@@ -26,14 +26,17 @@ def read_fates(run: str | Path, files: int) -> list[Bytes]:
 
 
 def fates_of(records: pl.DataFrame, files: int) -> list[Bytes]:
-    """For each file, the number of each record's folder. A record with no disposition was not read: it is rejected."""
+    """Return, for each file, the number of each record's folder.
+
+    A record with no disposition was not read: it is rejected.
+    """
     return by_file(
         records, records["disposition"].cast(pl.String).cast(pl.Enum(FOLDERS)).to_physical(), files, REJECTED
     )
 
 
 def by_file(records: pl.DataFrame, values: pl.Series, files: int, unread: int) -> list[Bytes]:
-    """For each file, each row's value. `records` are in order."""
+    """Return, for each file, each row's value. `records` are in order."""
     bounds, rows = np.searchsorted(records["file"].to_numpy(), np.arange(files + 1)), records["row"].to_numpy()
     numbers, each = values.to_numpy(), []
     for part in map(slice, bounds[:-1], bounds[1:]):

@@ -134,7 +134,7 @@ def filter_run(
 def _plan(
     scanned: Scanned, decided: "Decided | None", partition: bool, generators: Registry | None
 ) -> tuple[list[str], list[Bytes], Stamper | None]:
-    """The folders, each record's number among them, and what sets `human_reviewed` if any record is to have it."""
+    """Return the folders, each record's number among them, and what sets `human_reviewed`, if that is needed."""
     files = len(scanned.files)
     fates = fates_of(decided.records, files) if decided else read_fates(scanned.run, files)
     folders, moved = by_version(scanned, fates, partition, generators) if partition or generators else (FOLDERS, fates)
@@ -167,7 +167,10 @@ def _log(
     output: str | Path,
     shared: Any,
 ) -> dict[str, Any]:
-    """The output's log goes on from the scan's, so that it travels with the data."""
+    """Log the filtering, and return the manifest's `audit`.
+
+    The output's log goes on from the scan's, so that it travels with the data.
+    """
     summary = scanned.summary
     (draft / AUDIT_FILE).write_bytes(read_output(scanned.run, AUDIT_FILE))
     facts = {

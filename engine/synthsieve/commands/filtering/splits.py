@@ -72,7 +72,7 @@ def _hinted_split(steps: Sequence[str]) -> str:
 
 
 def _words(step: str) -> list[str]:
-    """The last word comes first: `unit_test_train.jsonl` is for training."""
+    """Return a name's words, the last first: `unit_test_train.jsonl` is for training."""
     return [_WORDS[word] for word in reversed(re.split(r"[^a-z=]+", step.lower())) if word in _WORDS]
 
 

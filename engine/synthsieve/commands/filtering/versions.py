@@ -26,7 +26,10 @@ _LONGEST_NAME = 200
 def by_version(
     scanned: Scanned, fates: Sequence[Bytes], partition: bool, registry: Registry | None
 ) -> tuple[list[str], list[Bytes]]:
-    """The folders, FOLDERS first, and each record's number among them. With a registry, the retired are archived."""
+    """Return the folders, FOLDERS first, and each record's number among them.
+
+    With a registry, the retired are archived.
+    """
     folders, moved = {name: number for number, name in enumerate(FOLDERS)}, [part.copy() for part in fates]
     staying = _rejected_for_content(scanned) if registry else {}
     for file, rows, kinds, _ in stretches(scanned):
@@ -51,7 +54,10 @@ def by_version(
 
 
 def _rejected_for_content(scanned: Scanned) -> dict[str, np.ndarray]:
-    """A leak is no part of an archive, which a re-evaluation may bring back."""
+    """Return the rows that were rejected for what they hold, by file.
+
+    A leak is no part of an archive, which a re-evaluation may bring back.
+    """
     findings = pl.read_parquet(
         io.BytesIO(read_output(scanned.run, FINDINGS_FILE)), columns=["check", "action", "file", "row"]
     )
@@ -61,7 +67,7 @@ def _rejected_for_content(scanned: Scanned) -> dict[str, np.ndarray]:
 
 @lru_cache(_MOST_FOLDERS)
 def _folder_name(model: str | None, version: str | None) -> str:
-    """One step of a path, whatever the names hold, that readers neither hide nor take for a column."""
+    """Return one step of a path, whatever the names hold, that readers neither hide nor take for a column."""
     parts = Discretion().column(pl.Series("generator", [model, version], pl.String))
     name = "@".join(quote(part or "unknown", safe="") for part in parts)
     name = f"%{ord(name[0]):02X}{name[1:]}" if name[0] in "._~" else name

@@ -39,7 +39,11 @@ class Content(NamedTuple):
 
 
 def content_of(batch: Batch, fields: tuple[str, ...]) -> Content:
-    """A record's prose if it has any, so that a new tag makes no new record; else all its values, as a table's row."""
+    """Return each record's content.
+
+    That is its prose if it has any, so that a new tag makes no new record, and else all its values, as in a table's
+    row.
+    """
     count = len(batch.records)
     strings = batch.strings.with_columns(plain=to_column(batch.normalised), size=text_sizes(batch.normalised))
     scalars = batch.scalars.with_columns(plain=pl.col("text").str.strip_suffix(".0"))
@@ -66,7 +70,10 @@ def content_of(batch: Batch, fields: tuple[str, ...]) -> Content:
 
 
 def _is_prose(paths: list[str]) -> pl.Expr:
-    """A table may have a column `response` of yes and no. A list of short lines is as long as all of them."""
+    """Return whether each value is prose.
+
+    A table may have a column `response` of yes and no. A list of short lines is as long as all of them.
+    """
     size = pl.col("size")
     likely = pl.col("role").is_in(["input", "output"]) | _named(paths, _PROSE_NAMES)
     prose = _named(paths, _TEXT_NAMES) | (likely & ((size * likely).sum().over("record") >= _CELL_BYTES))

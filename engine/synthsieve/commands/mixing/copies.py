@@ -31,7 +31,7 @@ _NO_MATCHES = pl.DataFrame(schema={"place": pl.Int64, "text": pl.String, "source
 def copying_places(
     real: Corpus, candidates: pl.Series, synthetic: Corpus, fields: tuple[str, ...], threads: int, scratch: Path
 ) -> pl.Series:
-    """Those of the candidates, which are places of real records, that hold a copy."""
+    """Return those of the candidates, which are places of real records, that hold a copy."""
 
     def of_real(batch: Batch) -> pl.DataFrame:
         texts, size = content_of(batch, fields).written, pl.col("text").str.len_bytes()
@@ -64,7 +64,7 @@ def copying_places(
 def _matches(
     indexed: Iterable[pl.DataFrame], corpus: Corpus, texts: Callable[[Batch], pl.DataFrame], threads: int, folder: Path
 ) -> Iterator[pl.DataFrame]:
-    """The corpus's texts that match an indexed one, whose place is `source` unless the match is only a template."""
+    """Yield the corpus's texts that match an indexed one, whose place is `source` unless it is only a template."""
     for part in gathered(indexed, lambda frame: int(frame["text"].str.len_bytes().sum()), _INDEX_BYTES):
         reference = part.select(id=pl.col("place").cast(pl.String), text="text")
         roles = {"text": "prose"}

@@ -156,7 +156,10 @@ def _manifest(output: str, name: str) -> Mapping[str, Any]:
 
 
 def _is_filter_output(output: str) -> bool:
-    """A user's own folder may be called `review`. One whose `filter.json` is lost or damaged is still a filter's."""
+    """Return whether `filter` wrote this folder.
+
+    A user's own folder may be called `review`. One whose `filter.json` is lost or damaged is still a filter's.
+    """
     if _manifest(output, FILTER_FILE):
         return True
     try:
@@ -166,7 +169,7 @@ def _is_filter_output(output: str) -> bool:
 
 
 def _located(file: DataFile) -> str:
-    """Links are followed, so that one to a held-back file is that file."""
+    """Return where a file is. Links are followed, so that one to a held-back file is that file."""
     location = (file.location or "").removeprefix("file://")
     return location if not location or is_url(location) else str(Path(location).resolve())
 

@@ -80,8 +80,9 @@ def check_mix(
     audit_log: str | Path | None = None,
     overwrite: bool = False,
 ) -> MixResult:
-    """The verdict is on the inputs as given. With `write`, `output/mix` gets a part of them that complies.
+    """Return whether enough of a training mix is verified real data.
 
+    The verdict is on the inputs as given. With `write`, `output/mix` gets a part of them that complies.
     Only data that passed a scan is written: a sealed `accepted/`, or files that passed as they are in one of the run
     folders in `scanned`. `allow_unscanned` lets other data in, and is logged. What `filter` held back never gets in.
     """
@@ -156,7 +157,10 @@ def _counted(standings: Sequence[Standing]) -> dict[str, int]:
 
 
 def _with_reasons(real: Side, synthetic: Side, vouched: bool, reader: Reader, scratch: Path) -> pl.DataFrame:
-    """The real side's records, with the `reason` why one does not count. What taints a record taints its repeats."""
+    """Return the real side's records, with the `reason` why one does not count.
+
+    What taints a record taints its repeats.
+    """
     records = real.records.with_columns(
         generated=pl.col("generated").any().over("key"),
         copied=pl.col("key").is_in(synthetic.records["key"].implode()),
@@ -180,7 +184,10 @@ def _with_reasons(real: Side, synthetic: Side, vouched: bool, reader: Reader, sc
 
 
 def _figures(real: pl.DataFrame, synthetic: pl.DataFrame, least: Fraction) -> dict[str, Any]:
-    """A repeat of real data is left out. All else that is not verified real weighs on the other side, each time."""
+    """Return the shares and counts of the summary.
+
+    A repeat of real data is left out. All else that is not verified real weighs on the other side, each time.
+    """
     counted = amount(real.filter(pl.col("reason").is_null())["size"].to_numpy())
     other = amount(pl.concat((synthetic["size"], real.filter(pl.col("reason") != "repeat")["size"])).to_numpy())
     return {

@@ -24,12 +24,15 @@ def shares(real: Amount, other: Amount) -> dict[str, float]:
 
 
 def room_beside(real: Amount, least: Fraction) -> Amount:
-    """The most other data that this much real data allows."""
+    """Return the most other data that this much real data allows."""
     return Amount(*(floor(count * (1 - least) / least) for count in real))
 
 
 def advice(real: Amount, other: Amount, least: Fraction) -> dict[str, Any]:
-    """Either one mends the mix, if both its figures are met. All are 0 for a mix that complies."""
+    """Return how much to add or to drop.
+
+    Either mends the mix, if both its figures are met. All are 0 for a mix that complies.
+    """
     pairs = list(zip(real, other, strict=True))
     drop = Amount(*(max(0, theirs - room) for theirs, room in zip(other, room_beside(real, least), strict=True)))
     add = None if least == 1 else Amount(*(max(0, ceil(theirs * least / (1 - least)) - ours) for ours, theirs in pairs))
@@ -37,7 +40,10 @@ def advice(real: Amount, other: Amount, least: Fraction) -> dict[str, Any]:
 
 
 def sample(sizes: Ints, room: Amount, seed: int) -> Ints:
-    """Records in a seeded order, for as long as they fit. Passing over those that don't would favour short ones."""
+    """Return records in a seeded order, for as long as they fit.
+
+    Passing over those that don't would favour short ones.
+    """
     order = np.argsort(np.random.PCG64(seed).random_raw(len(sizes)), kind="stable")  # a stream that NumPy keeps fixed
     order = order[sizes[order] <= room.bytes][: room.records]
     return np.sort(order[np.cumsum(sizes[order]) <= room.bytes])

@@ -51,7 +51,7 @@ class Reader:
         return sides
 
     def _read(self, corpus: Corpus, side: str) -> Side:
-        """Input that cannot be read is an error: it might be of either kind."""
+        """Return the figures of one side. Input that cannot be read is an error: it might be of either kind."""
         tables, states, verifiers, met = [], list[State](), [counted(["name"], [], [])], set()
         with progress(f"Reading the {side} data", corpus.size) as advance:
             for batch, table, state, names in map_batches(corpus, self._observe, self.threads):

@@ -80,7 +80,7 @@ def export_review(
 
 
 def show_items(run: str | Path, names: Sequence[str]) -> list[Evidence]:
-    """The text of the items with these names, which a file without snippets lacks."""
+    """Return the text of the items with these names, which a file without snippets lacks."""
     queue, evidence = open_queue(run), []
     for name in several(names):
         parsed = parse_names(pl.Series([name], dtype=pl.String))
@@ -98,7 +98,7 @@ def _quoted(passage: Passage | None) -> str | None:
 
 
 def _inert(cells: pl.Series) -> pl.Series:
-    """One line each, that no spreadsheet runs and no terminal obeys."""
+    """Return each value as one line that no spreadsheet runs and no terminal obeys."""
     cells = cells.str.replace_all(r"\r?\n", " ¶ ")
     odd = cells.str.contains(r"[\p{C}\p{Zl}\p{Zp}]").arg_true()
     if len(odd):

@@ -15,7 +15,7 @@ _QUESTION = "Is all that this record says true?"
 
 
 def list_items(queue: Queue, draw: Draw) -> pl.DataFrame:
-    """KEY, `item`, `records`, `generator` and FINDINGS. Groups come first, and the sample last.
+    """Return KEY, `item`, `records`, `generator` and FINDINGS for each item. Groups come first, and the sample last.
 
     A group has the place of the example that its check gave, or else of its first record.
     """
@@ -41,6 +41,6 @@ def list_items(queue: Queue, draw: Draw) -> pl.DataFrame:
 
 
 def evidence_of(queue: Queue, items: pl.DataFrame) -> list[Evidence]:
-    """With no span to show, the whole record stands in."""
+    """Return the text behind each item. With no span to show, the whole record stands in."""
     findings = items.select(FINDINGS.names()).with_columns(pl.when(pl.col("start").is_not_null()).then("field"))
     return gather_evidence(findings, queue.summary, extent=WHOLE_TEXT)

@@ -75,7 +75,10 @@ def apply_decisions(
 
 
 def _error_rates(sample: pl.DataFrame, limit: float) -> list[dict[str, Any]]:
-    """An unmarked record counts as wrong, so that skipping the bad ones gains nothing."""
+    """Return each generator's error rate in the sample.
+
+    An unmarked record counts as wrong, so that skipping the bad ones gains nothing.
+    """
     counts = {mark: (pl.col("mark") == mark).sum() for mark in (RIGHT, WRONG, "unmarked")}
     rates = sample.group_by("generator").agg(sampled=pl.len(), **counts).sort("generator").to_dicts()
     for rate in rates:

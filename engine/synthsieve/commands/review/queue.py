@@ -35,7 +35,10 @@ class Queue:
     described: pl.DataFrame
 
     def sample(self, draw: Draw) -> pl.DataFrame:
-        """KEY, `file`, `row` and `generator`. A generator with no accepted record is sampled from those in review."""
+        """Return KEY, `file`, `row` and `generator` of the records drawn.
+
+        A generator with no accepted record is sampled from those in review.
+        """
         records = self.records if draw.size else self.records.clear()
         accepted = pl.col("disposition") == "accepted"
         pool = records.filter(accepted | ((pl.col("disposition") == "review") & ~accepted.any().over("generator")))

@@ -44,7 +44,7 @@ class Decisions(NamedTuple):
 
 
 def parse_names(names: pl.Series) -> pl.DataFrame:
-    """The parts of PATTERN, all null for what is no item's name."""
+    """Return the parts of PATTERN, all null for what is no item's name."""
     parts = names.str.strip_chars().str.to_lowercase().str.extract_groups(PATTERN).struct.unnest()
     return parts.with_columns(pl.col("number", "size", "seed").cast(pl.Int64))
 
@@ -99,7 +99,7 @@ def _made(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _rows(name: str, data: bytes, encoding: str | None) -> pl.DataFrame:
-    """Those that name an item or hold a decision, with the parts of the name."""
+    """Return the rows that name an item or hold a decision, with the parts of the name."""
     with scratch_folder() as scratch:
         copy = scratch / "decisions"  # so that the digest is of what is read
         if (suffix := Path(name).suffix.lower()) in (".ods", ".xls", ".numbers"):
@@ -125,7 +125,7 @@ def _rows(name: str, data: bytes, encoding: str | None) -> pl.DataFrame:
 
 
 def _columns(name: str, chunk: TableChunk) -> Iterator[pl.DataFrame]:
-    """A table for each column named `decision`."""
+    """Yield a table for each column named `decision`."""
     for record, fault in (chunk.faults or {}).items():
         raise SieveError(f"{name} line {(chunk.lines or [])[record]}: {fault}")
     columns: dict[str, list[pl.Series]] = {"item": [], "decision": [], "reviewer": []}
@@ -144,5 +144,5 @@ def _refuse(rows: pl.DataFrame, cause: str) -> None:
 
 
 def _error(row: Mapping[str, Any], cause: str) -> SieveError:
-    """It quotes no cell: a slip may have put a record's text there."""
+    """Return the error for a faulty row. It quotes no cell: a slip may have put a record's text there."""
     return SieveError(f"{row['path']} line {row['line']}: {cause}")

@@ -28,7 +28,10 @@ class Backlog:
         self.size = 0
 
     def add(self, client: str, time: int, latency: float | None, prompt: str | bytes, output: str | bytes) -> bool:
-        """Whether there was room. Half of it is kept for requests without their text."""
+        """Add a request, and return whether there was room.
+
+        Half of the room is kept for requests without their text.
+        """
         if self.size + _EXCHANGE_BYTES + len(prompt) + len(output) > BACKLOG_BYTES // 2:
             prompt = output = ""
         if self.size + _EXCHANGE_BYTES > BACKLOG_BYTES:
@@ -42,7 +45,7 @@ class Backlog:
         return True
 
     def requests(self) -> pl.DataFrame:
-        """The backlog is read as a log."""
+        """Return the backlog's requests, which are read as a log would be."""
         frame = pl.DataFrame(
             {
                 "client": list(map(_text, self.clients)),
@@ -62,7 +65,7 @@ def _text(body: str | bytes) -> str:
 
 
 def _with_events_gathered(body: str) -> str:
-    """Server-sent events or JSON lines, as one JSON object. A last line that was cut short is left out."""
+    """Return server-sent events or JSON lines, as one JSON object. A last line that was cut short is left out."""
     if body.startswith(("data:", "event:", "id:", "retry:", ":")):
         lines = [line for line in _EVENT.findall(body) if line != "[DONE]"]
     elif body.startswith("{") and "}\n{" in body:

@@ -29,19 +29,25 @@ _NOBODY = ("", "None", "null")
 
 
 def digest(key: str) -> str:
-    """The same for a key, for its header's value and for its digest."""
+    """Return a digest that is the same for a key, for its header's value and for its digest."""
     key = _SCHEME.sub("", key.strip())
     return key if _DIGEST.fullmatch(key) else _PREFIX + hashlib.sha256(key.encode(errors="replace")).hexdigest()
 
 
 def client_name(name: str) -> str:
-    """A name that a log would take for no client is a digest too, so that its requests still count."""
+    """Return what results call a client.
+
+    A name that a log would take for no client is a digest too, so that its requests still count.
+    """
     name = name.strip()
     return digest(name) if len(name) > _LONGEST_NAME or name in _NOBODY or re.search(_LIKE_A_KEY, name) else name
 
 
 def client_names(column: pl.Series, field: str) -> pl.Series:
-    """`client_name` for a column; every value is a key if the field's name says so. Null where there is no client."""
+    """Return `client_name` for a column; every value is a key if the field's name says so.
+
+    Null where there is no client.
+    """
     names = as_text(column).str.strip_chars()
     names = names.set(names.is_in(_NOBODY).fill_null(False), None)
     keys = names.drop_nulls().unique()
@@ -51,7 +57,10 @@ def client_names(column: pl.Series, field: str) -> pl.Series:
 
 
 def spellings(clients: Iterable[str]) -> set[str]:
-    """All that these clients may be called. LiteLLM logs a key's SHA-256, of which results hold a digest in turn."""
+    """Return all that these clients may be called.
+
+    LiteLLM logs a key's SHA-256, of which results hold a digest in turn.
+    """
     digests = {client.strip(): digest(client) for client in clients}
     return {*digests, *digests.values(), *(digest(name.removeprefix(_PREFIX)) for name in digests.values())}
 

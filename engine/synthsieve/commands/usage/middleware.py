@@ -104,7 +104,10 @@ class _Tap:
         await self._send(message)
 
     def bodies(self) -> tuple[bytes, bytes]:
-        """The last turn of a request that was cut short is not known."""
+        """Return the bodies of the request and of the response.
+
+        The last turn of a request that was cut short is not known.
+        """
         return bytes(self._request) if len(self._request) < _REQUEST_BYTES else b"", bytes(self._response)
 
 
@@ -131,7 +134,7 @@ def _user(scope: Scope) -> str | None:
 
 
 def _address(scope: Scope) -> str:
-    """An IPv6 host chooses the second half of its address."""
+    """Return what identifies a client by its address. An IPv6 host chooses the second half of its address."""
     host = str((scope.get("client") or ["unknown"])[0])
     if ":" in host:
         with suppress(ValueError):

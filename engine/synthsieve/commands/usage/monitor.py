@@ -64,7 +64,7 @@ class UsageMonitor:
         check_log(audit_log)
 
     def is_blocked(self, *names: str) -> bool:
-        """Whether any of these clients or keys is."""
+        """Return whether any of these clients or keys is blocked."""
         listed, rejected = self._listed, self._flagged["reject"]
         return bool(listed or rejected) and any(name in listed or name in rejected for name in spellings(names))
 
@@ -84,7 +84,10 @@ class UsageMonitor:
                 self._wake.set()
 
     def sessions(self) -> pl.DataFrame:
-        """As `sessions.parquet`, up to the last request. It takes time: call it from a thread, not an event loop."""
+        """Return the table of `sessions.parquet`, up to the last request.
+
+        It takes time: call it from a thread, not an event loop.
+        """
         with self._scoring:
             self.flush()
             return self._judge.sessions(self._scorer.figures(pl.lit(True)))

@@ -47,5 +47,5 @@ class UsageOptions:
         return (self.columns[role],) if role in self.columns else USUAL_COLUMNS[role]
 
     def as_settings(self) -> dict[str, Any]:
-        """For results. Any client that the policy names may be a key."""
+        """Return the options as results may show them. Any client that the policy names may be a key."""
         return asdict(self) | {key: sorted(map(digest, getattr(self, key))) for key in ("authorised", "blocked")}

@@ -32,7 +32,10 @@ class _Piece(NamedTuple):
 def in_order(
     frames: Iterable[pl.DataFrame],
 ) -> Iterator[pl.DataFrame]:
-    """All of `frames` is taken before the first is given. Outputs that cannot be drawn are blanked."""
+    """Yield the requests sorted.
+
+    All of `frames` is taken before the first is given. Outputs that cannot be drawn are blanked.
+    """
     large = gathered(map(_released, frames), lambda frame: int(_sizes(frame).sum()), RUN_BYTES, rechunk=True)
     runs = (_sorted(run, thin=True) for run in large)
     head = [run for run in (next(runs, None), next(runs, None)) if run is not None]

@@ -63,7 +63,7 @@ class Scorer:
         self.clients = pl.concat([others, seen.select(list(_CLIENTS))], rechunk=True)
 
     def figures(self, which: pl.Expr) -> pl.DataFrame:
-        """The totals of these clients, with `outputs_scored`, and the mean and spread of their `self_bleu`."""
+        """Return the totals of these clients, with `outputs_scored`, and the mean and spread of their `self_bleu`."""
         from synthsieve.metrics.bleu import score_batches
 
         clients = self.clients.filter(which).sort("client")
@@ -85,7 +85,7 @@ class Scorer:
             self._tables = {name: _released(table.filter(stays)) for name, table in self._tables.items()}
 
     def sizes(self) -> pl.Series:
-        """About how many bytes are kept of each of `clients`."""
+        """Return about how many bytes are kept of each of `clients`."""
         rows = pl.concat(
             table.select("group", size=_ROW_BYTES + (pl.col("output").str.len_bytes() if name == "sample" else 0)).cast(
                 pl.Int64
@@ -147,7 +147,7 @@ def _by_group(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _places(seen: pl.DataFrame, rows: pl.DataFrame) -> Ints:
-    """For each row, its client's row of `seen`."""
+    """Return, for each row, its client's row of `seen`."""
     return np.searchsorted(seen["group"].to_numpy(), rows["group"].to_numpy())
 
 

@@ -45,7 +45,7 @@ class _Place(NamedTuple):
 
 
 def prompts_and_outputs(batch: Batch, prompt: Sequence[str], output: Sequence[str]) -> tuple[pl.Series, pl.Series]:
-    """From the first of these fields that has one. Null where a record has none."""
+    """Return each record's prompt and output, from the first of these fields that has one, or null."""
     asked, answered = tuple(map(folded, prompt)), tuple(map(folded, output))
     path, paths = batch.paths
     strings = Strings(batch.strings["record"].to_numpy(), path, list(map(folded, paths)), batch.strings["text"])
@@ -66,7 +66,10 @@ def prompts_and_outputs(batch: Batch, prompt: Sequence[str], output: Sequence[st
 
 
 def _with_bodies_opened(strings: Strings, fields: set[str]) -> Strings:
-    """A body that is not valid JSON is dropped: cut short, it would make different prompts look alike."""
+    """Return the strings, with those of each JSON body in its place.
+
+    A body that is not valid JSON is dropped: cut short, it would make different prompts look alike.
+    """
     chosen = np.flatnonzero(np.array([path in fields for path in strings.paths], bool)[strings.path])
     chosen = chosen[strings.text.gather(chosen).str.contains(r"^\s*[\[{]").to_numpy()]
     chosen = chosen[strings.text.gather(chosen).str.contains(_BODY).to_numpy()]
@@ -87,7 +90,7 @@ def _with_bodies_opened(strings: Strings, fields: set[str]) -> Strings:
 
 
 def _inside(path: str, fields: tuple[str, ...]) -> tuple[int, str] | None:
-    """The number of the field that holds the path, and the rest of the path."""
+    """Return the number of the field that holds the path, and the rest of the path."""
     for number, field in enumerate(fields):
         if path == field or path.startswith((field + ".", field + "[")):
             return number, path.removeprefix(field)

@@ -44,7 +44,7 @@ class Judge:
         return rows.with_columns(verdict=verdict.fill_null("pass"), reason=reason).select(_COLUMNS)
 
     def _rules(self, log_has_text: bool) -> list[tuple[pl.Expr, str, str]]:
-        """The first that holds gives the verdict and the reason."""
+        """Return the rules, of which the first that holds gives the verdict and the reason."""
         options, score, daily = self._options, col("score"), col("distinct_prompts_per_day")
         busy = col("requests") >= options.min_requests
 
@@ -67,7 +67,7 @@ class Judge:
 
 
 def _variation(count: pl.Expr, total: pl.Expr, squares: pl.Expr) -> pl.Expr:
-    """Standard deviation over mean: 0 for clockwork, 1 for the gaps between random arrivals."""
+    """Return the standard deviation over the mean: 0 for clockwork, 1 for the gaps between random arrivals."""
     return pl.when(count > 1, total > 0).then((count * squares / total**2 - 1).clip(0).sqrt().round(5))
 
 
@@ -89,7 +89,10 @@ def _measures(figures: pl.DataFrame) -> pl.DataFrame:
 
 
 def _scores(rows: pl.DataFrame) -> pl.DataFrame:
-    """`at_worst` is the score if every missing prompt were new and, with few outputs, the missing ones all alike."""
+    """Return the clients' scores.
+
+    `at_worst` is the score if every missing prompt were new and, with few outputs, the missing ones all alike.
+    """
     rate = _RATE_WEIGHT * (col("requests_per_minute") / _FULL_RATE).clip(0, 1)
 
     def score(unique: pl.Expr, self_bleu: pl.Expr) -> pl.Expr:

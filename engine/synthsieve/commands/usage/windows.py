@@ -10,20 +10,21 @@ from synthsieve_kernels.texts import Ints
 
 
 def _timeline(client: Ints, time: Ints, width: int) -> Ints:
-    """One clock for all clients, on which each is a full window away from the last."""
+    """Return one clock for all clients, on which each is a full window away from the last."""
     gaps = np.diff(time, prepend=time[:1]).clip(max=width)
     gaps[1:][client[1:] != client[:-1]] = width
     return gaps.cumsum()
 
 
 def requests_in_window(client: Ints, time: Ints, count: Ints, width: int) -> Ints:
-    """A row stands for `count` requests."""
+    """Return how many requests the window that ends at each row holds. A row stands for `count` requests."""
     clock, before = _timeline(client, time, width), np.concatenate(([0], count.cumsum()))
     return before[1:] - before[np.searchsorted(clock, clock - width, "right")]
 
 
 def distinct_in_window(client: Ints, time: Ints, value: pl.Series, width: int) -> tuple[Ints, Ints]:
-    """Also gives the rows at which a client has a value for the last time.
+    """Return how many distinct values each row's window holds, and the rows at which a client has a value for the last
+    time.
 
     A row counts until it leaves the window or its value comes again.
     """

@@ -35,7 +35,7 @@ def write_manifest(path: Path, kind: str, content: dict[str, Any]) -> None:
 
 
 def holds_only_results(folder: Path) -> bool:
-    """Whether this is a run folder or an index of ours with nothing added, and so no input."""
+    """Return whether this is a run folder or an index of ours with nothing added, and so no input."""
     for manifest in (SUMMARY_FILE, "index.json"):
         with suppress(OSError, ValueError, KeyError, TypeError):
             content = json.loads((folder / manifest).read_bytes())
@@ -71,7 +71,7 @@ def refuse_unusable(path: str | Path, kind: str, manifest: str, *, overwrite: bo
 
 
 def _replaceable(folder: str | Path, present: list[str], kind: str, manifest: str, overwrite: bool) -> list[str]:
-    """The entries of the earlier output in a folder, its manifest first. Raises if the folder cannot be used."""
+    """Return the entries of the earlier output in a folder, its manifest first. Raise if the folder cannot be used."""
     if all(name.startswith(".draft-") for name in present):
         return []
     if _MOVING in present and manifest not in present:
@@ -89,7 +89,10 @@ def _replaceable(folder: str | Path, present: list[str], kind: str, manifest: st
 
 
 def _sealed(draft: Path, manifest: str, folder: str | Path, present: list[str], earlier: list[str]) -> list[str]:
-    """The draft's entries, the manifest last. It lists them, so that an overwrite removes those and nothing else."""
+    """Return the draft's entries, the manifest last.
+
+    It lists them, so that an overwrite removes those and nothing else.
+    """
     entries = sorted(entry.name for entry in draft.iterdir() if entry.name != manifest)
     if theirs := set(present).difference(earlier).intersection(entries):
         raise SieveError(f"{folder}/{min(theirs)} is in the way and is not ours; move it or choose another folder")
@@ -101,7 +104,7 @@ def _sealed(draft: Path, manifest: str, folder: str | Path, present: list[str], 
 
 @contextmanager
 def one_at_a_time(folder: Path) -> Iterator[None]:
-    """So that two jobs don't mix their files there. Not every shared file system can lock a folder."""
+    """Lock a folder, so that two jobs don't mix their files there. Not every shared file system can do that."""
     with ExitStack() as stack:
         with suppress(OSError):
             stack.callback(os.close, handle := os.open(folder, os.O_RDONLY | os.O_DIRECTORY))

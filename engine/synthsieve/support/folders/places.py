@@ -31,7 +31,10 @@ def require_utf8(folder: str | Path) -> None:
 
 
 def file_system(url: str) -> tuple[Any, str]:
-    """The fsspec file system of a URL, and the path within it. Listings are never cached: other jobs write too."""
+    """Return the fsspec file system of a URL, and the path within it.
+
+    Listings are never cached: other jobs write too.
+    """
     try:
         import fsspec
 
@@ -47,7 +50,7 @@ def file_system(url: str) -> tuple[Any, str]:
 
 @contextmanager
 def remote_errors(url: str, failure: str) -> Iterator[None]:
-    """Each file system raises errors of its own kinds."""
+    """Turn whatever a file system raises into SieveError, as each has errors of its own kinds."""
     try:
         yield
     except SieveError:
@@ -58,7 +61,7 @@ def remote_errors(url: str, failure: str) -> Iterator[None]:
 
 
 def read_output(folder: str | Path, name: str) -> bytes:
-    """A file of an earlier output, local or at a URL."""
+    """Return a file of an earlier output, local or at a URL."""
     if not isinstance(folder, str | os.PathLike):
         raise UsageError(f"name a folder by its path, such as result.path, and not by a {type(folder).__name__}")
     if is_url(folder := plain_place(folder)):
