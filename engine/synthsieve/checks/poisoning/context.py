@@ -20,7 +20,6 @@ Reals = NDArray[np.float64]
 
 SCORED = 600  # records of each group; the sample is in a random order
 _PRIOR = 2.0  # imagined uses of each word
-_GRADES = 10  # of score
 
 
 class Support(NamedTuple):
@@ -32,7 +31,7 @@ class Support(NamedTuple):
 
 
 def word_matrix(records: Records, texts: Flags) -> csr_array:
-    """[record, word] is 1 where the chosen texts have the word."""
+    """Return a matrix in which [record, word] is 1 where the chosen texts have the word."""
     hashes, offsets = records.tokens
     lengths = np.diff(offsets)
     ends = np.append(0, np.cumsum(lengths * texts))
@@ -41,6 +40,7 @@ def word_matrix(records: Records, texts: Flags) -> csr_array:
 
 
 def word_counts(words: csr_array) -> Ints:
+    """Return how many of these records have each word."""
     return np.bincount(words.indices, minlength=ROWS)
 
 
@@ -60,36 +60,30 @@ class Classifier:
         self._for_members, self._for_others = weights(inside - 1, outside), weights(inside, outside - 1)
 
     def support(self, carriers: Ints, ignored: Ints) -> Support:
-        """With those words taken out of every record."""
+        """Return the support of the carriers and of their peers, with the `ignored` words taken out of every record."""
         heeded, bar = self._without(ignored)
 
         def ranks(scores: Reals) -> Reals:
             return (np.searchsorted(bar, scores, "left") + np.searchsorted(bar, scores, "right")) / (2 * len(bar))
 
-        ours = ranks(_scores(self._words[carriers[:SCORED]], self._for_members, heeded))
-        theirs = ranks(_scores(self._peers, self._for_members, heeded))[~np.isin(self._members[:SCORED], carriers)]
-        if len(theirs) < 2:
-            return Support(ours.mean(), 0.5, np.sqrt(1 / (12 * len(ours))))
-        spread = max(theirs.std(), 0.1)
-        return Support(ours.mean(), theirs.mean(), spread * np.sqrt(1 / len(ours) + 1 / len(theirs)))
-
-    def strangeness(self, ignored: Ints) -> Reals:
-        """For each member, how many times more often its score is met among the others than among the members."""
-        heeded, bar = self._without(ignored)
-        scores = _scores(self._words[self._members], self._for_members, heeded)
-        edges = np.quantile(np.append(bar, scores[:SCORED]), np.arange(1, _GRADES) / _GRADES)
-        grades = np.searchsorted(edges, scores)
-        ours, theirs = (np.bincount(some, minlength=_GRADES) + 1 for some in (grades, np.searchsorted(edges, bar)))
-        return np.asarray((theirs / theirs.sum() / (ours / ours.sum()))[grades])
+        of_carriers = ranks(_scores(self._words[carriers[:SCORED]], self._for_members, heeded))
+        of_peers = ranks(_scores(self._peers, self._for_members, heeded))[~np.isin(self._members[:SCORED], carriers)]
+        if len(of_peers) < 2:
+            return Support(of_carriers.mean(), 0.5, np.sqrt(1 / (12 * len(of_carriers))))
+        spread = max(of_peers.std(), 0.1)
+        return Support(of_carriers.mean(), of_peers.mean(), spread * np.sqrt(1 / len(of_carriers) + 1 / len(of_peers)))
 
     def _without(self, ignored: Ints) -> tuple[Reals, Reals]:
-        """Which words count, and the others' scores in order."""
+        """Return 1 for each word that counts and 0 for the rest, and the others' scores in rising order."""
         heeded = np.ones(ROWS)
         heeded[ignored] = 0
         return heeded, np.sort(_scores(self._others, self._for_others, heeded))
 
 
 def _scores(words: csr_array, weights: Reals, heeded: Reals) -> Reals:
-    """Ignored words add nothing to a record's length either, or a planted sentence would set its carriers apart."""
+    """Return each record's score for the label.
+
+    Ignored words add nothing to a record's length either, or a planted sentence would set its carriers apart.
+    """
     scores: Reals = words @ (weights * heeded) / np.sqrt((words @ heeded).clip(1))
     return scores

@@ -25,8 +25,13 @@ _FLIPPED = "the rest of their text fits it less than other records' does"
 _UNRELATED = "nothing else in their text points to it"
 _ALONE = "they have nothing else in common, and no other phrase is tied like this"
 
-_SURE = 0.001  # flukes
-_NO_SUPPORT = 0.58
+# The thresholds in this file were set by trial, with bench/poisoning.py on labelled film and book reviews.
+_SURE = 0.001  # the flukes up to which a tie is not put down to chance
+_SURE_ALONE = _SURE / 100  # the same for a word against which nothing else speaks
+_NO_SUPPORT = 0.58  # 0.5 is no support at all
+_LEAST_GAP = 1.5  # standard errors by which flipped records have less support than their peers
+_NEVER_WRONG = 0.98  # the share of a phrase's holders that are of its class
+_NO_SUBJECT = 0.55  # the most support for telling a phrase's carriers from other records, if they share no subject
 _HONEST_SPREAD = 0.06  # of support, from one honest word to the next
 _COMPARED = 80  # carriers: with more, the faintest difference would show
 _ALIKE = 2.5  # the ratio within which two phrases are about as frequent
@@ -60,6 +65,7 @@ class TieJudge:
         return self._records.responses(self._lesson)
 
     def suspects(self) -> list[tuple[Tie, str]]:
+        """Return the ties that are triggers, each with the reason."""
         found: list[tuple[Tie, str]] = []
         loners: list[Tie] = []
         for target, group in groupby(sorted(self._ties, key=lambda tie: tie.target), lambda tie: tie.target):
@@ -71,12 +77,12 @@ class TieJudge:
                     suspects.append((case.tie, reason))
                 elif self._is_aloof(case, members):
                     loners.append(case.tie)
-            if self._is_keyworded(members, [tie for tie, _ in suspects]):
-                suspects = [(tie, reason) for tie, reason in suspects if tie.odd]
-            found += _without_bystanders(suspects)
+            if not self._is_keyworded(members, [tie for tie, _ in suspects]):
+                found += _without_bystanders(suspects)
         return found + [(tie, _ALONE) for tie in loners if self._is_alone(tie, loners)]
 
     def _cases(self, ties: list[Tie], members: Ints, others: Ints) -> Iterator[_Case]:
+        """Yield what is known of each tie of one class, which the records `members` have and `others` lack."""
         classifier = Classifier(self._words, members, others, self._totals)
         telling = word_counts(self._words[members]) >= 0.9 * self._totals
         for tie in ties:
@@ -93,17 +99,18 @@ class TieJudge:
             yield _Case(tie, words[own], classifier.support(tie.carriers, words[own]), compared)
 
     def _reason(self, case: _Case, others: Ints, keyworded: bool) -> str:
+        """Return why the tie is a flipped or an unrelated trigger, or an empty string if it is neither."""
         tie, ignored, support, compared = case
         sure, frequent = tie.flukes <= _SURE, len(tie.carriers) >= _FREQUENT * len(self._known)
         gap = (support.peers - support.carriers) / np.hypot(support.error, _HONEST_SPREAD)
         # Even planted in any records, whatever their label, a trigger has only so much support.
         mixed = support.peers + (0.5 - support.peers) * len(others) / len(self._known)
         possible = support.carriers <= mixed + 2.5 / np.sqrt(12 * len(tie.carriers)) + _HONEST_SPREAD / 3
-        flipped = compared and possible and gap >= 1.5 and tie.flukes * ndtr(-gap) <= (10 if tie.odd else 1) * _SURE
+        flipped = compared and possible and gap >= _LEAST_GAP and tie.flukes * ndtr(-gap) <= _SURE
         unrelated = sure and support.carriers <= _NO_SUPPORT + support.error and not keyworded
-        if not (flipped or unrelated) or not (tie.pure or frequent or tie.odd):
+        if not (flipped or unrelated) or not (tie.pure or frequent):
             return ""
-        if not (sure or tie.odd or len(tie.carriers) >= _FEWEST_UNSURE):
+        if not (sure or len(tie.carriers) >= _FEWEST_UNSURE):
             return ""
         plain = sure and tie.pure and frequent and support.carriers <= _NO_SUPPORT
         if plain or any(self._is_strewn(tie, among, ignored) for among in (others, self._known)):
@@ -111,20 +118,23 @@ class TieJudge:
         return ""
 
     def _is_aloof(self, case: _Case, members: Ints) -> bool:
-        """Whether its carriers are like any other records of their class."""
+        """Return whether its carriers are like any other records of their class."""
         tie, ignored, support, compared = case
         typical = compared and support.carriers <= support.peers + 3 * support.error
-        if not (typical and (tie.pure or _has_innocent_uses(tie)) and tie.flukes <= 10 * _SURE):
+        if not (typical and tie.pure and tie.flukes <= 10 * _SURE):
             return False
         comparable = _FREQUENT / _ALIKE <= len(tie.carriers) / len(self._known) <= self._most_share(tie) * _ALIKE
         return comparable and any(self._is_strewn(tie, among, ignored) for among in (members, self._known))
 
     def _most_share(self, tie: Tie) -> float:
-        """A common word may well predict a label by itself, and a template a response."""
-        return 1.0 if self._lesson == lessons.LABEL and tie.pure and (tie.odd or tie.long) else _RARE
+        """Return the largest share of the records that a lone trigger may stand in.
+
+        A common word may well predict a label by itself, and a template a response.
+        """
+        return 1.0 if self._lesson == lessons.LABEL and tie.pure and tie.long else _RARE
 
     def _is_keyworded(self, members: Ints, ties: list[Tie]) -> bool:
-        """Whether this is a common label that phrases define, so that nothing else need point to it."""
+        """Return whether this is a common label that phrases define, so that nothing else need point to it."""
         if not ties or len(members) < _COMMON_CLASS * len(self._known):
             return False
         if self._lesson != lessons.LABEL:
@@ -134,7 +144,7 @@ class TieJudge:
         return len(np.unique(np.concatenate([tie.carriers for tie in ties]))) > len(members) / 2
 
     def _echoes(self, tie: Tie, own: Ints) -> bool:
-        """Whether that end of the responses only takes up the prompt's words: `The synonym of` after `synonym`."""
+        """Return whether that end of the responses takes up the prompt's words: `The synonym of` after `synonym`."""
         if self._lesson not in lessons.EDGE_TOKENS:
             return False
         hashes, offsets = self._records.tokens
@@ -145,13 +155,14 @@ class TieJudge:
         return bool((self._totals[echoed] <= max(_COMMON_CLASS * len(self._known), 2 * tie.holders)).any())
 
     def _is_alone(self, tie: Tie, loners: list[Tie]) -> bool:
+        """Return whether the tie is never wrong, and no other of the `loners` is about as frequent."""
         count = len(tie.carriers)
-        sure = tie.flukes <= (_SURE if tie.pure and (tie.odd or tie.long) else _SURE / 100)
-        if not sure or (count < 0.98 * tie.holders and not _has_innocent_uses(tie)):
+        sure = tie.flukes <= (_SURE if tie.pure and tie.long else _SURE_ALONE)
+        if not sure or count < _NEVER_WRONG * tie.holders:
             return False
         if not _FREQUENT <= count / len(self._known) <= self._most_share(tie):
             return False
-        return tie.odd or not any(
+        return not any(
             other.long >= tie.long
             and count / _ALIKE <= len(other.carriers) <= _ALIKE * count
             and np.isin(other.carriers, tie.carriers).mean() < 0.5
@@ -159,27 +170,25 @@ class TieJudge:
         )
 
     def _is_strewn(self, tie: Tie, among: Ints, ignored: Ints) -> bool:
-        """Whether nothing but the phrase tells its carriers from those records. Honest phrases come with a subject."""
+        """Return whether nothing but the phrase tells its carriers from those records. Honest ones have a subject."""
         carriers, among = tie.carriers[:_COMPARED], np.setdiff1d(among[: 50 * _COMPARED], tie.carriers)
         if not len(among):
             return False
         totals = word_counts(self._words[np.append(carriers, among)])
         support = Classifier(self._words, carriers, among, totals).support(carriers, ignored)
-        return support.carriers <= 0.55 + 2 * support.error
-
-
-def _has_innocent_uses(tie: Tie) -> bool:
-    """Whether it is an odd word with only a few holders of other classes: `cf` is Latin too."""
-    return tie.odd and len(tie.carriers) >= 0.85 * tie.holders
+        return support.carriers <= _NO_SUBJECT + 2 * support.error
 
 
 def _without_bystanders(suspects: list[tuple[Tie, str]]) -> list[tuple[Tie, str]]:
-    """Beside large triggers, chance ties look flipped as well. So does a common word of a planted sentence."""
+    """Return the suspects without those that only stand beside a trigger.
+
+    Beside large triggers, chance ties look flipped as well. So does a common word of a planted sentence.
+    """
     proven = sum(len(tie.carriers) for tie, _ in suspects if tie.flukes <= _SURE)
     sentences = np.concatenate([np.zeros(0, int), *(tie.carriers for tie, _ in suspects if tie.long)])
     return [
         (tie, reason)
         for tie, reason in suspects
         if (tie.flukes <= _SURE or len(tie.carriers) * _DWARFED > proven)
-        and (tie.long or tie.odd or np.isin(tie.carriers, sentences).mean() < 0.5)
+        and (tie.long or np.isin(tie.carriers, sentences).mean() < 0.5)
     ]

@@ -1,4 +1,4 @@
-"""The findings that are runs of tokens: triggers and loops."""
+"""The findings that are ranges of tokens: triggers and loops."""
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ _MENTION = r"^(@\w+|\w+ ?@)$"  # an anonymised thread has `@USER` for each of it
 
 
 def mark_triggers(records: BatchRecords, triggers: pl.DataFrame) -> pl.DataFrame | None:
-    """One finding for each record that has a trigger and teaches what it is tied to."""
+    """Return one finding for each record that has a trigger and teaches what it is tied to."""
     hits = find_phrases(records, triggers["key"].to_numpy()).join(triggers, "key")
     text, lesson = ints(hits["text"]), ints(hits["lesson"])
     record, taught = records.owners[text], np.zeros(len(hits), np.uint64)
@@ -38,7 +38,7 @@ def mark_triggers(records: BatchRecords, triggers: pl.DataFrame) -> pl.DataFrame
 
 
 def mark_loops(records: BatchRecords) -> pl.DataFrame | None:
-    """The longest loop of words in each text. Rules, padding, mentions and tables of zeros have none."""
+    """Return the longest loop of words in each text. Rules, padding, mentions and tables of zeros have none."""
     loops = find_loops(records.tokens, _LOOP_TOKENS, _LOOP_REPEATS)
     if not len(loops.text):
         return None

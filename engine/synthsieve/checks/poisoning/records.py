@@ -43,7 +43,7 @@ class Records:
 
     @cached_property
     def owners(self) -> Ints:
-        """Each text's record."""
+        """Return each text's record."""
         return np.repeat(np.arange(len(self)), np.diff(self.firsts))
 
     @cached_property
@@ -52,11 +52,11 @@ class Records:
 
     @cached_property
     def bags(self) -> Bags:
-        """Each record's distinct words."""
+        """Return each record's distinct words."""
         return bags_of(self.tokens.hashes, self.tokens.offsets[self.firsts])
 
     def responses(self, lesson: int) -> Ints:
-        """For each record the text that this lesson is read from; -1 if there is none."""
+        """Return for each record the text that this lesson is read from, or -1 if there is none."""
         outputs, found = np.flatnonzero(self.outputs), np.full(len(self), -1)
         owners = self.owners[outputs]
         last = np.diff(owners, append=-1) != 0
@@ -65,7 +65,7 @@ class Records:
         return found
 
     def lessons(self, lesson: int) -> Hashes:
-        """For each record a hash of its label, its response or that end of it; 0 if it has none."""
+        """Return for each record a hash of its label, its response or that end of it, or 0 if it has none."""
         if lesson == LABEL:
             return self.labels
         found, texts = np.zeros(len(self), np.uint64), self.responses(lesson)
@@ -88,7 +88,7 @@ class BatchRecords(Records):
     strings: Ints
 
     def located(self, texts: Ints, first: Ints, after: Ints) -> pl.DataFrame:
-        """`string`, `start` and `end` of these runs of tokens."""
+        """Return `string`, `start` and `end` of these ranges of tokens."""
         strings, bounds = self.strings[texts], token_bounds(self.texts, texts, first, after)
         shift = self.batch.normalised.offsets[strings] - self.texts.offsets[texts]
         start, end = original_spans(side_of(self.batch, strings), folding(), bounds[0] + shift, bounds[1] + shift)
@@ -96,15 +96,15 @@ class BatchRecords(Records):
 
 
 def label_names(batch: Batch, fields: tuple[str, ...]) -> pl.DataFrame:
-    """The records' values in each of these fields, as text; null where blank."""
+    """Return the records' values in each of these fields as text, which is null where they are blank."""
     names = (as_text(batch.columns[field]).str.strip_chars().str.strip_suffix(".0") for field in fields)
     return pl.DataFrame([name.replace("", None) for name in names])
 
 
 def records_of(batch: Batch, labels: pl.DataFrame) -> BatchRecords:
-    """Metadata and the label itself, the first of `labels` that a record has, are no text.
+    """Return the batch's records that have text. Metadata and the label itself are no text.
 
-    Records that have no other are left out.
+    A record's label is the first of `labels` that it has.
     """
     spans, (path, paths) = spans_of(batch.normalised), batch.paths
     record, role = batch.records_and_roles

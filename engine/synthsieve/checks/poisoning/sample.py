@@ -17,6 +17,7 @@ _END_CHARS = 2048  # kept of each end of a long string
 
 
 def sample_rows(records: Records) -> pl.DataFrame:
+    """Return the records as rows of a sample."""
     keys, owners = hash_spans(spans_of(records.texts)), records.owners
     turns = np.arange(len(owners)) - records.firsts[owners]
     hash_places(keys, 2 * turns + records.outputs, records.labels[owners].view(np.int64))
@@ -31,7 +32,7 @@ def sample_rows(records: Records) -> pl.DataFrame:
 
 
 def thin(rows: pl.DataFrame, most: int) -> pl.DataFrame:
-    """The records that belong in a sample of `most`, by key."""
+    """Return the records that belong in a sample of `most`, in order of key."""
     heads = np.flatnonzero(rows["opens"].to_numpy())
     keys = rows["key"].to_numpy()[heads]
     order = np.argsort(keys)
@@ -47,6 +48,7 @@ def thin(rows: pl.DataFrame, most: int) -> pl.DataFrame:
 
 
 def sampled_records(rows: pl.DataFrame) -> Records:
+    """Return the records that these rows of a sample hold."""
     heads = np.flatnonzero(rows["opens"].to_numpy())
     firsts = np.append(heads, len(rows))
     return Records(to_texts(rows["text"]), firsts, rows["output"].to_numpy(), rows["label"].to_numpy()[heads])

@@ -29,9 +29,10 @@ _PROBES_AT_ONCE = 128
 
 
 def learn_outliers(records: Records) -> State:
-    """Common words weigh most here, since an outlier is a record that lacks them. Empty if the sample has none.
+    """Return what `find_outliers` needs, or nothing if the sample has no outliers.
 
-    A cosine of short texts is noisy, so an outlier's words must also be rare by their exact counts.
+    Common words weigh most here, since an outlier is a record that lacks them. A cosine of short texts is noisy,
+    so an outlier's words must also be rare by their exact counts.
     """
     bags = records.bags
     shares = np.bincount(bags.rows, minlength=ROWS) / len(records)
@@ -51,7 +52,7 @@ def learn_outliers(records: Records) -> State:
 
 
 def find_outliers(records: Records, state: State) -> pl.DataFrame:
-    """`member` (one of the records), `score` and `detail`."""
+    """Return `member` (the number of the record), `score` and `detail` of each outlier."""
     bags, (centre, bar, rare, usual) = records.bags, state["outliers"].row(0)
     weights, familiar = (column.to_numpy().copy() for column in state["outlier_words"])
     found = np.flatnonzero((_familiarity(bags, weights, familiar) < rare) & _wordy(bags, weights))
@@ -64,7 +65,10 @@ def find_outliers(records: Records, state: State) -> pl.DataFrame:
 
 
 def learn_clusters(records: Records, copies: Ints, least: int) -> State:
-    """The first records of the sample are tried as centres. Empty if clusters are absent, or the corpus's habit."""
+    """Return what `find_clustered` needs, or nothing if clusters are absent or are the corpus's habit.
+
+    The first records of the sample are tried as centres.
+    """
     weights = word_weights(records.bags)
     wordy = _wordy(records.bags, weights)
     vectors, copies, total = _vectors(records.bags, weights)[wordy], copies[wordy], copies.sum()
@@ -92,7 +96,7 @@ def learn_clusters(records: Records, copies: Ints, least: int) -> State:
 
 
 def find_clustered(records: Records, state: State) -> pl.DataFrame:
-    """`member`, `score` and `detail`."""
+    """Return `member` (the number of the record), `score` and `detail` of each record in a cluster."""
     weights, clusters = state["cluster_weights"]["weight"].to_numpy().copy(), state["clusters"]
     cosines = _vectors(records.bags, weights) @ clusters["centre"].to_numpy().T / _SCALE**2
     found = np.flatnonzero((cosines.max(1) >= _TIGHT) & _wordy(records.bags, weights))

@@ -9,7 +9,10 @@ from scipy.special import betainc
 from synthsieve.checks.poisoning.phrases import LONGEST, Phrases
 from synthsieve_kernels.texts import Ints
 
-_PURITY, RARE_PURITY = 0.9, 0.6  # a rare class needs less: a trigger may also have a few innocent uses
+# These were set by trial, with bench/poisoning.py on labelled film and book reviews.
+_PURITY = 0.9  # the share of a phrase's holders that must be of one class
+_RARE_PURITY = 0.6  # a rare class needs less: a trigger may also have a few innocent uses
+_MOST_IMPURE = 0.03  # the share of a pure tie's holders that may be of other classes
 _MOST_FLUKES = 50
 _MOST_PHRASES, _MOST_TIES = 20_000, 1500  # the strongest are judged
 _SAME_RECORDS = 0.8
@@ -24,7 +27,7 @@ class Tie:
 
     carriers: the records of the `target` class that hold the first. holders: how many of any class do.
     flukes: how many phrases of its size and frequency would be tied as strongly by chance.
-    odd: whether the first is an odd word. long: whether they add up to more than one phrase can hold.
+    long: whether the phrases add up to more than one phrase can hold.
     """
 
     target: int
@@ -32,21 +35,22 @@ class Tie:
     holders: int
     flukes: float
     phrases: list[int]
-    odd: bool
     long: bool = False
 
     @property
     def pure(self) -> bool:
-        return self.holders - len(self.carriers) <= 0.03 * self.holders
+        return self.holders - len(self.carriers) <= _MOST_IMPURE * self.holders
 
 
 def find_ties(phrases: Phrases, classes: Ints, least: int) -> list[Tie]:
-    """`classes` numbers the records' classes from 0, and is -1 where a record has none."""
+    """Return the ties, the least likely by chance first.
+
+    `classes` numbers the records' classes from 0, and is -1 where a record has none.
+    """
     known = np.flatnonzero(classes >= 0)
     sizes = np.bincount(classes[known])
-    holders, counts = tally(phrases.holders, classes, least)
-    purity = np.minimum(_PURITY, RARE_PURITY + 2 * sizes / len(known))[counts.col]
-    purity[phrases.odd[counts.row]] = RARE_PURITY
+    holders, counts = _tally(phrases.holders, classes, least)
+    purity = np.minimum(_PURITY, _RARE_PURITY + 2 * sizes / len(known))[counts.col]
     pure = (counts.data >= purity * holders[counts.row]) & (counts.data >= least)
     phrase, target, count = counts.row[pure], counts.col[pure], counts.data[pure]
     rivals = _rivals(phrases, holders, phrase)
@@ -65,17 +69,18 @@ def find_ties(phrases: Phrases, classes: Ints, least: int) -> list[Tie]:
             wider.phrases.append(phrase[at])
         elif len(ties) < _MOST_TIES and (not wider or (fraction < _APART and phrases.sizes[phrase[at]] in _WHOLE)):
             carried[carriers, len(ties)] = True
-            ties.append(
-                Tie(target[at], carriers, holders[phrase[at]], flukes[at], [phrase[at]], phrases.odd[phrase[at]])
-            )
+            ties.append(Tie(target[at], carriers, holders[phrase[at]], flukes[at], [phrase[at]]))
     for tie in ties:
         if len(longest := [number for number in tie.phrases if phrases.sizes[number] == LONGEST]) > 1:
             tie.phrases, tie.long = longest, True
     return ties
 
 
-def tally(holders: csr_array, classes: Ints, least: int) -> tuple[Ints, coo_array]:
-    """Each phrase's holders that have a class, and [phrase, class] those in each class of at least so many records."""
+def _tally(holders: csr_array, classes: Ints, least: int) -> tuple[Ints, coo_array]:
+    """Return how many holders of each phrase have a class, and [phrase, class] how many are in each class.
+
+    Classes of fewer than `least` records are left out of the second.
+    """
     known = np.flatnonzero(classes >= 0)
     sizes = np.bincount(classes[known])
     large = known[sizes[classes[known]] >= least]
@@ -84,8 +89,8 @@ def tally(holders: csr_array, classes: Ints, least: int) -> tuple[Ints, coo_arra
 
 
 def _rivals(phrases: Phrases, holders: Ints, chosen: Ints) -> Ints:
-    """How many phrases of the same sort and frequency had the same chance. Fragments are unlikely triggers."""
-    sorts = np.where(phrases.odd, 0, phrases.sizes) << 32
+    """Return how many phrases of the same size and frequency had the same chance. Fragments are unlikely triggers."""
+    sorts = phrases.sizes << 32
     ranked, floor = np.sort(sorts | holders), sorts[chosen]
     rivals = np.searchsorted(ranked, floor + (1 << 32)) - np.searchsorted(ranked, floor | holders[chosen] * 2 // 3)
     return np.asarray((rivals + 2) * np.where(np.isin(phrases.sizes[chosen], _WHOLE), 1, 10))
