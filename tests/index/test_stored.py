@@ -11,10 +11,11 @@ from synthsieve.index import digests
 from synthsieve.index.arrays import growing_arrays, load_array, release
 
 
-def test_a_later_format_is_refused(tmp_path):
+@pytest.mark.parametrize(("version", "advice"), [(1, "build the index again"), (3, "upgrade")])
+def test_another_format_is_refused(version, advice, tmp_path):
     manifest = synthsieve.build_index([text("en", 0, 300)], tmp_path, checks="verbatim").manifest
-    (tmp_path / "index.json").write_text(json.dumps(manifest | {"format_version": 3}))
-    with pytest.raises(synthsieve.SieveError, match="upgrade"):
+    (tmp_path / "index.json").write_text(json.dumps(manifest | {"format_version": version}))
+    with pytest.raises(synthsieve.SieveError, match=advice):
         synthsieve.open_index(tmp_path)
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from synthsieve.errors import SieveError
 from synthsieve.index.table import by_value, column_name
 from synthsieve.support.columns import Flags, to_column, to_texts
+from synthsieve.support.times import SPELLING_FORMAT
 from synthsieve.support.values import as_text
 from synthsieve_kernels.bleu.spans import hash_spans, spans_of
 from synthsieve_kernels.normalise import normalise
@@ -100,7 +101,7 @@ def _parsed(texts: pl.Series) -> Cells:
     if len(rest := numbers.is_null().arg_true()):
         spelt = by_value(to_column(normalise(to_texts(texts.gather(rest))))).fill_null("")
         known = spelt.replace({"true": "1", "false": "0"}).cast(pl.Float64, strict=False)
-        times = spelt.str.to_datetime("%Y-%m-%d%H:%M:%S%.f", time_unit="us", strict=False)
+        times = spelt.str.to_datetime(SPELLING_FORMAT, time_unit="us", strict=False)
         words = WORDS * (1 + (hash_spans(spans_of(to_texts(spelt))) >> 12) / 2**52)
         words[(spelt == "").to_numpy()] = np.nan
         known = known.clip(-_LARGEST, _LARGEST).fill_null(_typed(times))

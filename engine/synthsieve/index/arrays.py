@@ -1,4 +1,4 @@
-"""An index's arrays: NumPy files that are written a piece at a time and read through memory mapping."""
+"""An index's arrays: NumPy files that are written some rows at a time and read through memory mapping."""
 
 import mmap
 from collections.abc import Callable, Iterator

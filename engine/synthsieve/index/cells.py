@@ -1,9 +1,13 @@
-"""Every value of a reference, one to a row."""
+"""Reading a reference as cells: a row for each of its values. A reference that is not read whole is an error.
+
+A cell has `record`, `path`, `field` (the path for any item of a list), `role`, `text` and `typed` (it was no string).
+It also has `plain`, `size` and `key`: the normalised text, its size and its hash, which are computed once, here.
+"""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import polars as pl
@@ -31,12 +35,19 @@ Kept = TypeVar("Kept")
 _STEP = r"\.?[^.\[\]]+"  # of a path
 
 
-def read_cells(source: Source, options: ReadOptions, threads: int) -> tuple[pl.DataFrame, pl.Series, dict[str, Any]]:
-    """The values in order of record, each record's id, and facts. A reference that is not read whole is an error.
+@dataclass(frozen=True)
+class _ReadBatch(Generic[Kept]):
+    """What a thread makes of one batch. `progress` counts stored bytes."""
 
-    A value has `record`, `path`, `field` (the path for any item), `role`, `text`, `typed` (it was no string), and
-    `plain`, `size` and `key`: the normalised text, its size and its hash.
-    """
+    kept: Kept
+    records: pl.DataFrame
+    normalised_bytes: int
+    tally: Tally
+    progress: int
+
+
+def read_cells(source: Source, options: ReadOptions, threads: int) -> tuple[pl.DataFrame, pl.Series, dict[str, Any]]:
+    """Return the cells in order of record, each record's id, and the manifest's facts."""
     batches, facts = read_batches(source, options, threads, lambda cells, ids: (cells, ids))
     return *join_batches(batches), facts
 
@@ -48,44 +59,53 @@ def read_batches(
     keep: Callable[[pl.DataFrame, pl.Series], Kept],
     list_records: Callable[[pl.DataFrame], None] | None = None,
 ) -> tuple[list[Kept], dict[str, Any]]:
-    """What `keep` makes of each batch's values and ids, in order; and the facts. It is called from many threads.
+    """Return what `keep` makes of each batch's cells and ids, in order, and the manifest's facts.
 
-    `list_records` is given the RECORDS of each batch, in order.
+    `keep` is called from many threads. `list_records` is given the RECORDS of each batch, in order.
     """
-    corpus = open_corpus(source := settled(source), options)
+    source = settled(source)
+    corpus = open_corpus(source, options)
     names = pl.Series([file.name for file in corpus.files], dtype=pl.String)
     if corpus.size > MOST_BYTES // 2:  # reading alone takes a small part of the time, and no room on the disk
         for size in accumulate(map_batches(corpus, lambda batch: len(batch.raw.data) - 2 * PADDING, threads)):
-            _within_limit(size, corpus)
+            _require_within_limit(size, corpus)
 
-    def collect(batch: Batch) -> tuple[Kept, pl.DataFrame, int, Tally, int]:
+    def read(batch: Batch) -> _ReadBatch[Kept]:
         ids, tally = _ids(batch, names), tally_batch(batch, options)
-        cells = _described(batch)
+        cells = _cells_of(batch)
         tally.cells = int(cells["typed"].sum())
-        size = int(cells["plain"].str.len_bytes().cast(pl.Int64).sum())
-        return keep(cells, ids), batch.records.with_columns(id=ids), size, tally, batch.progress
+        return _ReadBatch(
+            kept=keep(cells, ids),
+            records=batch.records.with_columns(id=ids),
+            normalised_bytes=int(cells["plain"].str.len_bytes().cast(pl.Int64).sum()),
+            tally=tally,
+            progress=batch.progress,
+        )
 
-    batches, tally, records, size = [], Tally(), 0, 0
+    batches, tally = [], Tally()
+    records = normalised_bytes = 0
     with progress("Reading the reference", corpus.size) as advance:
-        for kept, batch_records, batch_size, batch_tally, done in map_batches(corpus, collect, threads, BATCH_BYTES):
-            batches.append(kept)
-            tally.add(batch_tally)
+        for batch in map_batches(corpus, read, threads, BATCH_BYTES):
+            batches.append(batch.kept)
+            tally.add(batch.tally)
             if list_records:
-                list_records(batch_records)
-            records, size = records + len(batch_records), size + batch_size
-            advance(done)
+                list_records(batch.records)
+            records += len(batch.records)
+            normalised_bytes += batch.normalised_bytes
+            advance(batch.progress)
             if tally.unreadable:
                 raise SieveError(tally.messages[0][2].replace(OR_ALLOW, ""))
-            _within_limit(max(tally.text_bytes, size), corpus)
+            _require_within_limit(max(tally.text_bytes, normalised_bytes), corpus)
     account = not_scanned(tally, corpus)
     for entry in account:
         if entry.blocks:
             raise SieveError(entry.message)
-    if not size:
+    if not normalised_bytes:
         raise SieveError(f"{names[0]}: holds only white space; check that this is the right input")
     if listed := to_list_again(source):
-        for name in sorted({*open_corpus(listed, options).names} - {*names}):
-            raise added_meanwhile(name)
+        added = set(open_corpus(listed, options).names) - set(names)
+        if added:
+            raise added_meanwhile(min(added))
     facts = {
         "records": records,
         "texts": tally.strings,
@@ -108,12 +128,13 @@ def _ids(batch: Batch, file_names: pl.Series) -> pl.Series:
 
 
 def join_batches(batches: list[tuple[pl.DataFrame, pl.Series]]) -> tuple[pl.DataFrame, pl.Series]:
+    """Return the cells and the ids of all these batches, with the records numbered through."""
     firsts = accumulate((len(ids) for _, ids in batches), initial=0)
     tables = [cells.with_columns(pl.col("record") + first) for (cells, _), first in zip(batches, firsts, strict=False)]
-    return _with_keys(pl.concat(tables, rechunk=True)), pl.concat((ids for _, ids in batches), rechunk=True)
+    return _with_keys_as_values(pl.concat(tables, rechunk=True)), pl.concat((ids for _, ids in batches), rechunk=True)
 
 
-def _within_limit(size: int, corpus: Corpus) -> None:
+def _require_within_limit(size: int, corpus: Corpus) -> None:
     if size > MOST_BYTES:
         raise SieveError(
             f"{corpus.files[0].name}: over the limit of 2 GiB of text for one index; "
@@ -122,51 +143,67 @@ def _within_limit(size: int, corpus: Corpus) -> None:
 
 
 def no_cells() -> tuple[pl.DataFrame, pl.Series, dict[str, Any]]:
-    """In place of `read_cells`, where terms are all that is sensitive."""
+    """Return what `read_cells` would for no reference at all, where terms are all that is sensitive."""
     facts = {"records": 0, "texts": 0, "text_bytes": 0, "inputs": [], "skipped": [], "not_scanned": []}
-    return _described(Batch(RECORDS.to_frame(), STRINGS.to_frame())), pl.Series(dtype=pl.String), facts
+    return _cells_of(Batch(RECORDS.to_frame(), STRINGS.to_frame())), pl.Series(dtype=pl.String), facts
 
 
 def spelt_scalars(batch: Batch) -> pl.DataFrame:
-    """The batch's scalars that have a value. A whole number has no `.0`, which a column with gaps often gives it."""
+    """Return the batch's scalars that have a value.
+
+    A whole number has no `.0`, which a column with gaps often gives it.
+    """
     return batch.scalars.filter(pl.col("text") != "").with_columns(pl.col("text").str.replace(r"\.0+$", ""))
 
 
-def _described(batch: Batch) -> pl.DataFrame:
+def _cells_of(batch: Batch) -> pl.DataFrame:
+    """Return the cells of the batch's strings and scalars, in order of record."""
     cells = pl.concat((batch.strings.with_columns(typed=False), spelt_scalars(batch).with_columns(typed=True)))
-    return _measured(cells.sort("record", maintain_order=True).rename({"field": "path"}))
+    return _measured(_with_fields(cells.sort("record", maintain_order=True).rename({"field": "path"})))
 
 
-def _with_keys(cells: pl.DataFrame) -> pl.DataFrame:
-    """An object key that is a code and stands in few records is a value, not a name. Paths then say `<key>`."""
+def _with_keys_as_values(cells: pl.DataFrame) -> pl.DataFrame:
+    """Return the cells with one more for each object key that is a value, not a name. Paths then say `<key>`."""
+    holders = _holders_of_coded_keys(cells)
+    if holders.is_empty():
+        return cells
+    is_key = pl.element().str.strip_chars_start(".").is_in(holders["step"].unique().implode())
+    masked_step = pl.when(is_key).then(pl.element().str.replace(r"[^.]+", "<key>")).otherwise(pl.element())
+    masked_path = pl.col("path").str.extract_all(_STEP + r"|[.\[\]]").list.eval(masked_step).list.join("")
+    keys = holders.sort("record", "step", "path").unique(("record", "step"), keep="first", maintain_order=True)
+    keys = keys.select("record", "role", path=masked_path.str.extract(r"^(.*<key>)"), text="step", typed=False)
+    keys = _measured(_with_fields(keys))
+    values = _with_fields(cells.with_columns(masked_path)).select(keys.columns)
+    return pl.concat((values, keys)).sort("record", maintain_order=True)
+
+
+def _holders_of_coded_keys(cells: pl.DataFrame) -> pl.DataFrame:
+    """Return `record`, `path`, `role` and `step` for each step of a path that is a code.
+
+    A step that over half of the records have is the name of a field, whatever it looks like.
+    """
     steps = cells.select(pl.col("path").unique()).with_columns(step=pl.col("path").str.extract_all(_STEP))
     steps = steps.explode("step").drop_nulls().with_columns(pl.col("step").str.strip_chars_start("."))
     names = steps["step"].unique()
     plain = to_column(normalise(to_texts(names)))
     within = codes_within(plain)
-    codes = names.gather(within.filter(within["plain"] == plain.gather(within["text"]))["text"])
+    is_whole_step = within["plain"] == plain.gather(within["text"])
+    codes = names.gather(within.filter(is_whole_step)["text"])
     if codes.is_empty():
-        return cells
+        return pl.DataFrame()
     holders = cells.select("record", "path", "role").join(steps.filter(pl.col("step").is_in(codes.implode())), "path")
-    holders = holders.filter(pl.col("record").n_unique().over("step") <= max(1, cells["record"].n_unique() // 2))
-    if holders.is_empty():
-        return cells
-    path, step = pl.col("path"), pl.col("step")
-    is_key = pl.element().str.strip_chars_start(".").is_in(holders["step"].unique().implode())
-    parts = pl.when(is_key).then(pl.element().str.replace(r"[^.]+", "<key>")).otherwise(pl.element())
-    masked = path.str.extract_all(_STEP + r"|[.\[\]]").list.eval(parts).list.join("")
-    keys = holders.sort("record", "step", "path").unique(("record", "step"), keep="first", maintain_order=True)
-    keys = keys.select("record", "role", path=masked.str.extract(r"^(.*<key>)"), text=step, typed=False)
-    values = cells.select(keys.columns).with_columns(masked)
-    return _measured(pl.concat((values, keys)).sort("record", maintain_order=True))
+    most_holders = max(1, cells["record"].n_unique() // 2)
+    return holders.filter(pl.col("record").n_unique().over("step") <= most_holders)
+
+
+def _with_fields(cells: pl.DataFrame) -> pl.DataFrame:
+    """Return the cells with the `field` of each path."""
+    fields = {path: generic(path) for path in cells["path"].unique()}
+    return cells.with_columns(field=pl.col("path").replace(fields))
 
 
 def _measured(cells: pl.DataFrame) -> pl.DataFrame:
+    """Return the cells that are not blank, with `plain`, `size` and `key`."""
     plain = normalise(to_texts(cells["text"]))
-    fields = {path: generic(path) for path in cells["path"].unique()}
-    return cells.with_columns(
-        field=pl.col("path").replace(fields),
-        plain=to_column(plain),
-        size=text_sizes(plain).astype(np.uint32),
-        key=text_keys(plain),
-    ).filter(pl.col("size") > 0)
+    cells = cells.with_columns(plain=to_column(plain), size=text_sizes(plain).astype(np.uint32), key=text_keys(plain))
+    return cells.filter(pl.col("size") > 0)

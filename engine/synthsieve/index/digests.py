@@ -21,11 +21,13 @@ LIFETIME = 3600.0
 
 
 def digest_of(path: Path) -> str:
+    """Return the file's SHA-256 in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def has_digest(path: Path, digest: str) -> bool:
+    """Return whether the file is there and has this digest."""
     if not path.is_file():
         return False
     if path.stat().st_size >= LEAST_STAMPED and (folder := _stamps()):
@@ -35,17 +37,20 @@ def has_digest(path: Path, digest: str) -> bool:
 
 
 def _stamps() -> Path | None:
+    """Return the folder of the stamps, or None if this user has no cache."""
     folder = cache_folder(Path(_jit_file))
     return folder and folder.with_name("verified")
 
 
 def _identity(path: Path) -> str:
+    """Return what changes whenever the file is written or replaced."""
     with path.open("rb") as file:  # opening makes a network file system ask its server
         status = os.fstat(file.fileno())
     return f"{status.st_dev} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _check_with_stamp(path: Path, digest: str, folder: Path) -> bool:
+    """Return whether the file has the digest. It is read only if no current stamp says so."""
     folder.mkdir(exist_ok=True)
     with (folder / hashlib.sha256(bytes(path.resolve())).hexdigest()).open("a+", errors="replace") as stamp:
         fcntl.flock(stamp, fcntl.LOCK_EX)  # of tasks that start together one reads the file, and the others wait

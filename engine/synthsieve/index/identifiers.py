@@ -11,8 +11,10 @@ from synthsieve.index.arrays import load_array, save_arrays
 from synthsieve.index.prose import prose_of
 from synthsieve.index.reference import Reference, Segment, some_texts
 from synthsieve.index.roles import CATEGORY, IDENTIFIER, PROSE, SHORT
-from synthsieve.index.shapes import LEAST_BYTES, codes_within, is_date, is_measure
+from synthsieve.index.shapes import LEAST_BYTES, codes_within
 from synthsieve.support.columns import to_texts
+from synthsieve.support.times import is_date
+from synthsieve.support.values import WHOLE_NUMBER, is_measure
 from synthsieve_kernels.characters import token_classes
 from synthsieve_kernels.copies.landmarks import Side, find_landmarks, original_spans
 from synthsieve_kernels.copies.sharing import LEAST_HOLDERS
@@ -20,7 +22,8 @@ from synthsieve_kernels.normalise import folding
 from synthsieve_kernels.records.values import HIT, Values, build_values, find_values, text_keys
 from synthsieve_kernels.texts import Ints, Texts
 
-# Why a value is listed, the gravest first.
+# Why a value is listed, the gravest first: the user named it; it is the value of an identifier field; it is a short
+# text that holds a code; it is a code within prose; it is any other short text.
 TERM, FIELD, HOLDER, INSIDE, SHORT_TEXT = REASONS = ("term", "field", "holder", "inside", "short")
 SOURCES = pl.Schema(
     {
@@ -34,7 +37,8 @@ SOURCES = pl.Schema(
     }
 )
 
-_CROWDED = 3e-4  # the share of a field's values that repeat
+_CROWDED = 3e-4  # the share of a field's values that repeat, from which unrelated rows are taken to agree in it
+_NO_NUMBER = 64  # `digits` of a list that holds no number
 _STOCK_REPLIES = (
     r"^\W*(?:(?:thank you|thanks)(?: (?:very|so) much| a lot)?|you.re welcome|no problem|good (?:morning|afternoon|"
     r"evening|night)|of course|continue|go ahead|not (?:applicable|available|provided)|谢谢[你您]|非常感谢|不客气|"
@@ -44,7 +48,10 @@ _STOCK_REPLIES = (
 
 @dataclass(frozen=True)
 class Identifiers:
-    """Row i of `sources` (SOURCES) is about values.keys[i]. digits: of the shortest value that is a number."""
+    """A list of values as it is stored.
+
+    Row i of `sources` (SOURCES) is about values.keys[i]. `digits` is the length of the shortest value that is a number.
+    """
 
     values: Values
     sources: pa.Table
@@ -52,11 +59,11 @@ class Identifiers:
 
     @staticmethod
     def build(listed: pl.DataFrame) -> "Identifiers":
-        """`listed` has SOURCES and `plain`. Of equal values the gravest is kept, and of those the first."""
+        """Return the list of these rows of SOURCES and `plain`. Of equal values the first of the gravest is kept."""
         listed = listed.with_columns(key=text_keys(to_texts(listed["plain"])))
         listed = listed.sort("key", "reason", maintain_order=True).filter(pl.col("key").is_first_distinct())
-        numbers = listed["plain"].filter(listed["plain"].str.contains("^[0-9]+$"))
-        digits = int(np.min(numbers.str.len_bytes().to_numpy(), initial=64))
+        numbers = listed["plain"].filter(listed["plain"].str.contains(WHOLE_NUMBER))
+        digits = int(np.min(numbers.str.len_bytes().to_numpy(), initial=_NO_NUMBER))
         return Identifiers(
             build_values(to_texts(listed["plain"])),
             listed.select(SOURCES.names()).rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()),
@@ -76,46 +83,64 @@ class Identifiers:
 
 
 def find_hits(texts: Texts, values: Values) -> Ints:
+    """Return a row for each place where a value stands: the text, its start and end, and the number of the value."""
     return find_values(texts, values, token_classes()).reshape(-1, HIT)
 
 
 def listed_terms(terms: pl.DataFrame) -> pl.DataFrame:
+    """Return the user's terms in the form that `list_values` gives."""
     return _listed(terms, TERM)
 
 
 def list_values(reference: Reference, segment: Segment) -> pl.DataFrame:
-    """SOURCES, `plain` and `record` of everything in the segment that is to be found exactly."""
-    cells, ids = segment.cells, segment.ids
+    """Return SOURCES, `plain` and `record` of everything in the segment that is to be found exactly."""
     size, plain, use = pl.col("size"), pl.col("plain"), pl.col("use")
-    repeats = (pl.col("first") & (pl.col("holders") > 1)).sum().over("field")
-    crowded = (repeats >= 2 * LEAST_HOLDERS) & (repeats > _CROWDED * pl.col("first").sum().over("field"))
-    whole = cells.filter(use != CATEGORY, (use == IDENTIFIER) | (size < SHORT)).with_columns(crowded=crowded)
-    whole = whole.with_columns(
-        reference_id=ids.gather(whole["record"]),
-        reference_field="path",
-        reference_start=0,
-        reference_end=pl.col("text").str.len_chars(),
-    )
+    whole = _whole_values(segment)
+    identifiers = whole.filter(use == IDENTIFIER)
+    # Stored as a number, an identifier has lost its leading zeros.
+    padded = identifiers.filter(plain.str.contains(rf"^0+[1-9][0-9]{{{LEAST_BYTES - 1},}}$"))
     short = whole.filter(use == PROSE, size >= LEAST_BYTES, pl.col("holders") < LEAST_HOLDERS)
-    holds = pl.int_range(pl.len()).is_in(codes_within(short["plain"])["text"].implode())
-    trite = is_date(plain) | is_measure(plain) | plain.str.contains(_nfkd(_STOCK_REPLIES))
-    trite |= (pl.col("role") == "metadata") | ~plain.str.contains(r"[\p{L}\p{N}]")
-    padded = whole.filter(use == IDENTIFIER, plain.str.contains(rf"^0+[1-9][0-9]{{{LEAST_BYTES - 1},}}$"))
+    holds_code = pl.int_range(pl.len()).is_in(codes_within(short["plain"])["text"].implode())
     lists = [
-        _listed(whole.filter(use == IDENTIFIER), FIELD),
-        _listed(padded.with_columns(plain.str.strip_chars_start("0")), FIELD),  # as a number it has lost its zeros
-        _listed(short.filter(holds), HOLDER),
+        _listed(identifiers, FIELD),
+        _listed(padded.with_columns(plain.str.strip_chars_start("0")), FIELD),
+        _listed(short.filter(holds_code), HOLDER),
         _listed(_inside_prose(reference, segment), INSIDE),
-        _listed(short.filter(~holds, ~trite), SHORT_TEXT),
+        _listed(short.filter(~holds_code, ~_is_trite()), SHORT_TEXT),
     ]
     return pl.concat(lists)
 
 
+def _whole_values(segment: Segment) -> pl.DataFrame:
+    """Return the cells that are identifiers or short prose, with their source and whether their field is `crowded`."""
+    use, first = pl.col("use"), pl.col("first")
+    repeats = (first & (pl.col("holders") > 1)).sum().over("field")
+    crowded = (repeats >= 2 * LEAST_HOLDERS) & (repeats > _CROWDED * first.sum().over("field"))
+    whole = segment.cells.filter(use != CATEGORY, (use == IDENTIFIER) | (pl.col("size") < SHORT))
+    return whole.with_columns(
+        crowded=crowded,
+        reference_id=segment.ids.gather(whole["record"]),
+        reference_field="path",
+        reference_start=0,
+        reference_end=pl.col("text").str.len_chars(),
+    )
+
+
+def _is_trite() -> pl.Expr:
+    """Return whether a short text is one that anybody might write, or is metadata."""
+    plain = pl.col("plain")
+    stock_reply = plain.str.contains(_nfkd(_STOCK_REPLIES))
+    wordless = ~plain.str.contains(r"[\p{L}\p{N}]")
+    return is_date(plain) | is_measure(plain) | stock_reply | wordless | (pl.col("role") == "metadata")
+
+
 def _nfkd(pattern: str) -> str:
+    """Return the pattern decomposed, as normalised text is."""
     return str(pl.Series([pattern]).str.normalize("NFKD").item())
 
 
 def _listed(values: pl.DataFrame, reason: str) -> pl.DataFrame:
+    """Return SOURCES, `plain` and `record` of the values, with null in the columns that they lack."""
     given = values.with_columns(reason=pl.lit(reason))
     return given.select(
         (pl.col(name) if name in given.columns else pl.lit(None)).cast(kind).alias(name)
@@ -124,7 +149,7 @@ def _listed(values: pl.DataFrame, reason: str) -> pl.DataFrame:
 
 
 def _inside_prose(reference: Reference, segment: Segment) -> pl.DataFrame:
-    """The first place of each code that few distinct texts hold."""
+    """Return the first place of each code that few distinct texts hold."""
     prose = prose_of(segment)
     codes = codes_within(prose["plain"])["plain"].unique()
     if codes.is_empty():

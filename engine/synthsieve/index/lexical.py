@@ -1,4 +1,7 @@
-"""The index's part for the `verbatim` check: the seed table, the values to be found exactly, and the tables."""
+"""What an index stores for finding text as it was written: the seed table, the lists of values, and the tables.
+
+There is one seed table for the whole reference, and a table for each segment that has one.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -17,10 +20,11 @@ from synthsieve_kernels.copies.table import SeedTable
 
 LIST_VALUES = 3_000_000  # from which a list is closed, and the next segment's values begin another
 
-_MOST_NAMED = 1000
+_MOST_NAMED = 1000  # unmatchable records whose ids the manifest list_sizes
 
 
 def save_seeds(reference: Reference, folder: Path) -> dict[str, Any]:
+    """Write the seed table, and return what the manifest records of it."""
     with growing_arrays(folder) as append:
         common, holders = stream_table(
             reference.normalised,
@@ -34,24 +38,29 @@ def save_seeds(reference: Reference, folder: Path) -> dict[str, Any]:
 
 
 def save_records(reference: Reference, folder: Path, min_reference: int) -> dict[str, Any]:
-    """Also names the first few records of which nothing can be matched."""
-    lists: list[int] = []
+    """Write the lists of values and the tables, and return what the manifest records of them.
+
+    That includes the first few records of which nothing can be matched.
+    """
+    list_sizes: list[int] = []
     tables: list[list[str]] = []
     waiting = [] if reference.terms is None else [listed_terms(reference.terms)]
-    lost, named = 0, list[str]()
+    unmatchable = 0
+    named: list[str] = []
 
     def save_list() -> None:
         identifiers = Identifiers.build(pl.concat(waiting))
-        identifiers.save(_numbered(folder, "values", len(lists)))
-        lists.append(len(identifiers.sources))
+        identifiers.save(_numbered(folder, "values", len(list_sizes)))
+        list_sizes.append(len(identifiers.sources))
         waiting.clear()
 
     for segment in reference.segments():
         if sum(map(len, waiting)) >= LIST_VALUES:
             save_list()
-        cells, ids, _ = segment
+        cells, ids = segment.cells, segment.ids
         matchable = np.zeros(len(ids), np.bool_)
-        matchable[cells.filter(pl.col("use") == PROSE, pl.col("size") >= min_reference)["record"].to_numpy()] = True
+        long_prose = cells.filter(pl.col("use") == PROSE, pl.col("size") >= min_reference)
+        matchable[long_prose["record"].to_numpy()] = True
         if len(listed := list_values(reference, segment)):
             matchable[listed["record"].to_numpy()] = True
             waiting.append(listed)
@@ -60,31 +69,33 @@ def save_records(reference: Reference, folder: Path, min_reference: int) -> dict
             matchable[records] = True
             table.save(_numbered(folder, "table", len(tables)))
             tables.append(table.columns)
-        lost += int((~matchable).sum())
+        unmatchable += int((~matchable).sum())
         named += ids.filter(~matchable).head(_MOST_NAMED - len(named)).to_list()
         release(*reference.raw, *reference.normalised)
     if waiting:
         save_list()
     return {
-        "values": sum(lists),
-        "lists": len(lists),
+        "values": sum(list_sizes),
+        "lists": len(list_sizes),
         "columns": list(dict.fromkeys(name for columns in tables for name in columns)),
         "tables": tables,
-        "unmatchable": {"records": lost, "ids": named},
+        "unmatchable": {"records": unmatchable, "ids": named},
     }
 
 
 def load_seeds(folder: Path) -> tuple[SeedTable, Numbers]:
+    """Return the seed table, and the holders that `find_repeats` counted."""
     return SeedTable(*(load_array(folder, name) for name in SeedTable._fields)), load_array(folder, "holders")
 
 
 def load_identifiers(folder: Path, part: dict[str, Any]) -> list[Identifiers]:
-    count = part.get("lists", 1) if part["values"] else 0
-    return [Identifiers.open(_numbered(folder, "values", number)) for number in range(count)]
+    """Return the lists of values. `part` is what `save_records` returned."""
+    return [Identifiers.open(_numbered(folder, "values", number)) for number in range(part["lists"])]
 
 
 def load_tables(folder: Path, part: dict[str, Any]) -> list[ReferenceTable]:
-    tables = part.get("tables", [part["columns"]]) if part["columns"] else []
+    """Return the tables. `part` is what `save_records` returned."""
+    tables = part["tables"]
     return [ReferenceTable.open(_numbered(folder, "table", number), columns) for number, columns in enumerate(tables)]
 
 

@@ -13,7 +13,7 @@ from synthsieve_kernels.texts import PADDING, Ints, Texts
 
 
 class Segment(NamedTuple):
-    """A run of records that is small enough to be judged in memory.
+    """A stretch of records that is small enough to be judged in memory.
 
     cells: every value, as `assign_roles` gives them, with `record` counted from the segment's first.
     ids: each record's. first_text: the number of its first prose text in the reference.
@@ -45,7 +45,7 @@ class Reference:
 
     @cached_property
     def sizes(self) -> Ints:
-        """Each text's size, as the rule for a copy counts it."""
+        """Return each text's size, as the rule for a copy counts it."""
         return load_array(self.folder / "normalised", "sizes")
 
     @cached_property
@@ -55,13 +55,13 @@ class Reference:
 
 
 def some_texts(texts: Texts, first: int, after: int) -> Texts:
-    """A view of these texts alone. Its padding is the neighbours' bytes."""
+    """Return a view of these texts alone. Its padding is the neighbours' bytes."""
     offsets = texts.offsets[first : after + 1]
     return Texts(texts.data[offsets[0] - PADDING : offsets[-1] + PADDING], offsets - (offsets[0] - PADDING))
 
 
-def runs_of_texts(texts: Texts, size: int) -> Iterator[tuple[int, int]]:
-    """The first text and the one after the last, of runs of about `size` bytes. There is at least one."""
+def text_ranges(texts: Texts, size: int) -> Iterator[tuple[int, int]]:
+    """Yield the first text and the one after the last, for ranges of about `size` bytes. There is at least one."""
     first, count = 0, len(texts.offsets) - 1
     while True:
         after = min(int(texts.offsets.searchsorted(texts.offsets[first] + size)), count)

@@ -4,22 +4,15 @@ A role says what most of a field's values are. A value that does not fit is used
 confidential text is never lost for standing among labels or account numbers.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import polars as pl
 
 from synthsieve.corpus import covers
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.index.shapes import (
-    LEAST_BYTES,
-    is_bare_date,
-    is_code,
-    is_date,
-    is_made_up,
-    is_measure,
-    is_personal,
-    may_hold_code,
-)
+from synthsieve.index.shapes import LEAST_BYTES, is_code, is_made_up, is_personal, may_hold_code
+from synthsieve.support.times import is_bare_date, is_date
+from synthsieve.support.values import WHOLE_NUMBER, is_measure, is_withheld
 from synthsieve_kernels.copies.sharing import LEAST_HOLDERS
 
 PROSE, IDENTIFIER, CATEGORY = ROLES = ("prose", "identifier", "category")
@@ -28,48 +21,56 @@ FieldRoles = Mapping[str, str] | Sequence[str]  # or as on the command line: NAM
 SHORT, LONG = 32, 100  # bytes from which a text can be copied as a whole, and in part
 
 _ROLE = pl.Enum(ROLES)
-_SAMPLE = 2000
-_MOST_FIELDS = 1000
+_SAMPLE = 2000  # values of a field whose shapes are looked at
+_MOST_FIELDS = 1000  # that the manifest lists
+
+# These are judgements, not fitted values. tests/checks/test_identifiers.py holds their cases.
+_MOSTLY = 0.5  # the share of a field's values that gives it their shape
+_ALL_DATES = 0.95  # the share for dates of digits alone, which account numbers may resemble
 _LEAST_NAMED = 3  # bytes of a value in a field that the user calls an identifier
-_NEAR_UNIQUE = 0.8
+_NEAR_UNIQUE = 0.8  # distinct values for each value
 _LABEL_HOLDERS = 3  # distinct records, from which a phrase in a category is one of its labels
 _MOST_REPEATS = 50  # rows for each code, as for each account in a table of payments
 
 
-def _words(*words: str) -> str:
+def _ending_in(*words: str) -> str:
+    """Return a pattern for the names of fields that end in one of these words, and perhaps a number."""
     return rf"(?:^|_)(?:{'|'.join(words)})(?:_?\d+)?$"
 
 
-_SECRETS = _words("secret", "password", "passphrase", "api_?key", ".*(?:密码|密钥)")
-_PERSONAL_KEYS = _words(
+_SECRETS = _ending_in("secret", "password", "passphrase", "api_?key", ".*(?:密码|密钥)")
+_PERSONAL_KEYS = _ending_in(
     "(?:account|acct|ssn|mrn|phone|mobile|card|iban|passport|patient|customer|member)(?:_?(?:id|no|num|number))?",
     ".*(?:身份证|[账帐][号户]|卡号|电话|手机|护照|病历号)(?:号|号码)?",
 )
 _KEYS = (
     _SECRETS
     + "|"
-    + _words(
+    + _ending_in(
         *("id", "no", "num", "number", "key", "token", "user_?name", "login", "handle"),
         *("account", "acct", "ssn", "mrn", "phone", "mobile", "card", "iban", "passport", ".*(?:号|号码)"),
     )
 )
-_NO_VALUE = r"^\W*(?:declined|withheld|redacted|unavailable|unspecified|undisclosed|undefined|unlisted)\W*$"
-_PEOPLE = _words(
+_PEOPLE = _ending_in(
     "(?:full|patient|customer|client|employee|member|student|person|contact|holder)_?name",
     *(".*姓名", "address", ".*[地住]址"),
 )
-_MEASURES = _words(
+_MEASURES = _ending_in(
     *("amount", "price", "cost", "salary", "income", "revenue", "balance", "total", "count", "size", "bytes", "cents"),
     *("population", "volume", "time", "timestamp", "ts", "at", "epoch", "ms", "date", "created", "updated", "added"),
     ".*(?:额|价格|收入|工资|时间|日期|数量)",
 )
-_PROVENANCE = _words("models?", "model_(?:id|name)", "version", "licen[cs]e", "generator.*", "system_fingerprint")
-_TEXTS = _words("text", "content", "body", "document", "notes?", "comments?", "message", "value")
+_PROVENANCE = _ending_in("models?", "model_(?:id|name)", "version", "licen[cs]e", "generator.*", "system_fingerprint")
+_TEXTS = _ending_in("text", "content", "body", "document", "notes?", "comments?", "message", "value")
 
 
 def parse_roles(given: FieldRoles) -> dict[str, str]:
+    """Return the roles that the user gave, by the field's name."""
     items = [given] if isinstance(given, str) else given
-    roles = dict(items) if isinstance(items, Mapping) else dict(item.rpartition("=")[::2] for item in items)
+    if isinstance(items, Mapping):
+        roles = dict(items)
+    else:
+        roles = {name: role for name, _, role in (item.rpartition("=") for item in items)}
     for name, role in roles.items():
         if not name or role not in ROLES:
             raise UsageError(f"--reference-field takes NAME=ROLE, where the role is one of {', '.join(ROLES)}")
@@ -77,15 +78,12 @@ def parse_roles(given: FieldRoles) -> dict[str, str]:
 
 
 def assign_roles(cells: pl.DataFrame, overrides: Mapping[str, str]) -> tuple[pl.DataFrame, dict[str, str]]:
-    """The cells with three more columns, and the role of each field.
+    """Return the cells with four more columns, and the role of each field.
 
     use: the role that the value itself has. first: its record is the first of those that are identical.
-    holders: how many distinct records have this value in this field.
+    holders: how many distinct records have this value in this field. coded: its field holds codes, not words.
     """
-    content = cells.group_by("record").agg(content=pl.col("key").filter(pl.col("role") != "metadata").sum())
-    content = content.join(cells.group_by("record").agg(all=pl.col("key").sum()), on="record")
-    content = content.select("record", pl.when(pl.col("content") != 0).then("content").otherwise("all"))
-    firsts = content.group_by("content").agg(pl.col("record").min())["record"]
+    firsts = _first_of_identical(cells)
     cells = cells.with_columns(first=pl.col("record").is_in(firsts.implode()))
     cells = cells.with_columns(holders=pl.col("first").sum().over("field", "key"))
 
@@ -95,28 +93,43 @@ def assign_roles(cells: pl.DataFrame, overrides: Mapping[str, str]) -> tuple[pl.
     for name, role in overrides.items():
         chosen |= dict.fromkeys(_covered(name, names), role)
     fields = fields.with_columns(named=pl.col("field").replace_strict(chosen, default=None, return_dtype=_ROLE))
-    fields = fields.with_columns(kind=pl.col("named").fill_null(_inferred()))
+    fields = fields.with_columns(kind=pl.col("named").fill_null(_field_role()))
 
-    coded = (pl.col("codes") >= 0.5) & (pl.col("size") >= LEAST_BYTES)
+    coded = (pl.col("codes") >= _MOSTLY) & (pl.col("size") >= LEAST_BYTES)
     kept = fields.select("field", "kind", "named", "values", coded=coded)
-    used = cells.join(kept, on="field", maintain_order="left").with_columns(use=_use())
+    used = cells.join(kept, on="field", maintain_order="left").with_columns(use=_value_role())
     return used.drop("kind", "named", "values"), dict(fields.select("field", "kind").iter_rows())
 
 
 def listed_roles(roles: Mapping[str, str], overrides: Mapping[str, str]) -> dict[str, str]:
-    """The roles of the whole reference as the manifest lists them. An override of no field is an error."""
+    """Return the roles of the whole reference as the manifest lists them. An override of no field is an error."""
     for name in overrides:
         if not _covered(name, roles):
             raise SieveError(f"--reference-field: the reference has no field {name}; check the name")
     return dict(sorted(roles.items())[:_MOST_FIELDS])
 
 
+def _first_of_identical(cells: pl.DataFrame) -> pl.Series:
+    """Return the first record of each set of identical ones. Metadata counts only in a record that has nothing else."""
+    key = pl.col("key")
+    hashes = cells.group_by("record").agg(content=key.filter(pl.col("role") != "metadata").sum())
+    hashes = hashes.join(cells.group_by("record").agg(all=key.sum()), on="record")
+    identity = pl.when(pl.col("content") != 0).then("content").otherwise("all")
+    return hashes.group_by(identity).agg(pl.col("record").min())["record"]
+
+
 def _covered(name: str, fields: Iterable[str]) -> list[str]:
+    """Return the fields that a name given by the user stands for."""
     return [field for field in fields if covers(name, field.replace("[]", "[0]"))]
 
 
 def _describe(cells: pl.DataFrame) -> pl.DataFrame:
-    """Figures for each field. Those about shape are shares of a sample of its distinct values."""
+    """Return a row of figures for each field.
+
+    `values` counts its values in distinct records, `distinct` the different ones, and `once` those of one record only.
+    `size` is the median. `spoken` says that it is a side of a chat, and `name` is the field's name in snake case. Each
+    shape is the share of a sample of its distinct values that have it.
+    """
     size, plain = pl.col("size"), pl.col("plain")
     counts = (
         cells.with_row_index()
@@ -133,7 +146,7 @@ def _describe(cells: pl.DataFrame) -> pl.DataFrame:
     )
     sample = cells[counts["sample"].explode()].unique(("field", "key"))
     sample = sample.with_columns(pl.when(size < LONG).then(plain).otherwise(pl.lit("")).alias("plain"))
-    whole_number = plain.str.contains("^[0-9]+$")
+    whole_number = plain.str.contains(WHOLE_NUMBER)
     tests = {
         "codes": is_code(plain) & (size >= LEAST_BYTES),
         "personal": is_personal(plain),
@@ -149,54 +162,86 @@ def _describe(cells: pl.DataFrame) -> pl.DataFrame:
     return counts.join(shares, on="field").with_columns(name=name.str.replace_all(r"\W+", "_").str.strip_chars("_"))
 
 
-def _inferred() -> pl.Expr:
-    def named(pattern: str) -> pl.Expr:
-        return pl.col("name").str.contains(pattern)
+def _named(pattern: str) -> pl.Expr:
+    """Return whether the field's name fits the pattern."""
+    return pl.col("name").str.contains(pattern)
 
-    def mostly(shape: str, share: float = 0.5) -> pl.Expr:
-        return pl.col(shape) >= share
 
+def _mostly(shape: str, share: float = _MOSTLY) -> pl.Expr:
+    """Return whether that share of the field's values have one of the shapes that `_describe` counts."""
+    return pl.col(shape) >= share
+
+
+def _field_role() -> pl.Expr:
+    """Return the role of each field that `_describe` describes."""
     values, distinct, size = pl.col("values"), pl.col("distinct"), pl.col("size")
     unique = distinct >= _NEAR_UNIQUE * values
-    varied = unique | (distinct * _MOST_REPEATS >= values) & ((distinct >= LEAST_HOLDERS) | named(_KEYS + "|mail"))
-    varied |= (pl.col("once") >= _NEAR_UNIQUE * distinct) & mostly("codes", _NEAR_UNIQUE)  # but for a placeholder
-    counted = mostly("numbers") & ~named(_KEYS) & (named(_MEASURES) | mostly("round") | mostly("bare_dates", 0.95))
-    # Of a column of whole numbers that grew past 7 digits, the longer ones are identifiers if its name says so.
-    codes = mostly("codes") | (named(_KEYS) & (pl.col("codes") > 0))
-    keys = (codes & varied | named(_KEYS) & mostly("tokens") & ~mostly("measures") & unique) & ~counted
+    quantity = _named(_MEASURES) | _mostly("round") | _mostly("bare_dates", _ALL_DATES)
+    counted = _mostly("numbers") & ~_named(_KEYS) & quantity
+
     # A patient's number is no label, however many readings stand under it.
-    personal = mostly("personal") | named(_PERSONAL_KEYS) & mostly("codes") & ~counted
-    keys = (keys | personal | named(_SECRETS) & mostly("phrases") & unique & (size < LONG)) & ~named(_PROVENANCE)
-    one_each = unique | personal.any() & (distinct >= _NEAR_UNIQUE * (distinct * personal).max())
-    people = (named(_PEOPLE) | (pl.col("name") == "name") & keys.any()) & mostly("phrases") & one_each & (size < LONG)
-    texts = (named(_TEXTS) | pl.col("spoken")) & (size >= LEAST_BYTES * 2)
-    labels = (2 * distinct <= values) | mostly("measures") | counted | (size < LEAST_BYTES) | named(_PROVENANCE)
+    personal = _mostly("personal") | (_named(_PERSONAL_KEYS) & _mostly("codes") & ~counted)
+    secret = _named(_SECRETS) & _mostly("phrases") & unique & (size < LONG)
+    keys = ((_holds_keys(unique) & ~counted) | personal | secret) & ~_named(_PROVENANCE)
+
+    # Where each person has many rows, names repeat as often as their numbers do.
+    as_varied_as_personal = personal.any() & (distinct >= _NEAR_UNIQUE * (distinct * personal).max())
+    named_for_people = _named(_PEOPLE) | ((pl.col("name") == "name") & keys.any())
+    people = named_for_people & _mostly("phrases") & (unique | as_varied_as_personal) & (size < LONG)
+
+    texts = (_named(_TEXTS) | pl.col("spoken")) & (size >= LEAST_BYTES * 2)
+    labels = (2 * distinct <= values) | _mostly("measures") | counted | (size < LEAST_BYTES) | _named(_PROVENANCE)
     return (
         pl.when(keys | people)
         .then(pl.lit(IDENTIFIER, _ROLE))
-        .when(pl.col("typed") | labels & (size < LONG) & ~texts)
+        .when(pl.col("typed") | (labels & (size < LONG) & ~texts))
         .then(pl.lit(CATEGORY, _ROLE))
         .otherwise(pl.lit(PROSE, _ROLE))
     )
 
 
-def _use() -> pl.Expr:
-    size, holders, kind, named = pl.col("size"), pl.col("holders"), pl.col("kind"), pl.col("named")
-    # A placeholder, such as `unknown` or `000-00-0000`.
-    placeholder = (holders >= LEAST_HOLDERS) & (holders * 100 > pl.col("values")) & (holders > 2 * _MOST_REPEATS)
-    placeholder &= is_made_up(pl.when(placeholder & (kind == IDENTIFIER)).then("plain")).fill_null(False)
-    placeholder |= pl.col("coded") & (holders > 1) & ~pl.col("plain").str.contains("[1-9@]")
-    placeholder |= pl.col("plain").str.contains(_NO_VALUE)
+def _holds_keys(unique: pl.Expr) -> pl.Expr:
+    """Return whether the field holds codes that vary from record to record, or unique tokens under a key's name."""
+    values, distinct = pl.col("values"), pl.col("distinct")
+    few_repeats = (distinct * _MOST_REPEATS >= values) & ((distinct >= LEAST_HOLDERS) | _named(_KEYS + "|mail"))
+    unique_but_for_placeholder = (pl.col("once") >= _NEAR_UNIQUE * distinct) & _mostly("codes", _NEAR_UNIQUE)
+    varied = unique | few_repeats | unique_but_for_placeholder
+    # Of a column of whole numbers that grew past 7 digits, the longer ones are identifiers if its name says so.
+    codes = _mostly("codes") | (_named(_KEYS) & (pl.col("codes") > 0))
+    tokens = _named(_KEYS) & _mostly("tokens") & ~_mostly("measures")
+    return (codes & varied) | (tokens & unique)
+
+
+def _value_role() -> pl.Expr:
+    """Return the role of each value, given its field's role (`kind`) and the role that the user gave it (`named`)."""
+    size, holders, kind = pl.col("size"), pl.col("holders"), pl.col("kind")
+    inferred = pl.col("named").is_null()
     remark = pl.col("coded") & pl.col("plain").str.contains(r"[a-z]{3} [a-z]{3}|\p{Han}{3}")
-    fits = (size >= LEAST_BYTES) & (size < LONG) & ~placeholder & ~remark
-    identifier = pl.when(named.is_null()).then(fits).otherwise(size >= _LEAST_NAMED)
-    stray = (kind == CATEGORY) & (pl.col("role") != "metadata") & ~pl.col("coded") & (size >= LEAST_BYTES)
-    stray = may_hold_code(pl.when(stray & (holders < _LABEL_HOLDERS)).then("plain")).fill_null(False)
-    label = ((size < SHORT) & ~stray) | ((size < LONG) & (holders >= _LABEL_HOLDERS))
+    fits = (size >= LEAST_BYTES) & (size < LONG) & ~_is_placeholder() & ~remark
+    identifier = pl.when(inferred).then(fits).otherwise(size >= _LEAST_NAMED)
+
+    among_labels = (kind == CATEGORY) & (pl.col("role") != "metadata") & ~pl.col("coded") & (size >= LEAST_BYTES)
+    stray_code = _test_where(among_labels & (holders < _LABEL_HOLDERS), may_hold_code)
+    label = ((size < SHORT) & ~stray_code) | ((size < LONG) & (holders >= _LABEL_HOLDERS))
     return (
         pl.when((kind == IDENTIFIER) & identifier)
         .then(pl.lit(IDENTIFIER, _ROLE))
-        .when((kind == PROSE) | (named.is_null() & ~label & ~pl.col("typed")))
+        .when((kind == PROSE) | (inferred & ~label & ~pl.col("typed")))
         .then(pl.lit(PROSE, _ROLE))
         .otherwise(pl.lit(CATEGORY, _ROLE))
     )
+
+
+def _is_placeholder() -> pl.Expr:
+    """Return whether a value stands in for an identifier that is not known, as `unknown` and `000-00-0000` do."""
+    holders, plain = pl.col("holders"), pl.col("plain")
+    over_one_percent = holders * 100 > pl.col("values")
+    frequent = (holders >= LEAST_HOLDERS) & over_one_percent & (holders > 2 * _MOST_REPEATS)
+    made_up = frequent & _test_where(frequent & (pl.col("kind") == IDENTIFIER), is_made_up)
+    no_code = pl.col("coded") & (holders > 1) & ~plain.str.contains("[1-9@]")
+    return made_up | no_code | is_withheld(plain)
+
+
+def _test_where(chosen: pl.Expr, test: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+    """Return what a costly test says of the chosen values, and false for the others, which it does not read."""
+    return test(pl.when(chosen).then("plain")).fill_null(False)

@@ -1,14 +1,14 @@
-"""The reference in segments: runs of records that are judged in memory one at a time, while the rest wait on disk.
+"""The reference in segments: stretches of records that are judged in memory one at a time, while the rest wait on disk.
 
 Fields' roles, identifiers and tables come from each segment alone. Seeds, templates and vectors come from the whole.
 """
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import accumulate, groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 import pyarrow.parquet as pq
@@ -21,34 +21,46 @@ from synthsieve.index.reference import Segment
 from synthsieve.index.roles import assign_roles, listed_roles
 from synthsieve.index.store import RECORDS_FILE
 
-SEGMENT_BYTES = 128 << 20
+SEGMENT_BYTES = 128 << 20  # bounds the memory that indexing takes
 
 _CELL_BYTES = 16  # what a value weighs besides its text
 _COMPACT = {"compression": "zstd", "use_dictionary": ["file"], "column_encoding": {"row": "DELTA_BINARY_PACKED"}}
 
-Cells = tuple[pl.DataFrame, pl.Series]
+Cells = tuple[pl.DataFrame, pl.Series]  # with the ids of their records
+Load = Callable[[], Cells]
+
+
+class _KeptBatch(NamedTuple):
+    """A batch in the store. Its weight is about the bytes that it takes in memory."""
+
+    weight: int
+    load: Load
 
 
 class _Store:
     """Holds cells until they come to a segment's weight, and from then on writes them to files."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._lock, self._weight, self._count = folder, threading.Lock(), 0, 0
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._weight = 0
+        self._files = 0
 
-    def keep(self, cells: pl.DataFrame, ids: pl.Series) -> tuple[int, Callable[[], Cells]]:
-        """Their weight, and a function that gives them back."""
+    def keep(self, cells: pl.DataFrame, ids: pl.Series) -> _KeptBatch:
+        """Store one batch, in memory if there is still room. This may be called from many threads."""
         weight = int(cells["text"].str.len_bytes().cast(pl.Int64).sum()) + _CELL_BYTES * len(cells)
         with self._lock:
             self._weight += weight
-            held = self._weight <= SEGMENT_BYTES
-        return weight, self.put(cells, ids, held)
+            fits = self._weight <= SEGMENT_BYTES
+        return _KeptBatch(weight, self.put(cells, ids, in_memory=fits))
 
-    def put(self, cells: pl.DataFrame, ids: pl.Series, held: bool) -> Callable[[], Cells]:
-        if held:
+    def put(self, cells: pl.DataFrame, ids: pl.Series, *, in_memory: bool) -> Load:
+        """Store the cells, and return a function that gives them back."""
+        if in_memory:
             return lambda: (cells, ids)
         with self._lock:
-            self._count += 1
-            path = self._folder / str(self._count)
+            self._files += 1
+            path = self._folder / str(self._files)
         with path.open("wb") as file, path.with_suffix(".ids").open("wb") as id_file:
             cells.write_ipc(file)
             ids.to_frame().write_ipc(id_file)
@@ -63,7 +75,7 @@ def _read(path: Path) -> Cells:
 def write_prose(
     source: Source | None, options: ReadOptions, threads: int, overrides: Mapping[str, str], folder: Path, scratch: Path
 ) -> tuple[Callable[[], Iterable[Segment]], dict[str, Any]]:
-    """Read the reference and write what all checks share. Gives `Reference.segments`, and the manifest's facts."""
+    """Read the reference and write what all checks share. Return `Reference.segments`, and the manifest's facts."""
     store = _Store(scratch)
     if source is None:
         cells, ids, facts = no_cells()
@@ -73,30 +85,35 @@ def write_prose(
             batches, facts = read_batches(
                 source, options, threads, store.keep, lambda records: writer.write_table(records.to_arrow())
             )
-    runs, roles, texts = _equal_runs(batches), dict[str, str](), 0
-    kept: list[tuple[Callable[[], Cells], int]] = []
-    alone = len(runs) == 1
-    del batches
+    waiting = _equal_segments(batches)
+    del batches  # so that each batch is freed once its segment is written
+    is_only_segment = len(waiting) == 1
+    roles: dict[str, str] = {}
+    written: list[tuple[Load, int]] = []
+    first_text = 0
     with prose_writer(folder) as add:
-        while runs:
-            cells, ids = join_batches([load() for load in runs.pop(0)])
+        while waiting:
+            cells, ids = join_batches([load() for load in waiting.pop(0)])
             cells, own_roles = assign_roles(cells, overrides)
-            roles = own_roles | roles
-            kept.append((store.put(cells, ids, alone), texts))
-            texts = add(Segment(cells, ids, texts))
+            roles = own_roles | roles  # the first segment that has a field gives its listed role
+            written.append((store.put(cells, ids, in_memory=is_only_segment), first_text))
+            first_text = add(Segment(cells, ids, first_text))
             del cells, ids
         facts["roles"] = listed_roles(roles, overrides)
 
     def segments() -> Iterator[Segment]:
-        return (Segment(*load(), first_text) for load, first_text in kept)
+        return (Segment(*load(), first_text=first) for load, first in written)
 
     return segments, facts
 
 
-def _equal_runs(batches: list[tuple[int, Callable[[], Cells]]]) -> list[list[Callable[[], Cells]]]:
-    """No run is a small remainder, which would say little about its fields."""
-    starts = list(accumulate((weight for weight, _ in batches), initial=0))
-    total = starts.pop() + 1
-    count = -(-total // SEGMENT_BYTES)
-    runs = groupby(zip(starts, batches, strict=True), lambda batch: batch[0] * count // total)
-    return [[load for _, (_, load) in run] for _, run in runs]
+def _equal_segments(batches: list[_KeptBatch]) -> list[list[Load]]:
+    """Return the batches of each segment. No segment is a small remainder, which would say little about its fields."""
+    total = sum(batch.weight for batch in batches) + 1
+    count = math.ceil(total / SEGMENT_BYTES)
+    segments: dict[int, list[Load]] = {}
+    weight_before = 0
+    for batch in batches:
+        segments.setdefault(weight_before * count // total, []).append(batch.load)
+        weight_before += batch.weight
+    return list(segments.values())

@@ -13,7 +13,7 @@ _ROW = 4  # values, from which a record is a table's row
 
 
 def text_identities(cells: pl.DataFrame) -> pl.DataFrame:
-    """`key` and `among` of each prose text. Texts that agree in both count as one.
+    """Return `key` and `among` of each prose text. Texts that agree in both count as one.
 
     A document counts once under any number of ids, titles and dates. A system prompt counts once for each distinct
     chat, and so does any text that is only a part of its records.
@@ -27,12 +27,13 @@ def text_identities(cells: pl.DataFrame) -> pl.DataFrame:
 
 
 def build_sharing(prose: Texts, identities: pl.DataFrame, scratch: Path) -> Sharing:
+    """Return which passages and whole texts many distinct texts share. `identities` are from `text_identities`."""
     counted, whole, keys, texts = _distinct(*(identities[name].to_numpy() for name in ("key", "among")))
     return Sharing(find_sharing(prose, counted, scratch), whole, keys, texts)
 
 
 def _distinct(key: Ints, among: Ints) -> tuple[Bytes, Bytes, Ints, Ints]:
-    """Which texts are the first of their identity; then `whole`, `keys` and `texts` of a `Sharing`."""
+    """Return which texts are the first of their identity, and then `whole`, `keys` and `texts` of a `Sharing`."""
     counted, whole = np.zeros((2, len(key)), np.uint8)
     if not len(key):
         return counted, whole, key.copy(), key.copy()

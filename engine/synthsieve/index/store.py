@@ -17,7 +17,7 @@ from synthsieve_kernels.copies.landmarks import Landmarks
 from synthsieve_kernels.copies.sharing import Sharing
 from synthsieve_kernels.texts import Ints
 
-FORMAT_VERSION = 2  # the first has one list of values, one table and one FAISS file at most, and is read alike
+FORMAT_VERSION = 2
 MANIFEST, RECORDS_FILE = "index.json", "records.parquet"
 
 
@@ -50,7 +50,7 @@ class Index:
         return Sharing(*(load_array(self.path / "sharing", name) for name in Sharing._fields))
 
     def places(self, file_names: Sequence[str]) -> pl.LazyFrame:
-        """Give each record's `id`, and the `place` that results show if that is sensitive, as in `patients.csv:17`.
+        """Return each record's `id`, and the `place` that results show if it is sensitive, as in `patients.csv:17`.
 
         `file_names` are what the results call the reference's files. An index that does not list its records has only
         the number of each text.
@@ -63,7 +63,7 @@ class Index:
         return records.select("id", place=pl.format("{}:{}", name, "row"))
 
     def part(self, check: str) -> tuple[Path, dict[str, Any]]:
-        """The folder of one check's part, and what its builder recorded."""
+        """Return the folder of one check's files, which are verified first, and what its builder recorded."""
         if check not in self.manifest["parts"]:
             raise SieveError(
                 f"{self.path} was built without the {check} check; index the reference again with it, "
@@ -77,8 +77,9 @@ class Index:
         if part in self._verified:
             return
         for name, digest in self.manifest["digests"].items():
-            top = name.partition("/")[0]
-            if (top if top in self.manifest["parts"] else "") == part and not has_digest(self.path / name, digest):
+            folder = name.partition("/")[0]
+            owner = folder if folder in self.manifest["parts"] else ""
+            if owner == part and not has_digest(self.path / name, digest):
                 raise SieveError(f"{self.path}: {name} is missing or damaged; copy or build the index again")
         self._verified.add(part)
 
@@ -98,7 +99,9 @@ def open_index(path: str | Path | Index) -> Index:
         ) from None
     except (ValueError, KeyError, TypeError):
         raise SieveError(f"{path}: {MANIFEST} is damaged; build the index again") from None
-    if version not in range(1, FORMAT_VERSION + 1):
+    if version == 1:
+        raise SieveError(f"{path}: index format 1 is no longer read; build the index again with `synthsieve index`")
+    if version != FORMAT_VERSION:
         raise SieveError(f"{path}: index format {version} is newer than this release reads; upgrade synthsieve")
     index = Index(path, manifest)
     index.verify()

@@ -1,4 +1,8 @@
-"""The reference as a table: its columns, each cell as a code, and what agreeing on a code is worth."""
+"""The reference as a table: its columns, each cell as a code, and what agreeing on a code is worth.
+
+A cell's key is a hash of its value and its column, or 0 if it is empty. Its code is the key's place among the table's
+sorted keys. Agreement is worth more bits the rarer the value is, and fewer where one column follows from another.
+"""
 
 import re
 from dataclasses import dataclass
@@ -10,32 +14,37 @@ import polars as pl
 from synthsieve.index.arrays import load_array, save_arrays
 from synthsieve.index.roles import LONG
 from synthsieve.support.columns import to_texts
+from synthsieve.support.times import MAY_BE_TIME, time_spelling
+from synthsieve.support.values import EMPTY_CELLS, MAY_BE_NUMBER, number_spelling
 from synthsieve_kernels.records.rows import EMPTY, HALVES, UNKNOWN, Codes, Floats, Table
 from synthsieve_kernels.records.values import text_keys
 from synthsieve_kernels.texts import Ints
 
 SURPLUS = 10.0  # bits: a fresh row is rejected about once in a thousand at the very most
 
+# These are judgements, not fitted values. bench/records.py measures what they catch and what they wrongly reject.
 _MOST_COLUMNS = 256
 _UNSEEN = 6.0  # bits that a value may be worth beyond being unique in the reference
 _FEW_ROWS = 64  # in fewer, being unique says little, and a value's own length must speak
-_LEAST_PAIRS, _MOST_PAIRS = 4, 20_000
+_BITS_PER_BYTE, _BITS_PER_DIGIT, _MOST_OWN_BITS = 0.5, 2.5, 12  # what its length then says
+_LEAST_PAIRS, _MOST_PAIRS = 4, 20_000  # of rows, from which it is learnt how one column follows from another
 _REPEATING = 0.05  # the share of a column's values from which repeats are its nature
-_FACTOR = np.int64(0x2545F4914F6CDD1D)
-_MISSING = ("null", "none", "nan", "n/a", "na", "?", "-")
-_NUMBER = r"^[-+]?(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]*)\.?[0-9]*(?:e[-+]?[0-9]+)?$"
-_DAY = r"^(?:[0-9]{4}[-/年][0-9]{1,2}[-/月][0-9]|(?:[0-9]+[/.][0-9]+[/.]|[0-9]+ [a-z]+ |[a-z]+ [0-9]+, )[0-9]{4})"
-_DAY_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d %B %Y", "%B %d, %Y")
+
+_HASH_FACTOR = np.int64(0x2545F4914F6CDD1D)
+_NO_COLUMN = r"\[\]|<(?:key|value|title)"  # fields in lists, and those that have no name
 
 
 def column_name(path: str) -> str:
-    """`Date of birth` and `date_of_birth` are one column."""
+    """Return the name by which columns are matched: `Date of birth` and `date_of_birth` are one column."""
     return re.sub(r"[\s_-]", "", path.casefold())
 
 
 @dataclass(frozen=True)
 class ReferenceTable:
-    """columns: their paths, the most telling first. Code i stands for keys[i], which rise. ids: each row's."""
+    """A segment's table as it is stored.
+
+    columns: their paths, the most telling first. keys: in rising order; code i stands for keys[i]. ids: each row's.
+    """
 
     columns: list[str]
     keys: Ints
@@ -53,94 +62,111 @@ class ReferenceTable:
             return ReferenceTable(columns, load_array(folder, "keys"), table, pl.read_parquet(ids)["id"])
 
     def encode(self, rows: int, row: Ints, column: Ints, plain: pl.Series) -> Codes:
-        """The codes of so many rows, from their cells in any order."""
+        """Return the codes of so many rows, from their cells in any order."""
         keys = _with_halves(_key_matrix(rows, len(self.columns), row, column, plain))
-        flat, order = keys.ravel(), np.argsort(keys, axis=None)
-        codes = np.empty(len(flat), np.int32)
-        codes[order] = np.searchsorted(self.keys, flat[order]).clip(max=len(self.keys) - 1)
-        return np.where(flat == 0, EMPTY, np.where(self.keys[codes] == flat, codes, UNKNOWN)).reshape(keys.shape)
+        flat = keys.ravel()
+        order = np.argsort(flat)  # a search for keys in order is much the quicker
+        nearest = np.empty(len(flat), np.int32)
+        nearest[order] = np.searchsorted(self.keys, flat[order]).clip(max=len(self.keys) - 1)
+        codes = np.where(self.keys[nearest] == flat, nearest, UNKNOWN)
+        return np.where(flat == 0, EMPTY, codes).reshape(keys.shape)
 
 
 def build_rows(cells: pl.DataFrame, ids: pl.Series) -> tuple[ReferenceTable, Ints] | None:
-    """None unless records have short values in several fields. Also gives the records that could be matched."""
-    cells = cells.filter(pl.col("size") < LONG, ~pl.col("field").str.contains(r"\[\]|<(?:key|value|title)"))
-    names = {path: column_name(path) for path in cells["field"].unique()}
-    cells = cells.with_columns(name=pl.col("field").replace(names))
-    columns = cells.group_by("name").agg(pl.col("field").min(), pl.len(), data=(pl.col("role") == "other").any())
-    columns = columns.sort("len", "name", descending=(True, False)).head(_MOST_COLUMNS).with_row_index("column")
-    if columns["data"].sum() < 2:
+    """Return the table, and the records that say enough to be matched as rows. Return None if no record does."""
+    cells, columns = _in_columns(cells)
+    if columns["holds_data"].sum() < 2:
         return None
-    cells = cells.join(columns.select("name", "column"), on="name", maintain_order="left")
     record, column = (np.array(cells[name], np.int64) for name in ("record", "column"))
-    keys = _key_matrix(len(ids), len(columns), record, column, cells["plain"])
-    own_bits = np.zeros(keys.shape) if len(ids) < _FEW_ROWS else None
-    if own_bits is not None:
-        own_bits[record, column] = cells["size"].to_numpy() / 2 + 2.5 * cells["plain"].str.count_matches("[0-9]")
+    all_keys = _key_matrix(len(ids), len(columns), record, column, cells["plain"])
 
-    _, distinct, twin = np.unique(_combined(keys), return_index=True, return_inverse=True)
-    records = np.sort(distinct[np.count_nonzero(keys[distinct], axis=1) >= 2])
+    # Of identical records the first becomes a row, if it has two values or more.
+    _, distinct, which_distinct = np.unique(_combined(all_keys), return_index=True, return_inverse=True)
+    records = np.sort(distinct[np.count_nonzero(all_keys[distinct], axis=1) >= 2])
     if not len(records):
         return None
-    keys = keys[records]
+    keys = all_keys[records]
+    del all_keys
+    bits_to_single_out = np.log2(len(records))
+
     bits = np.column_stack([_rarities(values) for values in keys.T])
-    if own_bits is not None:
-        bits = np.where(bits >= np.log2(len(keys)), np.maximum(bits, own_bits[records].clip(max=12)), bits)
+    if len(ids) < _FEW_ROWS:
+        own_bits = np.zeros((len(ids), len(columns)))
+        own_bits[record, column] = _own_bits(cells)
+        bits = np.where(bits >= bits_to_single_out, np.maximum(bits, own_bits[records]), bits)
     bits[keys == 0] = 0
-    telling = np.isin(distinct[twin], records[bits.sum(axis=1) >= np.log2(len(keys)) + SURPLUS])
-    order = np.argsort(-bits.sum(axis=0) / np.count_nonzero(keys, axis=0).clip(1), kind="stable")
-    laid_out = _lay_out(keys[:, order], bits[:, order])
-    table = ReferenceTable(columns["field"].gather(order).to_list(), *laid_out, ids.gather(records))
-    return (table, np.flatnonzero(telling)) if telling.any() else None
+
+    telling = records[bits.sum(axis=1) >= bits_to_single_out + SURPLUS]
+    if not len(telling):
+        return None
+    mean_bits = bits.sum(axis=0) / np.count_nonzero(keys, axis=0).clip(1)
+    order = np.argsort(-mean_bits, kind="stable")
+    sorted_keys, table = _lay_out(keys[:, order], bits[:, order])
+    paths = columns["field"].gather(order).to_list()
+    matchable = np.flatnonzero(np.isin(distinct[which_distinct], telling))
+    return ReferenceTable(paths, sorted_keys, table, ids.gather(records)), matchable
 
 
 def by_value(plain: pl.Series) -> pl.Series:
-    """One spelling for each number, date and time; null for the ways to write that a value is missing."""
-    text = pl.col("text")
-    number = text.str.replace_all(",", "", literal=True)
-    # A float cannot tell whole numbers of more than 15 digits apart.
-    as_number = pl.when(text.str.contains(r"^[0-9]{16,}$")).then(text).otherwise(_float(number))
-    clock = text.str.extract(r"[t ]([0-9]{2}:[0-9]{2}(?::[0-9]{2})?)").str.pad_end(6, ":").str.pad_end(8, "0")
-    fraction = text.str.extract(r":[0-9]{2}(\.[0-9]*[1-9])").fill_null("")
-    day = text.str.replace(r"[t ][0-9]{2}:.*", "")
-    day = pl.coalesce(day.str.to_date(form, strict=False, cache=False) for form in _DAY_FORMATS)
-    as_time = day.cast(pl.String) + clock.fill_null("00:00:00") + fraction
-    spelt = plain.clone()
-    for pattern, spelling in ((_NUMBER, as_number), (_DAY, as_time)):
-        if len(chosen := plain.str.contains(pattern).arg_true()):
-            respelt = plain.gather(chosen).to_frame("text").select(spelling.fill_null(text)).to_series()
+    """Return the cells with one spelling for each number, date and time, and null for what says that it is missing."""
+    text, spelt = pl.col("text"), plain.clone()
+    for pattern, spelling in ((MAY_BE_NUMBER, number_spelling), (MAY_BE_TIME, time_spelling)):
+        chosen = plain.str.contains(pattern).arg_true()
+        if len(chosen):
+            respelt = plain.gather(chosen).to_frame("text").select(spelling(text).fill_null(text)).to_series()
             source = np.arange(len(plain))
             source[chosen.to_numpy()] = len(plain) + np.arange(len(chosen))
             spelt = pl.concat((spelt, respelt)).gather(source)
-    return spelt.set(spelt.is_in(_MISSING), None)
+    return spelt.set(spelt.is_in(EMPTY_CELLS), None)
 
 
-def _float(text: pl.Expr) -> pl.Expr:
-    return text.cast(pl.Float64, strict=False).cast(pl.String)
+def _in_columns(cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the short cells with the number of their `column`, and the columns, the fullest first.
+
+    A column has its `field`, and `holds_data` unless it is metadata or a side of a chat.
+    """
+    cells = cells.filter(pl.col("size") < LONG, ~pl.col("field").str.contains(_NO_COLUMN))
+    names = {path: column_name(path) for path in cells["field"].unique()}
+    cells = cells.with_columns(name=pl.col("field").replace(names))
+    columns = cells.group_by("name").agg(pl.col("field").min(), pl.len(), holds_data=(pl.col("role") == "other").any())
+    columns = columns.sort("len", "name", descending=(True, False)).head(_MOST_COLUMNS).with_row_index("column")
+    return cells.join(columns.select("name", "column"), on="name", maintain_order="left"), columns
+
+
+def _own_bits(cells: pl.DataFrame) -> Floats:
+    """Return what each cell's length and digits say of its rarity."""
+    digits = cells["plain"].str.count_matches("[0-9]").to_numpy()
+    bits: Floats = _BITS_PER_BYTE * cells["size"].to_numpy() + _BITS_PER_DIGIT * digits
+    return bits.clip(max=_MOST_OWN_BITS)
 
 
 def _key_matrix(rows: int, columns: int, row: Ints, column: Ints, plain: pl.Series) -> Ints:
-    """A hash of each cell's value, 0 where it has none."""
+    """Return [row, column]: a hash of the cell's value, or 0 where it has none."""
     keys = np.zeros((rows, columns), np.int64)
     keys[row, column] = text_keys(to_texts(by_value(plain).fill_null("")))
     return keys
 
 
 def _combined(keys: Ints) -> Ints:
+    """Return one hash of each row's keys."""
     combined = np.zeros(len(keys), np.int64)
     for values in keys.T:
-        combined = (combined ^ combined >> 29 ^ values) * _FACTOR
+        combined = (combined ^ combined >> 29 ^ values) * _HASH_FACTOR
     return combined
 
 
 def _with_halves(keys: Ints) -> Ints:
-    """Keys that also tell the column, and a column more for each half of a row."""
+    """Return keys that also tell the column, with one more column for each half of a row."""
     keys = np.column_stack((keys, *(_combined(keys[:, half::HALVES]) for half in range(HALVES))))
-    told: Ints = keys * (2 * np.arange(keys.shape[1]) * _FACTOR + 1)
+    told: Ints = keys * (2 * np.arange(keys.shape[1]) * _HASH_FACTOR + 1)
     return told
 
 
 def _rarities(values: Ints) -> Floats:
-    """In bits. That a value is unique says more, the fewer others stand twice (Good and Turing's estimate)."""
+    """Return how rare each value of a column is, in bits.
+
+    That a value is unique says more, the fewer others stand twice (Good and Turing's estimate).
+    """
     distinct, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     present = counts[distinct != 0]
     once, twice = int((present == 1).sum()), int((present == 2).sum())
@@ -150,39 +176,49 @@ def _rarities(values: Ints) -> Floats:
 
 
 def _lay_out(keys: Ints, bits: Floats) -> tuple[Ints, Table]:
+    """Return the distinct keys in rising order, and the table of codes with the rows that hold each code."""
     keys = _with_halves(keys)
     flat, width = keys.ravel(), keys.shape[1]
     filled = np.flatnonzero(flat)
     places = filled[np.argsort(flat[filled])]
-    new = np.diff(flat[places], prepend=0) != 0
-    cells = np.full(len(flat), EMPTY, np.int32)
-    cells[places] = np.cumsum(new) - 1
-    firsts = np.append(np.flatnonzero(new), len(places))
-    row, column = np.divmod(places[new], width)
-    worth = bits[row, column.clip(max=bits.shape[1] - 1)]
-    codes = cells.reshape(keys.shape)
-    kept = _news(codes[:, :-HALVES], np.diff(firsts))
-    return flat[places[new]], Table(codes, firsts, (places // width).astype(np.int32), worth, kept)
+    opens_code = np.diff(flat[places], prepend=0) != 0
+    codes = np.full(len(flat), EMPTY, np.int32)
+    codes[places] = np.cumsum(opens_code) - 1
+    matrix = codes.reshape(keys.shape)
+    firsts = np.append(np.flatnonzero(opens_code), len(places))
+    holding_rows = (places // width).astype(np.int32)
+    row, column = np.divmod(places[opens_code], width)
+    worth = bits[row, column.clip(max=bits.shape[1] - 1)]  # the halves have no bits of their own
+    kept = _surprise_kept(matrix[:, :-HALVES], counts=np.diff(firsts))
+    return flat[places[opens_code]], Table(matrix, firsts, holding_rows, worth, kept)
 
 
-def _news(cells: Codes, counts: Ints) -> Floats:
-    """For each two columns, how surprising agreement in one still is among pairs of rows that agree in the other."""
+def _surprise_kept(cells: Codes, counts: Ints) -> Floats:
+    """Return [column, earlier]: the share of a column's bits that still count among rows that agree in the earlier.
+
+    It is 1 for columns that are independent, and 0 for a city once its postcode has agreed. `counts` has the number of
+    rows that hold each code.
+    """
     columns, filled = cells.shape[1], np.count_nonzero(cells >= 0, axis=0)
-    kept, shuffled = np.ones((columns, columns)), np.random.default_rng(0).permutation(len(cells))
+    kept = np.ones((columns, columns))
+    shuffled = np.random.default_rng(0).permutation(len(cells))
     for earlier in range(columns - 1):
         rows = shuffled[cells[shuffled, earlier] >= 0]
         rows = rows[counts[cells[rows, earlier]] > 1]
         rows = rows[np.argsort(cells[rows, earlier], kind="stable")]
         pairs = np.flatnonzero(np.diff(cells[rows, earlier]) == 0)
         pairs = pairs[:: len(pairs) // _MOST_PAIRS + 1]
-        ours, theirs = cells[rows[pairs]], cells[rows[pairs + 1]]
-        both = (ours >= 0) & (theirs >= 0)
+        one, other = cells[rows[pairs]], cells[rows[pairs + 1]]
+        compared = (one >= 0) & (other >= 0)
         if len(rows) < _REPEATING * filled[earlier]:  # then a pair that mostly agrees is one person, entered twice
-            both &= (2 * (both & (ours == theirs)).sum(axis=1) <= both.sum(axis=1) + 1)[:, None]
-        if np.count_nonzero(both[:, earlier]) < _LEAST_PAIRS:
+            mostly_agree = 2 * (compared & (one == other)).sum(axis=1) > compared.sum(axis=1) + 1
+            compared &= ~mostly_agree[:, None]
+        if np.count_nonzero(compared[:, earlier]) < _LEAST_PAIRS:
             continue
-        compared = both.sum(axis=0)
-        by_chance = ((counts[ours] * both).sum(axis=0) / filled.clip(1) / compared.clip(1)).clip(1e-12, 1 - 1e-9)
-        given = ((both & (ours == theirs)).sum(axis=0) + by_chance) / (compared + 1)
-        kept[:, earlier] = (np.log(given) / np.log(by_chance)).clip(0, 1)
+        comparisons = compared.sum(axis=0)
+        agreements = (compared & (one == other)).sum(axis=0)
+        by_chance = (counts[one] * compared).sum(axis=0) / filled.clip(1) / comparisons.clip(1)
+        by_chance = by_chance.clip(1e-12, 1 - 1e-9)  # so that its logarithm is finite and not 0
+        given_earlier = (agreements + by_chance) / (comparisons + 1)
+        kept[:, earlier] = (np.log(given_earlier) / np.log(by_chance)).clip(0, 1)
     return kept

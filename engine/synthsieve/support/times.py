@@ -1,4 +1,9 @@
-"""Timestamps as people write them. What a value gives never depends on its neighbours."""
+"""Timestamps as people write them. What a value gives never depends on its neighbours.
+
+Three questions are answered here, and they differ on purpose. `parse_times` asks which moment a value means: it applies
+zones, and refuses `03/04/2025`. `is_date` asks only whether text looks like a date, and so is no identifier.
+`time_spelling` gives the form in which two cells of a table are compared.
+"""
 
 from contextlib import suppress
 from datetime import date
@@ -16,6 +21,8 @@ _MONTHS = {
     for number, name in enumerate(_NAMES.split(), 1)
     for spelling in (name, name[:3], name[:4], f"{number}", f"{number:02}")
 }
+_UP_TO_12 = r"(?:0?[1-9]|1[0-2])"
+_UP_TO_31 = r"(?:0?[1-9]|[12][0-9]|3[01])"
 # Hours east of UTC. CST, IST and BST each name several zones, and are left out.
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "ut": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "msk": 3}
 _ZONES |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "sgt": 8, "hkt": 8, "jst": 9}
@@ -36,7 +43,7 @@ _REWRITES = (
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)[t_ -]?(\d\d)(\d\d)(\d\d)(\D|$)", "${1}-${2}-${3} ${4}:${5}:${6}${7}"),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)($|[t ])", "${1}-${2}-${3}${4}"),
 )
-_EITHER_WAY = r"^(0?[1-9]|1[0-2])[/-](0?[1-9]|1[0-2])[/-](\d{4})"
+_EITHER_WAY = rf"^({_UP_TO_12})[/-]({_UP_TO_12})[/-](\d{{4}})"
 _PARTS = (
     r"^(?<year>\d{4})-(?<month>\w+)-(?<day>\d\d?)"
     r"(?:(?:[t_:]|,? (?:at )?)(?<hour>\d\d?)(?::?(?<minute>\d\d)(?::?(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?)?"
@@ -45,11 +52,31 @@ _PARTS = (
 )
 _FIRST_EPOCH, _LAST_EPOCH = 1e8, 1e10  # in seconds: 1973 and 2286. A number outside is taken for no time
 
+# What looks like a date in normalised text.
+_MONTH = rf"(?:{'|'.join(name[:3] for name in _NAMES.split())})[a-z]*\.?"
+_YEAR = r"(?:1[5-9]|2[01])[0-9]{2}"
+_DAYS = (
+    rf"{_YEAR} ?[-/.年] ?{_UP_TO_12} ?[-/.月] ?{_UP_TO_31} ?日?",
+    rf"{_UP_TO_31}[-/.]{_UP_TO_31}[-/.](?:{_YEAR}|[0-9]{{2}})",
+    rf"(?:{_UP_TO_31}[ -]{_MONTH}|{_MONTH}(?: {_UP_TO_31})?),?[ -][0-9]{{2,4}}",
+    rf"{_YEAR}[-/ ](?:{_YEAR}|q[1-4]|w[0-9]{{2}})",
+)
+_TIME = r"[0-9]{1,2}:[0-9]{2}[0-9:.]* ?(?:[ap]m)? ?(?:z|utc|gmt|[-+][0-9:]+)?"
+_DATE = rf"^(?:(?:{'|'.join(_DAYS)})(?:[t ,]+(?:{_TIME}|[0-9]+))?|{_TIME})$"
+_BARE_DATE = r"^(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])(?:t?[0-2][0-9](?:[0-5][0-9]){2}z?)?$"
+
+# What `time_spelling` reads, and the format of what it writes.
+MAY_BE_TIME = (
+    r"^(?:[0-9]{4}[-/年][0-9]{1,2}[-/月][0-9]|(?:[0-9]+[/.][0-9]+[/.]|[0-9]+ [a-z]+ |[a-z]+ [0-9]+, )[0-9]{4})"
+)
+_DAY_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d %B %Y", "%B %d, %Y")
+SPELLING_FORMAT = "%Y-%m-%d%H:%M:%S%.f"
+
 
 def parse_times(column: pl.Series, day_first: bool | None = None) -> pl.Series:
-    """UTC times; null for what is none, and `time_faults` says why. A time with no zone is taken as UTC.
+    """Return UTC times, with null for what is none; `time_faults` says why. A time with no zone is taken as UTC.
 
-    Takes dates and times of any type, ISO 8601, RFC 2822, month names, and seconds, milliseconds, microseconds or
+    It takes dates and times of any type, ISO 8601, RFC 2822, month names, and seconds, milliseconds, microseconds or
     nanoseconds since 1970. `03/04/2025` is refused unless `day_first` says how to read it.
     """
     if isinstance(column.dtype, pl.Datetime) or column.dtype == pl.Date:
@@ -67,7 +94,7 @@ def parse_times(column: pl.Series, day_first: bool | None = None) -> pl.Series:
 
 
 def time_faults(column: pl.Series) -> pl.Series:
-    """For values that `parse_times` refuses: the cause, to follow the field's name. It never quotes the value."""
+    """Return why `parse_times` refuses each value, in words that follow the field's name and quote nothing."""
     text = pl.first()
     parts = text.str.extract_groups(_PARTS).struct
     cause = (
@@ -87,14 +114,42 @@ def time_faults(column: pl.Series) -> pl.Series:
 
 
 def read_date(value: object, key: str) -> date:
-    """A setting's date. Raises ValueError with the cause."""
+    """Return a setting's date, or raise ValueError with the cause."""
     column = pl.Series([None if value is None else str(value)])
     if (time := parse_times(column).item()) is None:
         raise ValueError(f"{key} {time_faults(column).item()}")
     return date(time.year, time.month, time.day)
 
 
+def is_date(plain: pl.Expr) -> pl.Expr:
+    """Return whether normalised text looks like a date, a time of day, a range of years, a quarter or a week."""
+    return plain.str.contains(_DATE)
+
+
+def is_bare_date(plain: pl.Expr) -> pl.Expr:
+    """Return whether digits alone could be a date, as `20250304` could.
+
+    So could one account number in a thousand, so only a whole column of them is taken for dates.
+    """
+    return plain.str.contains(_BARE_DATE)
+
+
+def time_spelling(plain: pl.Expr) -> pl.Expr:
+    """Return normalised text that fits MAY_BE_TIME in SPELLING_FORMAT, or null if it is no date.
+
+    The zone is dropped, and `03/04/2025` is read month first. An index's table keys are hashes of this spelling, so it
+    cannot change within one format of the index.
+    """
+    without_clock = plain.str.replace(r"[t ][0-9]{2}:.*", "")
+    day = pl.coalesce(without_clock.str.to_date(form, strict=False, cache=False) for form in _DAY_FORMATS)
+    clock = plain.str.extract(r"[t ]([0-9]{2}:[0-9]{2}(?::[0-9]{2})?)")
+    with_seconds = clock.str.pad_end(6, ":").str.pad_end(8, "0").fill_null("00:00:00")
+    fraction = plain.str.extract(r":[0-9]{2}(\.[0-9]*[1-9])").fill_null("")
+    return day.cast(pl.String) + with_seconds + fraction
+
+
 def _since_1970(column: pl.Series) -> pl.Series:
+    """Return the times that numbers since 1970 stand for. The size of each tells its unit."""
     number = pl.first().cast(pl.Float64, strict=False)
     scaled = (
         pl.when(number.is_between(_FIRST_EPOCH * unit, _LAST_EPOCH * unit, "left")).then(number * (1e6 / unit))
@@ -104,6 +159,7 @@ def _since_1970(column: pl.Series) -> pl.Series:
 
 
 def _rewritten(text: pl.Series, day_first: bool | None) -> pl.Series:
+    """Return the text with each date that can be read in one way only written as year-month-day."""
     value = pl.first().str.normalize("NFKC").str.strip_chars().str.to_lowercase().str.replace_all(r"\s+", " ")
     for pattern, form in _REWRITES:
         value = value.str.replace(pattern, form)
@@ -116,6 +172,7 @@ def _rewritten(text: pl.Series, day_first: bool | None) -> pl.Series:
 
 
 def _written(text: pl.Series, day_first: bool | None) -> pl.Series:
+    """Return the UTC time that each text spells out, or null."""
     plain = _rewritten(text, day_first)
 
     def number(name: str) -> pl.Expr:

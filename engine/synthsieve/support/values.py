@@ -1,13 +1,21 @@
-"""Names, numbers and truth values as people write them. What a value gives never depends on its neighbours."""
+"""Names, numbers, blanks and truth values as people write them. What a value gives never depends on its neighbours.
+
+`stated` and the `parse_` functions read a field whose type is known, and take every spelling that they can. The
+functions with a parameter `plain` are given normalised text of any type, and take only what cannot be mistaken.
+"""
 
 from collections.abc import Iterable
 
 import polars as pl
 
+_NULLS = ("null", "none", "nan", "n/a", "na")  # as programs write a missing value
 _BLANKS = (
-    *("", "null", "\\n", "none", "nil", "nan", "n/a", "na", "nat", "undefined"),  # `\N` is a database dump's null
+    *("", *_NULLS, "\\n", "nil", "nat", "undefined"),  # `\N` is a database dump's null
     *("unknown", "unspecified", "missing", "not set", "not specified", "not available", "tbd", "todo"),
 )
+# In a table `unknown` is a category like any other. An index's table keys depend on this list.
+EMPTY_CELLS = (*_NULLS, "?", "-")
+_WITHHELD = r"^\W*(?:declined|withheld|redacted|unavailable|unspecified|undisclosed|undefined|unlisted)\W*$"
 _FILLER = " .-?_#()<>[]{}\"'\u2013\u2014\u200b\u200c\u200d\u2060\ufeff"  # alone or around one of those
 _TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True),
@@ -15,14 +23,21 @@ _TRUTHS = {
 }
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(?:(?:[_ \u00a0\u202f']\d{3})+(?:[.,]\d+)?|(?:,\d{3})+(?:\.\d+)?)$"
 
+_THOUSANDS = r"[0-9]{1,3}(?:,[0-9]{3})+"
+WHOLE_NUMBER = r"^[0-9]+$"
+MAY_BE_NUMBER = rf"^[-+]?(?:{_THOUSANDS}|[0-9]*)\.?[0-9]*(?:e[-+]?[0-9]+)?$"
+_AMOUNT = rf"(?:{_THOUSANDS}(?:\.[0-9]+)?|[0-9]*[.,][0-9]+(?:e[-+]?[0-9]+)?|[0-9]+e[-+][0-9]+)"
+_UNIT = r"(?:%|[kmgt]?b|[kmc]?[gml]|usd|eur|gbp|cny|元|万元|[a-z]+/[a-z]+)"
+_MEASURE = rf"^[-+(]?(?:\p{{Sc}} ?[0-9][0-9.,]*|{_AMOUNT}(?: ?{_UNIT})?|[0-9/]+ ?{_UNIT})\)?$|^-[0-9]+$"
+
 
 def several(names: str | Iterable[str]) -> list[str]:
-    """An argument that takes one name or many."""
+    """Return as a list an argument that takes one name or many."""
     return [names] if isinstance(names, str) else list(names)
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    """A whole number has no `.0`, since 1 may arrive as 1.0."""
+    """Return a column of any type as text. A whole number has no `.0`, since 1 may arrive as 1.0."""
     dtype = column.dtype
     if dtype == pl.String:
         return column
@@ -38,18 +53,21 @@ def as_text(column: pl.Series) -> pl.Series:
 
 
 def stated(column: pl.Series) -> pl.Series:
-    """Trimmed text. A blank, or a stand-in such as `unknown` or `n/a`, is null."""
+    """Return the column as trimmed text, in which a blank, or a stand-in such as `unknown` or `n/a`, is null."""
     text = as_text(column).str.strip_chars()
     return text.set(text.str.strip_chars(_FILLER).str.to_lowercase().is_in(_BLANKS).fill_null(False), None)
 
 
 def is_blank(text: str) -> bool:
-    """What `stated` makes null."""
+    """Return whether `stated` would make this text null."""
     return text.strip().strip(_FILLER).lower() in _BLANKS
 
 
 def parse_numbers(column: pl.Series) -> pl.Series:
-    """Float64; null for what is not a finite number. Takes `0.7`, `.7`, `7e-1`, `0,7`, `1,024`, `1 024` and `1_024`."""
+    """Return the column as Float64, with null for what is not a finite number.
+
+    It takes `0.7`, `.7`, `7e-1`, `0,7`, `1,024`, `1 024` and `1_024`.
+    """
     if column.dtype.is_numeric() and column.dtype != pl.Float32:  # whose 0.7 is 0.7 only as text
         numbers = column.cast(pl.Float64)
     else:
@@ -68,8 +86,29 @@ def _spelt_numbers(text: pl.Series) -> pl.Series:
 
 
 def parse_truths(column: pl.Series) -> pl.Series:
-    """Boolean; null for what is not true, false, yes, no, 1 or 0."""
+    """Return the column as Boolean, with null for what is not true, false, yes, no, 1 or 0."""
     if column.dtype == pl.Boolean:
         return column
     words = as_text(column).str.strip_chars().str.to_lowercase()
     return words.replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)
+
+
+def is_withheld(plain: pl.Expr) -> pl.Expr:
+    """Return whether the text is a word, such as `redacted`, that stands in the place of an identifier."""
+    return plain.str.contains(_WITHHELD)
+
+
+def is_measure(plain: pl.Expr) -> pl.Expr:
+    """Return whether the text is a price, a fraction, a negative number or a number with a unit."""
+    has_check_letter = plain.str.contains("^[0-9]{7,}[a-z]$")  # the end of `12345678m` is no unit
+    return plain.str.contains(_MEASURE) & ~has_check_letter
+
+
+def number_spelling(plain: pl.Expr) -> pl.Expr:
+    """Return the one spelling of text that fits MAY_BE_NUMBER, or null if it is no number.
+
+    An index's table keys are hashes of this spelling, so it cannot change within one format of the index.
+    """
+    as_float = plain.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False).cast(pl.String)
+    too_long_for_float = plain.str.contains(r"^[0-9]{16,}$")
+    return pl.when(too_long_for_float).then(plain).otherwise(as_float)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from synthsieve.index.arrays import growing_arrays, release, save_arrays
-from synthsieve.index.reference import runs_of_texts, some_texts
+from synthsieve.index.reference import some_texts, text_ranges
 from synthsieve.index.semantic.neighbours import pieces
 from synthsieve.index.semantic.store import load_windows
 from synthsieve.index.semantic.windows import searchable_windows
@@ -44,7 +44,7 @@ def _save_windows(raw: Texts, lexicon: Lexicon, folder: Path) -> None:
     sentences = rows = 0
     with growing_arrays(folder) as append:
         append(firsts=np.zeros(1, np.int64), offsets=np.zeros(1, np.int64))
-        for first, after in runs_of_texts(raw, RUN_BYTES):
+        for first, after in text_ranges(raw, RUN_BYTES):
             cut, shift = cut_windows(some_texts(raw, first, after), lexicon), raw.offsets[first] - PADDING
             placed = Windows(
                 *(cut.firsts[1:] + sentences, cut.texts + first, cut.starts + shift, cut.ends + shift),
