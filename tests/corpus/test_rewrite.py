@@ -7,7 +7,9 @@ import pytest
 
 from synthsieve.corpus import ReadOptions
 from synthsieve.corpus.inputs.sources import find_files
-from synthsieve.corpus.writing.rewrite import json_records, output_names, rewrite_file, with_json_records
+from synthsieve.corpus.writing.json_editing import json_records, with_json_records
+from synthsieve.corpus.writing.names import output_names
+from synthsieve.corpus.writing.rewrite import rewrite_file
 from synthsieve.errors import SieveError
 
 

@@ -17,7 +17,7 @@ from synthsieve import filter_run
 from synthsieve.commands.filtering.fates import FOLDERS
 from synthsieve.corpus import paths
 from synthsieve.corpus.formats import parquet
-from synthsieve.corpus.writing import split
+from synthsieve.corpus.writing import rewrite
 from synthsieve.errors import SieveError
 
 ROWS = 50
@@ -37,7 +37,7 @@ TABLE = pa.table(
 
 @pytest.fixture(autouse=True)
 def _small_chunks(monkeypatch):
-    monkeypatch.setattr(split, "CHUNK_BYTES", 600)
+    monkeypatch.setattr(rewrite, "CHUNK_BYTES", 600)
 
 
 @pytest.fixture

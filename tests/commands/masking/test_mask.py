@@ -102,7 +102,7 @@ def every_layout(mail, phone, card, second_key):
     pairs = [[(mail, "x"), (second_key, "y"), ("phone", phone)], None, []]
     columns = {
         **{str(kind): pa.array(texts, kind) for kind in (pa.string(), pa.large_string(), pa.string_view())},
-        "bytes": pa.array([b"some text \xff " + mail.encode(), bytes(range(128, 256)), None]),
+        "bytes": pa.array([b"some text \xff " + mail.encode(), b"\xff\xd8\xff" + bytes(range(128, 256)), None]),
         "coded": pa.array([mail, second_key.partition("#")[0], None]).dictionary_encode(),
         "nested": pa.array([[{"to": [mail], "card": card, "n": 1.5}], None, [{"card": 1}]]),
         "fixed": pa.array([[mail, "a"], ["b", "c"], ["d", None]], pa.list_(pa.string(), 2)),

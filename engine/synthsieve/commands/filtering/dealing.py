@@ -14,8 +14,8 @@ from synthsieve.commands.filtering.fates import ACCEPTED, FOLDERS, REJECTED, is_
 from synthsieve.commands.filtering.reviewed import Stamper
 from synthsieve.commands.filtering.scanned import Scanned
 from synthsieve.corpus.inputs.unchanged import refuse_changed
+from synthsieve.corpus.writing.rewrite import split_file
 from synthsieve.corpus.writing.saved_datasets import is_map_cache, write_side_files
-from synthsieve.corpus.writing.split import split_file
 from synthsieve.support.folders import make_private
 from synthsieve_kernels.texts import Bytes
 

@@ -28,7 +28,7 @@ from synthsieve.commands.filtering.reviewed import Stamper
 from synthsieve.commands.filtering.scanned import Scanned, open_scanned
 from synthsieve.commands.filtering.splits import data_files, splits_of
 from synthsieve.commands.filtering.versions import by_version
-from synthsieve.corpus.writing.rewrite import output_names
+from synthsieve.corpus.writing.names import output_names
 from synthsieve.errors import UsageError
 from synthsieve.provenance.registry import Registry
 from synthsieve.run.discretion import Discretion

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from synthsieve.commands.filtering.scanned import Scanned
-from synthsieve.commands.stamping.writing import Update, updated_json, updated_table
 from synthsieve.corpus.chunks import Chunk, JsonChunk, TableChunk
 from synthsieve.corpus.fields import folded
 from synthsieve.corpus.writing.respell import respelt
+from synthsieve.corpus.writing.updates import Update, updated_json, updated_table
 from synthsieve_kernels.texts import Bytes
 
 FIELD = "human_reviewed"

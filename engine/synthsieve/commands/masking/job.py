@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, cast
 
 from synthsieve.checks.policy import PolicySource, load_section
 from synthsieve.commands.masking.columns import Buckets, ColumnRules
+from synthsieve.commands.masking.outside_text import refuse_unseen, screen_of
 from synthsieve.commands.masking.records import masked_json
 from synthsieve.commands.masking.same_kind import masked_like
 from synthsieve.commands.masking.stand_ins import StandIns, read_key
@@ -20,7 +21,10 @@ from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.held import has_splits, is_list
 from synthsieve.corpus.inputs.sources import find_files
 from synthsieve.corpus.reader import changed_meanwhile
-from synthsieve.corpus.writing.rewrite import Rewritten, copy_dataset_state, output_names, rewrite_file
+from synthsieve.corpus.writing.names import output_names
+from synthsieve.corpus.writing.rewrite import Rewritten, rewrite_file
+from synthsieve.corpus.writing.saved_datasets import write_side_files
+from synthsieve.corpus.writing.screening import Screen
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.privacy.personal.finder import Finder
 from synthsieve.privacy.personal.options import PiiOptions
@@ -108,6 +112,8 @@ def _masked_files(
 ) -> Masked:
     records = unreadable = 0
     found: Counter[str] = Counter()
+    screens: dict[str, Screen] = {}
+    reshaped = False
     job.finder.names  # noqa: B018 - a model that cannot be loaded is an error before any work
 
     def mask_file(file: DataFile, target: str) -> tuple[Rewritten, Counter[str]]:
@@ -115,6 +121,7 @@ def _masked_files(
         tables = TableMasker(masker, job.rules)
 
         def change(chunk: Chunk, row: int) -> Chunk:
+            refuse_unseen(file, chunk, job.rules)
             try:
                 if isinstance(chunk, JsonChunk):
                     return masked_json(chunk, masker, job.rules)
@@ -122,7 +129,8 @@ def _masked_files(
             except SieveError as error:
                 raise SieveError(f"{file.name}: {error}") from None
 
-        written = rewrite_file(file, job.reading, draft / target, change, max_unreadable)
+        screens[target] = screen_of(file, job.finder)
+        written = rewrite_file(file, job.reading, draft / target, change, max_unreadable, screens[target])
         if file.has_changed():
             raise changed_meanwhile(file.name)
         return written, masker.found
@@ -130,16 +138,16 @@ def _masked_files(
     pool = ThreadPoolExecutor(threads)
     try:
         with progress("Masking", sum(file.size for file in files)) as advance:
-            for file, target, (written, kinds) in zip(files, targets, pool.map(mask_file, files, targets), strict=True):
+            for file, (written, kinds) in zip(files, pool.map(mask_file, files, targets), strict=True):
                 records, unreadable, found = records + written.written, unreadable + written.unreadable, found + kinds
                 if unreadable > max_unreadable:
                     raise SieveError(f"{file.name}: over {max_unreadable} records so far are unreadable; mend them")
-                if file.format == "arrow":
-                    copy_dataset_state(file, target, draft, written.reshaped)
+                reshaped |= written.reshaped
                 advance(file.size)
     finally:
         pool.shutdown(cancel_futures=True)
     if not records:
         raise SieveError(f"{files[0].name} holds no records; check that this is the right input")
     job.rules.refuse_unmet()
+    write_side_files(zip(files, targets, strict=True), draft, reshaped=reshaped, screens=screens)
     return Masked(records, unreadable, dict(sorted(found.items())), job.finder.options.name_model is not None)

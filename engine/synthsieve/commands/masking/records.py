@@ -12,17 +12,21 @@ from synthsieve.commands.masking.columns import Bucket, ColumnRules
 from synthsieve.commands.masking.values import ValueMasker, distinct, json_number
 from synthsieve.corpus.chunks import JsonChunk
 from synthsieve.corpus.content.json import json_content
-from synthsieve.corpus.content.strings import Content, Strings, without_surrogates
+from synthsieve.corpus.content.strings import Content, Strings
 from synthsieve.corpus.fields import LONG_WORD, child
 from synthsieve.corpus.options import ReadOptions
-from synthsieve.corpus.writing.rewrite import json_records, with_json_records
+from synthsieve.corpus.writing.json_editing import (
+    json_records,
+    keys_in,
+    scalar_of,
+    with_json_records,
+    with_tokens_replaced,
+    with_values_edited,
+)
 from synthsieve.privacy.personal.places import KeyFinder, whole_numbers
 from synthsieve_kernels.personal.stretches import LEAST_DIGITS
 
 _READING = ReadOptions(usual_ids=(), scalars=LEAST_DIGITS)
-_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|-?\d[\d.eE+-]*')
-_GAP = re.compile(r"[\s:]*")
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 
 def masked_json(chunk: JsonChunk, masker: ValueMasker, rules: ColumnRules) -> JsonChunk:
@@ -51,7 +55,7 @@ def _frame(values: Strings) -> pl.DataFrame:
 
 
 def _new_values(content: Content, masker: ValueMasker) -> tuple[dict[int, dict[str, str]], dict[int, dict[str, str]]]:
-    """For each record, what becomes of its strings and of its numbers. An equal copy in another field goes too."""
+    """Return for each record what becomes of its strings and numbers. An equal copy in another field goes too."""
     strings, numbers = _frame(content.strings), whole_numbers(_frame(content.scalars), masker.finder.options)
     new_numbers = masker.numbers(numbers["text"], numbers["field"])
     spelt = {row: json_number(number) for row, number in new_numbers.items()}
@@ -68,7 +72,7 @@ def _by_record(values: pl.DataFrame, new: dict[int, str]) -> dict[int, dict[str,
 
 
 def _holders_of_keys(content: Content, masker: ValueMasker) -> tuple[set[int], list[str]]:
-    """The records that have a path with personal data in it, and those paths."""
+    """Return the records that have a path with personal data in it, and those paths."""
     paths = sorted({*content.strings.paths, *content.scalars.paths})
     if not paths or not (suspect := {paths[at] for at in KeyFinder(masker.finder).spans(paths)["text"]}):
         return set(), []
@@ -81,7 +85,7 @@ def _holders_of_keys(content: Content, masker: ValueMasker) -> tuple[set[int], l
 
 def _new_keys(records: list[str], paths: list[str], masker: ValueMasker) -> dict[str, str]:
     """A path does not tell its joints from the dots in a key, but the records tell which keys there are."""
-    keys = {_text_of(token) for record in records for token, colon in _TOKEN.findall(record) if colon}
+    keys = {key for record in records for key in keys_in(record)}
     places = sorted(
         {
             (path[start : end.start()], path[:start])
@@ -95,53 +99,38 @@ def _new_keys(records: list[str], paths: list[str], masker: ValueMasker) -> dict
     return {places[at][0]: new for at, new in masker.texts(names, parents).items()}
 
 
-def _text_of(token: str) -> str:
-    """As the reader gives it."""
-    return without_surrogates(json.loads(token)) if "\\" in token else token[1:-1]
-
-
 def _replaced(record: str, texts: dict[str, str], numbers: dict[str, str], keys: dict[str, str]) -> str:
+    """Return the record with its new texts, numbers and keys. Keys that differed still differ."""
     renamed: dict[str, str] = {}
     used: Counter[str] = Counter()
 
-    def token(match: re.Match[str]) -> str:
-        if not match[1]:
-            return numbers.get(match[0], match[0])
-        old = _text_of(match[1])
-        new = texts.get(old) or (keys.get(old) if match[2] else None)
-        if new is None:
-            return match[0]
-        if match[2]:
-            new = renamed.get(old) or renamed.setdefault(old, distinct(new, used))
-        return json.dumps(new, ensure_ascii=match[1].isascii()) + (match[2] or "")
+    def new_text(old: str, is_key: bool) -> str | None:
+        if not is_key:
+            return texts.get(old) or None
+        if old not in renamed and (new := texts.get(old) or keys.get(old)) is not None:
+            renamed[old] = distinct(new, used)
+        return renamed.get(old)
 
-    return _TOKEN.sub(token, record)
+    return with_tokens_replaced(record, new_text, numbers)
 
 
 def _reshaped(value: str, path: str, rules: ColumnRules, bucket: Bucket | None = None) -> str:
-    """Sound JSON, with the white space around it, once the rules are applied."""
-    start = len(value) - len(value.lstrip())
-    if value[start] not in "[{":
-        if bucket is None or (old := _DECODER.raw_decode(value, start)[0]) is None:
+    """Return a JSON value without the members that the rules drop, and with those that they bucket made coarser."""
+    first = value.lstrip()[0]
+    if first not in "[{":
+        if bucket is None or (old := scalar_of(value)) is None:
             return value
-        quoted = value[start] == '"'
-        new = bucket.of(str(old), is_number=not quoted)
-        return json.dumps(new) if quoted else new
-    kept, first = [], start + 1
-    while value[at := _after_gap(value, first)] not in "]}":
-        name = path
-        if value[start] == "{":
-            key, at = _DECODER.raw_decode(value, at)
-            name, at = child(path, key), _after_gap(value, at)
-        end = _DECODER.raw_decode(value, at)[1]
-        if not rules.drops(name):
-            own = rules.bucket(name) or bucket
-            inner = own or name == path or rules.reach_into(name)
-            kept.append(value[first:at] + (_reshaped(value[at:end], name, rules, own) if inner else value[at:end]))
-        first = end if value[after := _after_gap(value, end)] != "," else after + 1
-    return value[: start + 1] + ",".join(kept) + value[first:]
+        is_string = first == '"'
+        new = bucket.of(str(old), is_number=not is_string)
+        return json.dumps(new) if is_string else new
 
+    def new_value(key: str | None, member: str) -> str | None:
+        name = path if key is None else child(path, key)
+        if rules.drops(name):
+            return None
+        own_bucket = rules.bucket(name) or bucket
+        if own_bucket or name == path or rules.reach_into(name):
+            return _reshaped(member, name, rules, own_bucket)
+        return member
 
-def _after_gap(value: str, at: int) -> int:
-    match = _GAP.match(value, at)
-    return match.end() if match else at
+    return with_values_edited(value, new_value)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, cast
 
@@ -10,10 +10,11 @@ import polars as pl
 import pyarrow as pa
 
 from synthsieve.commands.masking.columns import ColumnRules
+from synthsieve.commands.masking.outside_text import refuse_unseen, screen_of_texts
 from synthsieve.commands.masking.records import masked_json
 from synthsieve.commands.masking.tables import TableMasker
 from synthsieve.commands.masking.values import ValueMasker
-from synthsieve.corpus.chunks import JsonChunk, TableChunk
+from synthsieve.corpus.chunks import Chunk, JsonChunk, TableChunk
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.held import (
     distinct_names,
@@ -24,8 +25,10 @@ from synthsieve.corpus.inputs.held import (
     pandas_columns,
     values_of,
 )
+from synthsieve.corpus.metadata import texts_in
 from synthsieve.corpus.options import ReadOptions
-from synthsieve.corpus.writing.rewrite import copied_chunks, json_records
+from synthsieve.corpus.writing.json_editing import json_records
+from synthsieve.corpus.writing.rewrite import copied_chunks
 from synthsieve.errors import SieveError
 
 _CHUNK_BYTES = 64 << 20
@@ -44,12 +47,18 @@ def masked_like(given: Any, files: list[DataFile], masker: ValueMasker, rules: C
     (file,) = files
     if file.format == "json":
         return _from_records(given, _masked_records(file, masker, rules))
-    return _from_table(given, file, _masked_table(file, masker, rules))
+    return _from_table(given, file, _masked_table(file, masker, rules), masker)
+
+
+def _chunks(file: DataFile, rules: ColumnRules) -> Iterator[Chunk]:
+    for chunk in copied_chunks(file, ReadOptions(), _CHUNK_BYTES):
+        refuse_unseen(file, chunk, rules)
+        yield chunk
 
 
 def _masked_table(file: DataFile, masker: ValueMasker, rules: ColumnRules) -> pa.Table:
     tables = TableMasker(masker, rules)
-    parts = [tables.masked(cast(TableChunk, chunk).table) for chunk in copied_chunks(file, ReadOptions(), _CHUNK_BYTES)]
+    parts = [tables.masked(cast(TableChunk, chunk).table) for chunk in _chunks(file, rules)]
     if not parts:
         return tables.masked(cast(pl.DataFrame, file.held).collect_schema().to_frame().to_arrow())
     return pa.concat_tables(parts)
@@ -57,7 +66,7 @@ def _masked_table(file: DataFile, masker: ValueMasker, rules: ColumnRules) -> pa
 
 def _masked_records(file: DataFile, masker: ValueMasker, rules: ColumnRules) -> Pairs:
     pairs: Pairs = []
-    for chunk in cast(list[JsonChunk], copied_chunks(file, ReadOptions(), _CHUNK_BYTES)):
+    for chunk in cast(list[JsonChunk], _chunks(file, rules)):
         masked = masked_json(chunk, masker, rules)
         for record, cause in (masked.faults or {}).items():
             raise SieveError(f"{file.name} row {len(pairs) + record}: {cause}")
@@ -65,7 +74,7 @@ def _masked_records(file: DataFile, masker: ValueMasker, rules: ColumnRules) -> 
     return pairs
 
 
-def _from_table(given: Any, file: DataFile, masked: pa.Table) -> Any:
+def _from_table(given: Any, file: DataFile, masked: pa.Table, masker: ValueMasker) -> Any:
     if isinstance(given, pl.DataFrame | pl.LazyFrame):
         return pl.DataFrame(masked)
     if isinstance(given, pl.Series):
@@ -73,7 +82,7 @@ def _from_table(given: Any, file: DataFile, masked: pa.Table) -> Any:
     if isinstance(given, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
         return _with_types(masked, given.schema)
     if is_a(given, "datasets", "Dataset"):
-        return _as_dataset(given, _with_types(masked, given.data.schema))
+        return _as_dataset(given, _with_types(masked, given.data.schema), masker)
     read = cast(pl.DataFrame, file.held)
     if isinstance(given, list):
         texts = zip(given, read.to_series(), masked.column(0).to_pylist(), strict=True)
@@ -150,9 +159,11 @@ def _with_types(table: pa.Table, schema: pa.Schema) -> pa.Table:
     return table
 
 
-def _as_dataset(given: Any, table: pa.Table) -> Any:
+def _as_dataset(given: Any, table: pa.Table, masker: ValueMasker) -> Any:
     datasets = sys.modules["datasets"]
     features = datasets.Features.from_arrow_schema(table.schema)
     unchanged = [name for name in features if name in given.features and table[name].type == given.data[name].type]
-    features.update({name: given.features[name] for name in unchanged})
+    info = {"features": datasets.Features({name: given.features[name] for name in unchanged}).to_dict()}
+    screen = screen_of_texts(texts_in(json.dumps(info).encode()), masker.finder)  # a class's name may be personal
+    features.update(datasets.Features.from_dict(screen.dataset_info(info).get("features", {})))
     return datasets.Dataset(table, info=datasets.DatasetInfo(features=features), split=given.split)

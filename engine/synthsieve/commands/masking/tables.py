@@ -11,9 +11,11 @@ import pyarrow.compute as pc
 
 from synthsieve.commands.masking.columns import Bucket, ColumnRules
 from synthsieve.commands.masking.values import ValueMasker, distinct
+from synthsieve.corpus.content.embedded import unescaped
 from synthsieve.corpus.content.strings import as_utf8
 from synthsieve.corpus.fields import TITLE, child
-from synthsieve.corpus.writing.compact import chosen_rows
+from synthsieve.corpus.metadata import ENUM_KEYS, enum_categories
+from synthsieve.corpus.writing.compact import chosen_rows, with_children
 from synthsieve.errors import SieveError
 from synthsieve_kernels.personal.stretches import LEAST_DIGITS
 
@@ -45,14 +47,14 @@ class TableMasker:
         self._masker, self._rules = masker, rules
 
     def masked(self, table: pa.Table) -> pa.Table:
-        """The schema of the result depends on the table's schema alone."""
+        """Return the masked table, whose schema depends on the table's schema alone."""
         if len(table):
             columns = chosen_rows(table, np.arange(len(table))).columns
         else:
             columns = [pa.nulls(0, kind) for kind in table.schema.types]
         fields, arrays = self._members(list(table.schema), columns, _Place())
         schema = pa.schema(fields)
-        described = self._metadata(table.schema.metadata, "") if schema == table.schema else None
+        described = table.schema.metadata if schema == table.schema else None
         return pa.Table.from_arrays(arrays, schema=schema.with_metadata(described or {}))
 
     def _members(self, fields: list[pa.Field], arrays: list[pa.Array], place: _Place) -> tuple[list[Any], list[Any]]:
@@ -64,19 +66,22 @@ class TableMasker:
             field, path = fields[at], child(place.path, fields[at].name)
             keys = None if place.keys is None else place.keys + f".{field.name}"
             bucket = self._rules.bucket(path) or place.bucket
-            new_arrays.append(array := self._array(arrays[at], _Place(path, field.nullable, bucket, keys)))
-            described = None if bucket else self._metadata(field.metadata, path)
-            new_fields.append(pa.field(name, array.type, field.nullable, described))
+            own_place = _Place(path, field.nullable, bucket, keys)
+            new_arrays.append(array := self._array(arrays[at], own_place))
+            new_fields.append(self._field(field, array.type, own_place).with_name(name))
         return new_fields, new_arrays
 
-    def _metadata(self, entries: dict[bytes, bytes] | None, path: str) -> dict[bytes, bytes] | None:
-        """Without those that hold personal data, as Polars' list of an Enum's values may."""
-        if not entries:
-            return None
-        parts = [(key, part) for key, text in entries.items() for part in re.split(rb"\d;", text)]
-        texts = pl.Series([part.decode(errors="replace") for _, part in parts])
-        held = {parts[at][0] for at in self._masker.finder.find(texts, _Place(path).fields(len(texts)))["text"]}
-        return {key: text for key, text in entries.items() if key not in held}
+    def _field(self, field: pa.Field, kind: pa.DataType, place: _Place) -> pa.Field:
+        """Return the field with a new type. An Enum's list of categories goes if masking changes any of them.
+
+        Polars then reads the column as a Categorical. Other metadata is the writer's to screen.
+        """
+        pairs = {} if place.bucket else dict(field.metadata or {})
+        for key in ENUM_KEYS:
+            categories = pl.Series(enum_categories(pairs.get(key, b"")) or [], dtype=pl.String)
+            if len(self._masker.finder.find(unescaped(categories), _Place(place.path).fields(len(categories)))):
+                del pairs[key]
+        return pa.field(field.name, kind, field.nullable, pairs or None)
 
     def _array(self, array: pa.Array, place: _Place) -> pa.Array:
         """`array` is compact: it starts at its buffers' start, and its children hold its own items alone."""
@@ -93,7 +98,7 @@ class TableMasker:
             return pa.DictionaryArray.from_arrays(indices, coded.dictionary, ordered=kind.ordered)
         if pa.types.is_struct(kind):
             fields, members = self._members(list(kind), [array.field(at) for at in range(kind.num_fields)], place)
-            return _rebuilt(array, pa.struct(fields), members)
+            return with_children(array, pa.struct(fields), members)
         if pa.types.is_map(kind):
             return self._map(array, place)
         if pa.types.is_union(kind) or pa.types.is_run_end_encoded(kind):
@@ -113,9 +118,9 @@ class TableMasker:
         if place.keys is not None and len(owners := pc.list_parent_indices(array)) == len(array.values):
             keys = place.keys.gather(owners.to_numpy())
         items = self._array(array.values, place._replace(nullable=kind.value_field.nullable, keys=keys))
-        field = kind.value_field.with_type(items.type)
+        field = self._field(kind.value_field, items.type, place)
         is_fixed = pa.types.is_fixed_size_list(kind)
-        return _rebuilt(array, pa.list_(field, kind.list_size) if is_fixed else _LISTS[type(kind)](field), [items])
+        return with_children(array, pa.list_(field, kind.list_size) if is_fixed else _LISTS[type(kind)](field), [items])
 
     def _map(self, array: pa.Array, place: _Place) -> pa.Array:
         kind, keys, items = array.type, array.values.field(0), array.values.field(1)
@@ -133,9 +138,10 @@ class TableMasker:
         else:
             keys = self._array(keys, of_keys)
         items = self._array(items, place._replace(nullable=kind.item_field.nullable, keys=names))
-        fields = [kind.key_field.with_type(keys.type), kind.item_field.with_type(items.type)]
+        fields = [self._field(kind.key_field, keys.type, of_keys), self._field(kind.item_field, items.type, place)]
         entries = pa.StructArray.from_arrays([keys, items], fields=fields)
-        return _rebuilt(array, kind if entries.type == array.values.type else pa.map_(*fields), [entries])
+        is_same = entries.type.equals(array.values.type, check_metadata=True)
+        return with_children(array, kind if is_same else pa.map_(*fields), [entries])
 
     def _alternatives(self, array: pa.Array, place: _Place) -> pa.Array:
         if pa.types.is_union(kind := array.type):
@@ -144,7 +150,7 @@ class TableMasker:
             members = [array.run_ends, self._array(array.values, place)]
         if any(member.type != kind.field(at).type for at, member in enumerate(members)):
             raise SieveError(f"the members of {place.path} cannot be dropped or renamed one by one; --drop all of it")
-        return _rebuilt(array, kind, members)
+        return with_children(array, kind, members)
 
     def _new_texts(self, array: pa.Array, place: _Place) -> dict[int, str]:
         """Bytes count as text, as in a scan, if nine tenths of them decode."""
@@ -171,10 +177,6 @@ class TableMasker:
             (None if place.nullable else 0) if number is None else _fitted(number, kind) for number in new.values()
         ]
         return pc.replace_with_mask(array, _at(rows[list(new)], len(array)), pa.array(numbers, kind))
-
-
-def _rebuilt(array: pa.Array, kind: pa.DataType, children: list[pa.Array]) -> pa.Array:
-    return pa.Array.from_buffers(kind, len(array), array.buffers()[: kind.num_buffers], children=children)
 
 
 def _at(rows: Any, count: int) -> pa.Array:

@@ -25,7 +25,7 @@ from synthsieve.commands.mixing.sides import Reader, Side
 from synthsieve.commands.mixing.writing import write_side
 from synthsieve.corpus import ReadOptions, Source, open_corpus
 from synthsieve.corpus.batch import files_and_rows
-from synthsieve.corpus.writing.rewrite import output_names
+from synthsieve.corpus.writing.names import output_names
 from synthsieve.corpus.writing.saved import open_saved
 from synthsieve.errors import UsageError
 from synthsieve.results.result import Judged

@@ -11,14 +11,16 @@ from typing import Any
 import polars as pl
 
 from synthsieve.audit import check_log, record
-from synthsieve.commands.stamping.writing import Update, updated_json, updated_table
 from synthsieve.corpus import ReadOptions, Source
 from synthsieve.corpus.chunks import Chunk, JsonChunk
 from synthsieve.corpus.content.assemble import Piece, assemble
 from synthsieve.corpus.content.tables import table_content
 from synthsieve.corpus.inputs.files import DataFile
-from synthsieve.corpus.writing.rewrite import copy_dataset_state, output_names, rewrite_file
+from synthsieve.corpus.writing.names import output_names
+from synthsieve.corpus.writing.rewrite import rewrite_file
 from synthsieve.corpus.writing.saved import open_saved
+from synthsieve.corpus.writing.saved_datasets import write_side_files
+from synthsieve.corpus.writing.updates import Update, updated_json, updated_table
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.provenance.example import as_json_values, checked
 from synthsieve.provenance.fields import EXPECTED, FIELDS, MISSING, REQUIRED, TIMESTAMP, faults, known_name
@@ -70,14 +72,15 @@ def stamp_corpus(
         opened = open_saved(corpus, options, scratch)
         names = output_names(opened.files, output)
         with new_folder(output, _KIND, SHARDS_MANIFEST, overwrite=overwrite) as draft:
+            reshaped = False
             for file, name in zip(opened.files, names, strict=True):
                 if file.format == "text":
                     raise SieveError(
                         f"{file.name} cannot hold a stamp; convert it to JSON Lines, or leave it out with --exclude"
                     )
                 written = rewrite_file(file, options, draft / name, partial(stamper.stamp, file, options))
-                if file.format == "arrow":
-                    copy_dataset_state(file, name, draft, written.reshaped)
+                reshaped |= written.reshaped
+            write_side_files(zip(opened.files, names, strict=True), draft, reshaped=reshaped, screens={})
             result = stamper.finish()
             facts = {
                 "inputs": opened.describe_all(),

@@ -7,7 +7,6 @@ copy with other records gets another fingerprint.
 import hashlib
 import json
 import re
-import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
@@ -76,20 +75,6 @@ def write_side_files(
             splits[place.parent].append((_splits(sides[SPLITS_FILE]).index(split), place.name))
     for place, names in splits.items():
         _write(folder / place / SPLITS_FILE, {"splits": [name for _, name in sorted(names)]}, reshaped=False)
-
-
-def copy_dataset_state(shard: DataFile, name: str, folder: Path, reshaped: bool = False) -> None:
-    """Copy the side files of a shard that was written to `folder / name`, for a copy that has every shard."""
-    parents = Path(name).parents
-    for side, content in side_files(shard).items():
-        level = 1 if side == SPLITS_FILE else 0
-        if level < len(parents) and not (target := folder / parents[level] / side).exists():
-            if (facts := json_object(content)) is None:
-                target.write_bytes(content)
-            else:
-                _write(
-                    target, facts | ({_FINGERPRINT: secrets.token_hex(8)} if _FINGERPRINT in facts else {}), reshaped
-                )
 
 
 def _new_state(state: dict[str, Any], members: list[tuple[DataFile, Path]], screen: Screen | None) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Set top-level fields in a chunk of records, and leave all else as it is stored."""
 
-import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,11 +10,8 @@ import pyarrow as pa
 
 from synthsieve.corpus.chunks import JsonChunk, TableChunk
 from synthsieve.corpus.fields import folded
-from synthsieve.corpus.writing.rewrite import json_records, with_json_records
+from synthsieve.corpus.writing.json_editing import appended, json_records, with_json_records, with_members
 from synthsieve.support.values import as_text
-
-_SPACE = re.compile(r"[ \t\r\n]*")
-_VALUES = json.JSONDecoder(strict=False, parse_int=str)
 
 
 class Update(NamedTuple):
@@ -27,7 +23,7 @@ class Update(NamedTuple):
 
 
 def updated_table(chunk: TableChunk, updates: Mapping[str, Update]) -> TableChunk:
-    """The new schema depends on the old one alone, so that it is the same for each chunk of a file."""
+    """Return the updated chunk. Its schema depends on the old one alone, so that a file's chunks still share one."""
     table = chunk.table
     for name, update in updates.items():
         names = [folded(other) for other in table.column_names]
@@ -54,7 +50,7 @@ def _merged(column: pa.ChunkedArray, update: Update) -> pa.Array:
 
 
 def _fitted(value: Any, kind: pa.DataType) -> pl.Series | None:
-    """The value in a column's type, if that is a number or a time and holds it. A name such as `1.10` stays text."""
+    """Return the value in a column's type, if that is a number or a time and holds it. The name `1.10` stays text."""
     holds_numbers = pa.types.is_integer(kind) or pa.types.is_floating(kind)
     if (type(value) in (bool, int, float) and holds_numbers) or (type(value) is str and pa.types.is_timestamp(kind)):
         with suppress(pa.ArrowException):  # a safe cast: it refuses to drop digits
@@ -64,7 +60,7 @@ def _fitted(value: Any, kind: pa.DataType) -> pl.Series | None:
 
 
 def updated_json(chunk: JsonChunk, updates: Mapping[str, Update]) -> JsonChunk:
-    """The records must be valid. One that is no object is added to the chunk's faults."""
+    """Return the updated chunk, whose records must be valid. One that is no object is added to the chunk's faults."""
     members = pl.DataFrame({name: _members(name, update) for name, update in updates.items()})
     added = members.select(pl.concat_str(pl.all(), separator=", ", ignore_nulls=True).cast(pl.Binary)).to_series()
     present = re.compile(b'"(?:%b)"' % "|".join(updates).encode(), re.IGNORECASE)
@@ -73,42 +69,15 @@ def updated_json(chunk: JsonChunk, updates: Mapping[str, Update]) -> JsonChunk:
         if not stored.lstrip().startswith(b"{"):
             faults[number] = "the record is not an object, so it cannot hold fields; put its text under a key"
         elif new and present.search(stored):
-            records[number] = _with_members(stored.decode(), members.row(number, named=True)).encode()
+            own = {name: member for name, member in members.row(number, named=True).items() if member is not None}
+            records[number] = with_members(stored.decode(), own).encode()
         elif new:
-            records[number] = _appended(stored, new)
+            records[number] = appended(stored, new)
     return with_json_records(chunk._replace(faults=faults), records)
 
 
 def _members(name: str, update: Update) -> pl.Series:
-    """`"name":value` for each chosen record."""
+    """Return `"name":value` for each chosen record."""
     values = update.values if update.constant is None else update.values.head(1)
     encoded = values.alias(name).to_frame().to_struct().struct.json_encode().str.slice(1).str.strip_suffix("}")
     return pl.select(pl.when(update.chosen).then(encoded)).to_series()
-
-
-def _appended(record: bytes, members: bytes) -> bytes:
-    body = record[: record.rindex(b"}")].rstrip()
-    return b"%b%b%b%b" % (body, b"" if body.endswith(b"{") else b", ", members, record[len(body) :])
-
-
-def _with_members(record: str, members: Mapping[str, str | None]) -> str:
-    """A key that the record has already keeps its place."""
-    new = {name: member for name, member in members.items() if member is not None}
-    pieces, done, seen, at = [], 0, set(), _after_space(record, record.index("{") + 1)
-    while record[at] != "}":
-        key, colon = _VALUES.raw_decode(record, at)
-        start = _after_space(record, _after_space(record, colon) + 1)
-        end = _VALUES.raw_decode(record, start)[1]
-        if (name := folded(key)) in new:
-            pieces += [record[done:start], new[name].partition(":")[2]]
-            done = end
-            seen.add(name)
-        at = _after_space(record, end)
-        at = _after_space(record, at + 1) if record[at] == "," else at
-    changed, rest = "".join([*pieces, record[done:]]), ", ".join(new[name] for name in new if name not in seen)
-    return _appended(changed.encode(), rest.encode()).decode() if rest else changed
-
-
-def _after_space(text: str, start: int) -> int:
-    match = _SPACE.match(text, start)
-    return match.end() if match else start
