@@ -3,6 +3,7 @@
 import json
 import tempfile
 from dataclasses import asdict
+from functools import cache
 from itertools import cycle
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
+from synthsieve import scan
 from synthsieve.audit import record
 from synthsieve.corpus import ReadOptions, open_corpus
 from synthsieve.corpus.batch import RECORDS, STRINGS
@@ -62,6 +64,12 @@ def write(tmp_path):
     return write
 
 
+@cache
+def _some_summary():
+    """That of a real scan, so that a made-up run has every key."""
+    return scan(["some plain words"], checks="pii").summary
+
+
 @pytest.fixture
 def dealt(tmp_path):
     """A run folder whose readable records are accepted, reviewed and rejected by turns, or as `fates` says."""
@@ -70,7 +78,8 @@ def dealt(tmp_path):
         result = _read(source, **options)
         run = Path(tempfile.mkdtemp(dir=tmp_path))
         inputs = [result.corpus.describe(number) for number in range(len(result.corpus.files))]
-        summary = {"verdict": verdict, "settings": {"read": asdict(result.corpus.options)}, "inputs": inputs}
+        summary = {**_some_summary(), "format": "synthsieve-run", "verdict": verdict, "inputs": inputs}
+        summary["settings"] = {**summary["settings"], "read": asdict(result.corpus.options)}
         summary["metadata"] = {"sha256": metadata_digest(map(metadata_of, result.corpus.files))}
         summary["audit"] = record(run, "scan", {"decision": verdict})
         FINDINGS.to_frame().write_parquet(run / "findings.parquet")
