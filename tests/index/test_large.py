@@ -31,7 +31,7 @@ def shrink(monkeypatch):
             (pieces, "PIECE", 5000),
             (spill, "LONGEST_ROW", 16),
             (ladder, "MOST_HELD", 30_000),
-            (static, "RUN_BYTES", 3000),
+            (static, "BYTES_AT_ONCE", 3000),
         ):
             monkeypatch.setattr(module, name, value)
 
@@ -130,7 +130,7 @@ def private_kilobytes(folder):
 
 @pytest.mark.skipif(not Path("/proc/self/smaps").exists(), reason="needs Linux")
 def test_a_large_index_is_searched_in_place(tmp_path, monkeypatch):
-    for name, value in (("MOST_FLAT", 10), ("MOST_IN_MEMORY", 100), ("FILE_WINDOWS", 256), ("_PIECE", 128)):
+    for name, value in (("MOST_FLAT", 10), ("MOST_IN_MEMORY", 100), ("FILE_WINDOWS", 256), ("ROWS_AT_ONCE", 128)):
         monkeypatch.setattr(neighbours, name, value)
     texts = [text("en", seed, 600) for seed in range(200)]
     index = synthsieve.build_index(texts, tmp_path, model="sentence-transformers/all-MiniLM-L6-v2")

@@ -72,3 +72,18 @@ def test_neighbours_equal_a_full_search(squeeze, stored):
     products = np.pad(pool(bags, chosen, table) @ vectors.T / UNIT, ((0, 0), (0, 8)))  # id -1 scores 0
     assert scores == pytest.approx(-np.sort(-products)[:, :8], abs=1e-3)
     assert scores == pytest.approx(np.take_along_axis(products, ids, 1), abs=1e-3)
+
+
+@pytest.mark.parametrize(("stored", "dimensions"), [(3, 32), (300, 384)])
+def test_the_nearest_rows_equal_a_full_search(stored, dimensions):
+    rng = np.random.default_rng(5)
+    vectors = (rng.normal(size=(stored, dimensions)) / dimensions**0.5).astype(np.float16)
+    noise = rng.normal(size=(6, dimensions)) / dimensions**0.5 / 2
+    queries = (vectors[rng.integers(0, stored, 6)] + noise).astype(np.float32)
+    products, device = queries @ vectors.T, worker.worker_for(DEVICE)
+    assert neighbours.can_search(device, dimensions)
+    rows, best = neighbours.nearest_rows(queries, vectors, device)
+    assert rows.tolist() == products.argmax(axis=1).tolist()
+    assert best == pytest.approx(products.max(axis=1), abs=1e-3)
+    vectors[-1, 0] = np.nan
+    assert np.isnan(neighbours.nearest_rows(queries, vectors, device)[1]).all()

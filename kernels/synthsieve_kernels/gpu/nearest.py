@@ -31,12 +31,18 @@ _SHAPES = (Shape(256, 64, 8, 3), Shape(128, 64, 4, 3), Shape(64, 32, 4, 3), Shap
 
 
 def shape_for(device: torch.device, dimensions: int) -> Shape:
-    """The fastest tiling that fits the card's shared memory."""
+    """Return the fastest tiling that fits the card's shared memory, or the smallest if none does."""
     if device.type != "cuda":
         return _SHAPES[1]
-    room = torch.cuda.get_device_properties(device).shared_memory_per_block_optin - 1024  # type: ignore[attr-defined]
-    fitting = (shape for shape in _SHAPES if 2 * dimensions * (shape.height + shape.stages * shape.width) <= room)
-    return next(fitting, _SHAPES[-1])
+    return next((shape for shape in _SHAPES if fits(shape, device, dimensions)), _SHAPES[-1])
+
+
+def fits(shape: Shape, device: torch.device, dimensions: int) -> bool:
+    """Return whether the tiles in flight, at two bytes a number, fit the card's shared memory."""
+    if device.type != "cuda":
+        return True
+    room: int = torch.cuda.get_device_properties(device).shared_memory_per_block_optin - 1024  # type: ignore[attr-defined]
+    return 2 * dimensions * (shape.height + shape.stages * shape.width) <= room
 
 
 @triton.jit(do_not_specialize=["rows"])
@@ -53,10 +59,10 @@ def _maxima(
     """The results have a line per row or column and a place per query. Both inputs fill whole tiles."""
     query, column, axis = tl.program_id(0) * HEIGHT + tl.arange(0, HEIGHT), tl.arange(0, WIDTH), tl.arange(0, D)
     count = tl.num_programs(0) * HEIGHT
-    ours = tl.load(queries + query[:, None] * D + axis[None, :])
+    asked = tl.load(queries + query[:, None] * D + axis[None, :])
     best = tl.full([HEIGHT, WIDTH], _LOWEST, tl.float32)
     for _ in range(rows):
-        scores = tl.dot(ours, tl.load(stored + column[None, :] * D + axis[:, None]))
+        scores = tl.dot(asked, tl.load(stored + column[None, :] * D + axis[:, None]))
         best = tl.maximum(best, scores)
         tl.store(by_row + query, tl.max(scores, 1))
         stored += WIDTH * D
@@ -90,25 +96,29 @@ def _crossings(
     K: tl.constexpr,
     WIDTH: tl.constexpr,
 ) -> None:
+    """Score each query again with the vectors where its best rows and its best columns cross."""
     query, pair, axis = tl.program_id(0), tl.arange(0, K * K), tl.arange(0, D)
     row, column = tl.load(rows + query * K + pair // K), tl.load(columns + query * K + pair % K)
     vector = row.to(tl.int64) * WIDTH + column
     real = (row >= 0) & (vector < size)
-    theirs = tl.load(stored + vector[:, None] * D + axis[None, :], real[:, None], 0).to(tl.float32)
-    products = tl.sum(theirs * tl.load(queries + query * D + axis).to(tl.float32)[None, :], 1)
+    vectors = tl.load(stored + vector[:, None] * D + axis[None, :], real[:, None], 0).to(tl.float32)
+    products = tl.sum(vectors * tl.load(queries + query * D + axis).to(tl.float32)[None, :], 1)
     tl.store(ids + query * K * K + pair, vector)
     tl.store(scores + query * K * K + pair, tl.where(real, products, _LOWEST))
 
 
 def whole_tiles(vectors: Tensor, tile: int) -> Tensor:
-    """Half precision, with rows of zeros to fill the last tile. They can displace only scores of 0 or less."""
+    """Return the vectors in half precision, with rows of zeros to fill the last tile.
+
+    Those rows can displace only scores of 0 or less.
+    """
     return torch.nn.functional.pad(vectors.half(), (0, 0, 0, -len(vectors) % tile))
 
 
 def top_k(queries: Tensor, stored: Tensor, size: int, k: int, shape: Shape) -> tuple[Tensor, Tensor]:
-    """The k highest products of each query with stored[:size], best first, and their rows; exact where positive.
+    """Return the k highest products of each query with stored[:size], best first, and their rows.
 
-    `stored` comes from `whole_tiles`. k and the vectors' length are powers of two.
+    They are exact where positive. `stored` comes from `whole_tiles`. k and the vectors' length are powers of two.
     """
     count, dimensions = queries.shape
     queries, rows = whole_tiles(queries, shape.height), len(stored) // shape.width

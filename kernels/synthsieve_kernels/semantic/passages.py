@@ -2,7 +2,7 @@
 
 Two words pair off if each is the other's nearest. The pair earns their mean weight: all of it if they are the same
 word or close synonyms, less the further apart they are. A paraphrase merges, splits and reorders sentences, so of
-all runs of sentences that touch the two windows, the two with the highest gain are chosen:
+all ranges of sentences that touch the two windows, the two with the highest gain are chosen:
 
     gain = what their pairs earn - BREAK_EVEN * the mean weight of their words - SENTENCE_COST * their sentences
 
@@ -14,16 +14,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from synthsieve_kernels.jit import kernel, step
+from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.machine import dot256, prefetch
 from synthsieve_kernels.semantic.pooling import UNIT, Floats, WordTable
 from synthsieve_kernels.semantic.windows import LONGEST_SENTENCE, WINDOW_WORDS, Windows
 from synthsieve_kernels.texts import Ints
 
+# These were set by trial, for recall and false flags as bench/paraphrase.py measures them.
 BREAK_EVEN = 0.35
 SENTENCE_COST = 0.2  # or a chance pair would bring in a short, unrelated sentence
 UNRELATED, SYNONYMOUS = 0.17, 0.42  # the cosines at which a pair of words earns nothing, and all
-LIGHTEST_WORD = 0.3
+LIGHTEST_WORD = 0.3  # words of less weight, the commonest, are not paired
 LONGEST_PASSAGE = 640  # bytes, unless it is one sentence: about what the default models read at once
 
 _MOST_SENTENCES = 4 * WINDOW_WORDS  # on one side; a window of one-character sentences still fits
@@ -33,10 +34,10 @@ _LAST_WORD = (1 << _WORD_BITS) - 1
 
 
 class Pairs(NamedTuple):
-    """Window ours[i] of the corpus and window theirs[i] of the reference."""
+    """Window record[i] of the batch and window reference[i] of the reference."""
 
-    ours: Ints
-    theirs: Ints
+    record: Ints
+    reference: Ints
 
 
 class Passages(NamedTuple):
@@ -60,35 +61,45 @@ class _Side(NamedTuple):
     sentences: NDArray[np.int32]
     nearest: Ints  # the highest product with a word of the other side, above that word's number counted down
     weights: Floats  # weights[s]: of the words before sentence s
-    runs: Ints  # first and after, by turns
+    range_firsts: Ints  # range r is sentences range_firsts[r]:range_afters[r]
+    range_afters: Ints
     seen_in: NDArray[np.int32]  # for each row of the word table, the last pair that used it
 
 
 def grow(
-    ours: Windows, closed: NDArray[np.bool_], theirs: Windows, pairs: Pairs, table: WordTable, reach: int
+    record: Windows, closed: NDArray[np.bool_], reference: Windows, pairs: Pairs, table: WordTable, reach: int
 ) -> Passages:
-    """Look up to `reach` sentences beyond each window. No passage holds a sentence of ours that is `closed`."""
+    """Return the best pair of passages for each pair of windows, up to `reach` sentences beyond each.
+
+    No passage holds a sentence of a record that is `closed`.
+    """
     assert table.vectors.shape[1] == 256, "dot256 reads that many"
-    count = len(pairs.ours)
+    count = len(pairs.record)
     out = Passages(*np.zeros((4, count), np.int64), *np.zeros((2, count), np.float32))
     earnings = np.zeros((_MOST_SENTENCES + 1, _MOST_SENTENCES + 1), np.float32)
-    _grow(ours, closed, theirs, pairs, table, reach, _new_side(table), _new_side(table), earnings, out)
+    _grow(record, closed, reference, pairs, table, reach, _new_side(table), _new_side(table), earnings, out)
     return out
 
 
 def _new_side(table: WordTable) -> _Side:
-    (rows, sentences), nearest = np.zeros((2, _MOST_WORDS), np.int32), np.zeros(_MOST_WORDS, np.int64)
-    weights, runs = np.zeros(_MOST_SENTENCES + 1, np.float32), np.zeros(2 * _MOST_SENTENCES**2, np.int64)
-    return _Side(rows, sentences, nearest, weights, runs, np.full(len(table.weights), -1, np.int32))
+    return _Side(
+        rows=np.zeros(_MOST_WORDS, np.int32),
+        sentences=np.zeros(_MOST_WORDS, np.int32),
+        nearest=np.zeros(_MOST_WORDS, np.int64),
+        weights=np.zeros(_MOST_SENTENCES + 1, np.float32),
+        range_firsts=np.zeros(_MOST_SENTENCES**2, np.int64),
+        range_afters=np.zeros(_MOST_SENTENCES**2, np.int64),
+        seen_in=np.full(len(table.weights), -1, np.int32),
+    )
 
 
 @step
-def _list_runs(
+def _list_ranges(
     windows: Windows, window: int, reach: int, closed: NDArray[np.bool_], side: _Side
 ) -> tuple[int, int, int]:
-    """List the runs that touch the window, are not too long and hold nothing closed.
+    """List the ranges that touch the window, are not too long and hold nothing closed.
 
-    Give the first sentence in reach, the number of sentences, and the number of runs.
+    Return the first sentence in reach, the number of sentences, and the number of ranges.
     """
     own, after = windows.firsts[window], windows.firsts[window + 1]
     low, high, count = own, after, 0
@@ -102,7 +113,7 @@ def _list_runs(
             too_long = windows.ends[last] - windows.starts[first] > LONGEST_PASSAGE
             if (too_long and last > first) or (len(closed) > 0 and closed[last]):
                 break
-            side.runs[2 * count], side.runs[2 * count + 1] = first - low, last + 1 - low
+            side.range_firsts[count], side.range_afters[count] = first - low, last + 1 - low
             count += last >= own
     return low, high - low, count
 
@@ -111,10 +122,15 @@ def _list_runs(
 def _list_words(
     windows: Windows, window: int, low: int, sentences: int, weights: Floats, side: _Side, pair: int
 ) -> int:
-    """List the window's words, then those of the sentences after and before it by turns."""
+    """List the window's words, then those of the sentences after and before it by turns. Return their number."""
     own, after, count = windows.firsts[window] - low, windows.firsts[window + 1] - low, 0
     for turn in range(own - after, 2 * sentences):
-        sentence = after + turn if turn < 0 else own - 1 - turn // 2 if turn & 1 else after + turn // 2
+        if turn < 0:  # within the window
+            sentence = after + turn
+        elif turn % 2 == 0:
+            sentence = after + turn // 2
+        else:
+            sentence = own - 1 - turn // 2
         if sentence < 0 or sentence >= sentences:
             continue
         side.weights[sentence + 1] = 0
@@ -131,20 +147,27 @@ def _list_words(
     return count
 
 
+@inlined
+def _word_of(nearest: int) -> int:
+    """Return the number of the word that an entry of `_Side.nearest` names."""
+    return ~nearest & _LAST_WORD
+
+
 @step
 def _pair_off(a: _Side, a_words: int, b: _Side, b_words: int, table: WordTable, earnings: Floats) -> None:
     """Add to earnings[s + 1, t + 1] what the pairs between sentences s and t earn."""
     vectors, width = table.vectors, table.vectors.shape[1]
     for i in range(a_words):
-        ours, best = a.rows[i] * width, 0
+        start, best = a.rows[i] * width, 0
         for j in range(b_words):
-            product = dot256(vectors, ours, vectors, b.rows[j] * width) << _WORD_BITS
-            best, b.nearest[j] = max(best, product | _LAST_WORD - j), max(b.nearest[j], product | _LAST_WORD - i)
+            product = dot256(vectors, start, vectors, b.rows[j] * width) << _WORD_BITS
+            best = max(best, product | (_LAST_WORD - j))  # of equal products the earliest word wins
+            b.nearest[j] = max(b.nearest[j], product | (_LAST_WORD - i))
         a.nearest[i] = best
     for i in range(a_words):
-        cosine, j = (a.nearest[i] >> _WORD_BITS) / UNIT**2, ~a.nearest[i] & _LAST_WORD
+        cosine, j = (a.nearest[i] >> _WORD_BITS) / UNIT**2, _word_of(a.nearest[i])
         share = min((cosine - UNRELATED) / (SYNONYMOUS - UNRELATED), 1.0)
-        if share > 0 and ~b.nearest[j] & _LAST_WORD == i:
+        if share > 0 and _word_of(b.nearest[j]) == i:
             weight = (table.weights[a.rows[i]] + table.weights[b.rows[j]]) / 2
             earnings[a.sentences[i] + 1, b.sentences[j] + 1] += share * weight
 
@@ -167,9 +190,9 @@ def _prefetch_ahead(windows: Windows, chosen: Ints, turn: int, table: WordTable)
 
 @kernel
 def _grow(
-    ours: Windows,
+    record: Windows,
     closed: NDArray[np.bool_],
-    theirs: Windows,
+    reference: Windows,
     pairs: Pairs,
     table: WordTable,
     reach: int,
@@ -178,12 +201,13 @@ def _grow(
     earnings: Floats,
     out: Passages,
 ) -> None:
-    for pair in range(len(pairs.ours)):
-        _prefetch_ahead(theirs, pairs.theirs, pair, table)
-        a_low, a_sentences, a_runs = _list_runs(ours, pairs.ours[pair], reach, closed, a)
-        b_low, b_sentences, b_runs = _list_runs(theirs, pairs.theirs[pair], reach, closed[:0], b)
-        a_words = _list_words(ours, pairs.ours[pair], a_low, a_sentences, table.weights, a, pair)
-        b_words = _list_words(theirs, pairs.theirs[pair], b_low, b_sentences, table.weights, b, pair)
+    """Fill `out`. `a` is the working space of the record's side, and `b` that of the reference's."""
+    for pair in range(len(pairs.record)):
+        _prefetch_ahead(reference, pairs.reference, pair, table)
+        a_low, a_sentences, a_ranges = _list_ranges(record, pairs.record[pair], reach, closed, a)
+        b_low, b_sentences, b_ranges = _list_ranges(reference, pairs.reference[pair], reach, closed[:0], b)
+        a_words = _list_words(record, pairs.record[pair], a_low, a_sentences, table.weights, a, pair)
+        b_words = _list_words(reference, pairs.reference[pair], b_low, b_sentences, table.weights, b, pair)
         for s in range(a_sentences + 1):
             for t in range(b_sentences + 1):
                 earnings[s, t] = 0
@@ -192,10 +216,10 @@ def _grow(
             for t in range(b_sentences):
                 earnings[s + 1, t + 1] += earnings[s, t + 1] + earnings[s + 1, t] - earnings[s, t]
         best = -np.inf
-        for i in range(a_runs):
-            first, after = a.runs[2 * i], a.runs[2 * i + 1]
-            for j in range(b_runs):
-                low, high = b.runs[2 * j], b.runs[2 * j + 1]
+        for i in range(a_ranges):
+            first, after = a.range_firsts[i], a.range_afters[i]
+            for j in range(b_ranges):
+                low, high = b.range_firsts[j], b.range_afters[j]
                 earned = earnings[after, high] - earnings[first, high] - earnings[after, low] + earnings[first, low]
                 weight = (a.weights[after] - a.weights[first] + b.weights[high] - b.weights[low]) / 2
                 gain = earned - BREAK_EVEN * weight - SENTENCE_COST * (after - first + high - low)
@@ -207,11 +231,11 @@ def _grow(
 
 @kernel
 def choose_disjoint(first: Ints, after: Ints, sentences: int) -> NDArray[np.bool_]:
-    """Take runs of sentences in the order given, skipping those that overlap one already taken."""
+    """Return which ranges of sentences are taken, if in the order given each is that overlaps none already taken."""
     chosen, taken = np.ones(len(first), np.bool_), np.zeros(sentences, np.bool_)
-    for run in range(len(first)):
-        for sentence in range(first[run], after[run]):
-            chosen[run] &= not taken[sentence]
-        for sentence in range(first[run], after[run]):
-            taken[sentence] |= chosen[run]
+    for number in range(len(first)):
+        for sentence in range(first[number], after[number]):
+            chosen[number] &= not taken[sentence]
+        for sentence in range(first[number], after[number]):
+            taken[sentence] |= chosen[number]
     return chosen

@@ -1,4 +1,8 @@
-"""Static word vectors shortlist pairs of passages; the exact ratio and then the real model judge them."""
+"""The check itself: window -> lead -> passage -> finding.
+
+Static word vectors shortlist pairs of passages; the exact ratio and then the real model judge them. A sentence is
+`closed` once it has been reported or is allowed, and no later passage may hold it, so each is reported once.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,11 +12,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.overlap import overlap
 from synthsieve.checks.paraphrase.options import ParaphraseOptions
-from synthsieve.checks.paraphrase.shortlist import REACH, RUNS, count_closed, find_seeds, grow_seeds
+from synthsieve.checks.paraphrase.shortlist import REACH, SENTENCE_RANGES, count_closed, find_leads, grow_leads
 from synthsieve.checks.paraphrase.spans import covered_sentences, span_pairs, spans_of
 from synthsieve.checks.paraphrase.substance import substantial
 from synthsieve.checks.paraphrase.thorough import ThoroughSearch
@@ -35,8 +40,9 @@ from synthsieve_kernels.semantic.passages import choose_disjoint
 from synthsieve_kernels.semantic.windows import Windows, cut_windows
 from synthsieve_kernels.texts import Ints
 
-_COUNTS = ("windows", "seeds", "shortlisted", "rescored")
-_MOSTLY_ALLOWED = 0.6
+_COUNTS = ("windows", "seeds", "shortlisted", "rescored")  # keys of the summary, where `seeds` counts the leads
+_MOSTLY_ALLOWED = 0.6  # the share of a sentence that `--allow` must cover
+_SCORE_DECIMALS = 4
 # Stored bytes per thread from which the GPU repays its start-up.
 _GPU_BYTES, _THOROUGH_GPU_BYTES = 4 << 20, 64 << 10
 
@@ -63,14 +69,9 @@ class ParaphraseCheck(Check):
         self._threshold = options.threshold or self._part["threshold"]
         self._index = index = SemanticIndex.open(folder)
         devices, source = setup.devices, matching_source(self._part["model"], options.model)
-        unembedded = 0 if self._part["thorough"] else len(self._reference.raw.data)
-        work, least = (
-            (devices.input_bytes + unembedded, _THOROUGH_GPU_BYTES)
-            if options.thorough
-            else (devices.input_bytes, _GPU_BYTES)
-        )
-        gpus = devices.gpus(worthwhile=work > least * devices.threads)
-        self._encoders = cycle(encoders := [Encoder(source, device) for device in gpus or ["cpu"]])
+        gpus = devices.gpus(worthwhile=self._repays_gpu(devices))
+        encoders = [Encoder(source, device) for device in gpus or ["cpu"]]
+        self._encoders = cycle(encoders)
         self._searcher: Searcher = (
             GpuSearcher(gpus, index.table, index.vectors)
             if gpus
@@ -87,26 +88,36 @@ class ParaphraseCheck(Check):
             self._thorough = ThoroughSearch(self._encoders, vectors, index.windows, self._threshold)
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
-        windows, least = cut_windows(batch.raw, self._index.lexicon), self._options.min_evidence
+        windows = cut_windows(batch.raw, self._index.lexicon)
         reported = _verbatim_passages(earlier)
         closed = covered_sentences(windows, reported)
-        seeds = find_seeds(windows, closed, self._index, self._searcher, least)
-        if self._thorough:
-            seeds = seeds.vstack(near := self._thorough.find_seeds(batch.raw, windows, closed))
-        closed |= self._allowed_sentences(batch, windows, ints(seeds["ours"]))
-        passages = grow_seeds(seeds, windows, closed, self._index)
-        if self._thorough:
-            passages = passages.vstack(self._thorough.as_passages(near, windows))
 
+        leads = find_leads(windows, closed, self._index, self._searcher, self._options.min_evidence)
+        if self._thorough:
+            model_leads = self._thorough.find_leads(batch.raw, windows, closed)
+            leads = leads.vstack(model_leads)
+        closed |= self._allowed_sentences(batch, windows, ints(leads["window"]))
+        passages = grow_leads(leads, windows, closed, self._index)
+        if self._thorough:
+            passages = passages.vstack(self._thorough.as_passages(model_leads, windows))
+
+        # The exact ratio is cheap, so it is tried on every pair, however weak its evidence.
         copies = self._judge.judge_spans(batch, span_pairs(passages, windows, self._index.windows))
         copies = copies.filter(overlap(copies, reported) == 0)
         closed |= covered_sentences(windows, copies)
-        passages = self._without_forms(passages.filter(pl.col("evidence") >= least), windows, reported, copies)
-        shortlist = self._with_text(passages, batch, windows)
-        shortlist = shortlist.filter(substantial(pl.col("text"), pl.col("reference_text"), pl.col("earned")))
-        paraphrases, rescored = self._rescore(shortlist.sort(-pl.col("evidence"), *RUNS), closed)
 
-        counts = dict(zip(_COUNTS, (len(windows.firsts) - 1, len(seeds), len(shortlist), rescored), strict=True))
+        shortlist = passages.filter(pl.col("evidence") >= self._options.min_evidence)
+        shortlist = self._without_forms(shortlist, windows, reported, copies)
+        shortlist = self._with_text(shortlist, batch, windows)
+        shortlist = shortlist.filter(substantial(pl.col("text"), pl.col("reference_text"), pl.col("earned")))
+        paraphrases, rescored = self._score_with_model(shortlist.sort(-pl.col("evidence"), *SENTENCE_RANGES), closed)
+
+        counts = {
+            "windows": len(windows.firsts) - 1,
+            "seeds": len(leads),
+            "shortlisted": len(shortlist),
+            "rescored": rescored,
+        }
         findings = pl.concat((copies, self._findings(paraphrases, windows)), how="diagonal_relaxed")
         return tally_templates(self.name, Observation(findings, {"counts": pl.DataFrame(counts)}), batch)
 
@@ -119,50 +130,68 @@ class ParaphraseCheck(Check):
         figures = {**model, "threshold": self._threshold, "thorough": self._options.thorough, **counts}
         return Conclusion(figures, template_findings(state))
 
-    def _allowed_sentences(self, batch: Batch, windows: Windows, seeds: Ints) -> Flags:
-        """Those within reach of the seed windows that `--allow` covers."""
-        changes = np.zeros(len(windows.texts) + REACH + 1, np.int64)
-        np.add.at(changes, np.maximum(windows.firsts[seeds] - REACH, 0), 1)
-        np.add.at(changes, windows.firsts[seeds + 1] + REACH, -1)
-        allowed = np.cumsum(changes)[: len(windows.texts)] > 0
-        near = np.flatnonzero(allowed)
-        allowed[near] = self._judge.allowed_share(batch, spans_of(windows, near, near + 1)).to_numpy() > _MOSTLY_ALLOWED
+    def _repays_gpu(self, devices: Devices) -> bool:
+        """Return whether the scan has enough work to repay a GPU's start-up."""
+        if not self._options.thorough:
+            return devices.input_bytes > _GPU_BYTES * devices.threads
+        unembedded = 0 if self._part["thorough"] else len(self._reference.raw.data)
+        return devices.input_bytes + unembedded > _THOROUGH_GPU_BYTES * devices.threads
+
+    def _allowed_sentences(self, batch: Batch, windows: Windows, chosen: Ints) -> Flags:
+        """Return whether `--allow` covers each sentence. Only those within reach of the chosen windows are tested."""
+        near = _sentences_in_reach(windows, chosen)
+        shares = self._judge.allowed_share(batch, spans_of(windows, near, near + 1)).to_numpy()
+        allowed = np.zeros(len(windows.texts), np.bool_)
+        allowed[near] = shares > _MOSTLY_ALLOWED
         return allowed
 
     def _without_forms(self, passages: pl.DataFrame, windows: Windows, *findings: pl.DataFrame) -> pl.DataFrame:
-        """A string that holds a template is up for review already. That the rest of it is like the form is no news."""
+        """Return the passages without those that liken a filled-in form to the form.
+
+        A string that holds a template is up for review already. That the rest of it is like the form is no news.
+        """
         strings = np.concatenate([ints(found.filter(kind="template")["string"]) for found in findings])
         if not len(strings):
             return passages
         pairs = span_pairs(passages, windows, self._index.windows)
-        return passages.filter(
-            ~(np.isin(pairs["string"], strings) & self._judge.are_forms(ints(pairs["reference_text"])))
-        )
+        like_a_form = np.isin(pairs["string"], strings) & self._judge.are_forms(ints(pairs["reference_text"]))
+        return passages.filter(~like_a_form)
 
     def _with_text(self, passages: pl.DataFrame, batch: Batch, windows: Windows) -> pl.DataFrame:
-        first, after, reference_first, reference_after = (ints(passages[name]) for name in RUNS)
-        theirs = passage_text(self._reference.raw, self._index.windows, reference_first, reference_after)
-        return passages.with_columns(text=passage_text(batch.raw, windows, first, after), reference_text=theirs)
+        """Return the passages with `text` and `reference_text`, as the model is to read them."""
+        first, after, reference_first, reference_after = (ints(passages[name]) for name in SENTENCE_RANGES)
+        reference = passage_text(self._reference.raw, self._index.windows, reference_first, reference_after)
+        return passages.with_columns(text=passage_text(batch.raw, windows, first, after), reference_text=reference)
 
-    def _rescore(self, waiting: pl.DataFrame, closed: Flags) -> tuple[pl.DataFrame, int]:
-        """The passages that reach the threshold, with `score`, and how many were tried.
+    def _score_with_model(self, waiting: pl.DataFrame, closed: Flags) -> tuple[pl.DataFrame, int]:
+        """Return the passages that reach the threshold, with `score`, and how many were tried.
 
         Of passages that overlap, the first goes to the model, and the next only if that one fails.
         """
-        passed, tried, closed = [waiting.clear().with_columns(score=pl.lit(0.0))], 0, closed.copy()
+        passed = [waiting.clear().with_columns(score=pl.lit(0.0))]
+        closed, tried = closed.copy(), 0
         while True:
             waiting = waiting.filter(count_closed(closed, ints(waiting["first"]), ints(waiting["after"])) == 0)
             if waiting.is_empty():
                 return pl.concat(passed), tried
-            now = choose_disjoint(ints(waiting["first"]), ints(waiting["after"]), len(closed))
-            turn, waiting = waiting.filter(now), waiting.filter(~now)
-            vectors = next(self._encoders).encode([*turn["text"], *turn["reference_text"]]).astype(np.float64)
-            cosines = (vectors[: len(turn)] * vectors[len(turn) :]).sum(axis=1).round(4).clip(max=1)
-            passed.append(turn.with_columns(score=cosines).filter(cosines >= self._threshold))
-            closed[ints(passed[-1].select(pl.int_ranges("first", "after").explode()).to_series())] = True
+            disjoint = choose_disjoint(ints(waiting["first"]), ints(waiting["after"]), len(closed))
+            turn, waiting = waiting.filter(disjoint), waiting.filter(~disjoint)
+            cosines = self._cosines(turn)
+            paraphrases = turn.with_columns(score=cosines).filter(cosines >= self._threshold)
+            sentences = paraphrases.select(pl.int_ranges("first", "after").explode()).to_series()
+            closed[ints(sentences)] = True
+            passed.append(paraphrases)
             tried += len(turn)
 
+    def _cosines(self, passages: pl.DataFrame) -> NDArray[np.float64]:
+        """Return the real model's cosine of each pair of passages."""
+        vectors = next(self._encoders).encode([*passages["text"], *passages["reference_text"]]).astype(np.float64)
+        of_record, of_reference = np.split(vectors, 2)
+        cosines: NDArray[np.float64] = (of_record * of_reference).sum(axis=1)
+        return cosines.round(_SCORE_DECIMALS).clip(max=1)
+
     def _findings(self, passages: pl.DataFrame, windows: Windows) -> pl.DataFrame:
+        """Return a finding for each passage that the model has passed."""
         pairs = span_pairs(passages, windows, self._index.windows)
         return (
             pairs.hstack(self._reference.sources[pairs["reference_text"]].select("reference_id", "reference_field"))
@@ -176,6 +205,18 @@ class ParaphraseCheck(Check):
         )
 
 
+def _sentences_in_reach(windows: Windows, chosen: Ints) -> Ints:
+    """Return the sentences of the chosen windows and those up to REACH from them, each once."""
+    sentences = len(windows.texts)
+    changes = np.zeros(sentences + REACH + 1, np.int64)  # +1 where a window's reach begins, and -1 after it
+    np.add.at(changes, np.maximum(windows.firsts[chosen] - REACH, 0), 1)
+    np.add.at(changes, windows.firsts[chosen + 1] + REACH, -1)
+    return np.flatnonzero(np.cumsum(changes)[:sentences] > 0)
+
+
 def _verbatim_passages(earlier: pl.DataFrame) -> pl.DataFrame:
-    """An identifier is no passage: the sentence around it may be a paraphrase as well."""
+    """Return the passages that `verbatim` has reported.
+
+    An identifier is no passage: the sentence around it may be a paraphrase as well.
+    """
     return earlier.filter(pl.col("check") == "verbatim", pl.col("kind") != "identifier").drop_nulls(["string", "start"])

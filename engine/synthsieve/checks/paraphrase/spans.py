@@ -1,4 +1,4 @@
-"""Between runs of sentences and spans of code points."""
+"""Converting between ranges of sentences and spans of code points."""
 
 import numpy as np
 import polars as pl
@@ -12,20 +12,20 @@ _STRAY = 20  # code points: a copy's span often strays a little into the next se
 
 
 def spans_of(windows: Windows, first: Ints, after: Ints) -> pl.DataFrame:
-    """`string`, `start` and `end` of each run of sentences."""
+    """Return `string`, `start` and `end` of each range of sentences."""
     columns = {"string": windows.texts[first], "start": windows.start_points[first]}
     return pl.DataFrame({**columns, "end": windows.end_points[after - 1]})
 
 
-def span_pairs(passages: pl.DataFrame, ours: Windows, theirs: Windows) -> pl.DataFrame:
-    """Each pair of passages as `CopyJudge.judge_spans` takes it."""
-    reference = spans_of(theirs, ints(passages["reference_first"]), ints(passages["reference_after"]))
+def span_pairs(passages: pl.DataFrame, windows: Windows, reference_windows: Windows) -> pl.DataFrame:
+    """Return each pair of passages as `CopyJudge.judge_spans` takes it."""
+    reference = spans_of(reference_windows, ints(passages["reference_first"]), ints(passages["reference_after"]))
     reference = reference.rename({"string": "reference_text", "start": "reference_start", "end": "reference_end"})
-    return spans_of(ours, ints(passages["first"]), ints(passages["after"])).hstack(reference)
+    return spans_of(windows, ints(passages["first"]), ints(passages["after"])).hstack(reference)
 
 
 def covered_sentences(windows: Windows, findings: pl.DataFrame) -> Flags:
-    """The sentences that these findings have already reported."""
+    """Return whether each sentence is one that these findings have already reported."""
     if findings.is_empty():
         return np.zeros(len(windows.texts), np.bool_)
     every = np.arange(len(windows.texts))

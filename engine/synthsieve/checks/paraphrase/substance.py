@@ -5,6 +5,7 @@ Headings are alike by chance. So are short pieces of code and lists of numbers, 
 
 import polars as pl
 
+# These were set by trial, on the false flags that bench/paraphrase.py counts.
 _SHORTEST = 28  # bytes
 _LEAST_EARNED_BY_CODE = 10  # rare words in common
 
@@ -13,9 +14,10 @@ _CODE = r"[=\[\]{}<>_\\^]|[A-Za-z]\(|://| --|^\P{L}*$"
 _PROSE = r"(?:[\p{L}\p{M}\d$%,.'’-]+[ \n]){6}\p{L}|[\p{L}\p{M}，、--\p{Latin}]{10}"
 
 
-def substantial(ours: pl.Expr, theirs: pl.Expr, earned: pl.Expr) -> pl.Expr:
-    long_enough = pl.min_horizontal(ours.str.len_bytes(), theirs.str.len_bytes()) >= _SHORTEST
-    return long_enough & (~(_is_code(ours) | _is_code(theirs)) | (earned >= _LEAST_EARNED_BY_CODE))
+def substantial(text: pl.Expr, reference_text: pl.Expr, earned: pl.Expr) -> pl.Expr:
+    """Return whether each pair of passages is long enough and, if either is code, has enough rare words in common."""
+    long_enough = pl.min_horizontal(text.str.len_bytes(), reference_text.str.len_bytes()) >= _SHORTEST
+    return long_enough & (~(_is_code(text) | _is_code(reference_text)) | (earned >= _LEAST_EARNED_BY_CODE))
 
 
 def _is_code(text: pl.Expr) -> pl.Expr:

@@ -1,4 +1,4 @@
-"""Building the paraphrase part of an index."""
+"""Building what an index needs for a search by meaning: windows, their vectors, and FAISS's index of those."""
 
 from pathlib import Path
 from typing import Any
@@ -20,11 +20,12 @@ from synthsieve.index.semantic.model import (
 from synthsieve.index.semantic.neighbours import save_neighbours
 from synthsieve.index.semantic.static import save_static
 from synthsieve.index.semantic.store import SemanticIndex
-from synthsieve.index.semantic.thorough import embedded_pieces
+from synthsieve.index.semantic.thorough import window_vectors
 from synthsieve.support.threads import one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 
-# Calibrated cosines, by the start of the weights' digest, so that a local copy of a default model has its own too.
+# Cosines calibrated with bench/paraphrase.py. The key is the start of the weights' digest, so that a local copy of a
+# default model has its own too.
 # The first is for a reference of up to _FEW_WINDOWS, in which fewer passages are near by chance.
 _THRESHOLDS = {
     "049947d53bb6dbf0": (0.74, 0.78),  # ENGLISH_MODEL
@@ -48,7 +49,7 @@ _UNRELATED = (
 def build_semantic(
     reference: Reference, folder: Path, model_name: str | None, thorough: bool, threads: int, device: str = "cpu"
 ) -> dict[str, Any]:
-    """Fill the folder, and give what the manifest is to record. The model runs on `device`."""
+    """Fill the folder, and return what the manifest is to record. The model runs on `device`."""
     default = ENGLISH_MODEL if model_name or is_english(reference.normalised) else MULTILINGUAL_MODEL
     source = ModelSource.named(model_name or default)
     model, encoder = load_model(source, device), Encoder(source, device)
@@ -57,12 +58,12 @@ def build_semantic(
     index = SemanticIndex.open(folder)
     if thorough:
         with growing_arrays(folder) as append:
-            for vectors in embedded_pieces(reference.raw, index.windows, encoder, threads):
+            for vectors in window_vectors(reference.raw, index.windows, encoder, threads):
                 append(model_vectors=vectors)
-    count, calibrated = len(index.windows.firsts) - 1, _THRESHOLDS.get(model.weights[:16])
+    count = len(index.windows.firsts) - 1
     return {
         "model": describe_model(source, model),
-        "threshold": calibrated[count > _FEW_WINDOWS] if calibrated else _estimate_threshold(encoder),
+        "threshold": _threshold(model.weights, count, encoder),
         "windows": count,
         "faiss": save_neighbours(folder, index.vectors, threads),
         "thorough": thorough,
@@ -70,7 +71,7 @@ def build_semantic(
 
 
 def _input_embeddings(source: ModelSource, network: Any) -> tuple[list[str], Floats]:
-    """The text of each token, and its embedding."""
+    """Return the text of each token, and its embedding."""
     import torch
 
     tables = [part.weight for part in network.modules() if isinstance(part, torch.nn.Embedding | torch.nn.EmbeddingBag)]
@@ -84,7 +85,11 @@ def _input_embeddings(source: ModelSource, network: Any) -> tuple[list[str], Flo
         return tokens, table.detach().cpu().float().numpy()
 
 
-def _estimate_threshold(encoder: Encoder) -> float:
+def _threshold(weights: str, windows: int, encoder: Encoder) -> float:
+    """Return the cosine from which passages are paraphrases: a calibrated one, or for other models an estimate."""
+    if calibrated := _THRESHOLDS.get(weights[:16]):
+        for_few, for_many = calibrated
+        return for_few if windows <= _FEW_WINDOWS else for_many
     vectors = encoder.encode(_UNRELATED)
     unrelated = float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
     return round(unrelated + _TOWARDS_ONE * (1 - unrelated), 3)

@@ -12,14 +12,15 @@ from synthsieve.support.models import broken_model
 from synthsieve.support.threads import one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 
-_PADDING = 8
+_PADDING = 8  # tokens; on the CPU a string is padded to a multiple of this
+_MOST_TOKENS, _FEWEST_TOKENS = 512, 16  # bounds on what a model is taken to read at once
 _CPU_BATCH_TOKENS, _GPU_BATCH_STRINGS = 1 << 10, 1 << 10
 _REMEMBERED = 40_000  # strings; about 80 MB
 _SPARE_TOKENS = 16  # for a model's default prompt
 
 
 class Encoder:
-    """May be called from many threads, and uses only the caller's. The model is loaded at the first call.
+    """An encoder may be called from many threads, and uses only the caller's. The first call loads the model.
 
     Each string is padded by its own length alone, so on the CPU its vector does not depend on its company.
     Every vector is finite: a string that overflows half precision is read again in float32.
@@ -32,7 +33,7 @@ class Encoder:
         self._known: dict[str, Floats] = {}
 
     def encode(self, strings: Sequence[str]) -> Floats:
-        """`strings` must not be empty."""
+        """Return a unit vector for each string. There must be at least one."""
         with self._lock:
             network = self._network
             vectors = {string: self._known[string] for string in strings if string in self._known}
@@ -64,7 +65,10 @@ class Encoder:
         return network
 
     def _finite_vectors(self, network: Any, strings: list[str]) -> Floats:
-        """An overflow gives NaN, or zeros where a model divides a vector by its infinite length."""
+        """Return the vectors, reading again in float32 the strings that overflow.
+
+        An overflow gives NaN, or zeros where a model divides a vector by its infinite length.
+        """
         vectors = self._encode(network, strings)
         doubtful = np.flatnonzero(~np.isfinite(vectors).all(axis=1) | ~vectors.any(axis=1))
         if len(doubtful):
@@ -76,19 +80,8 @@ class Encoder:
         return vectors
 
     def _encode(self, network: Any, strings: list[str]) -> Floats:
-        """A string over the model's limit is halved until it fits, and gets the mean of its pieces by length."""
-        limit = max(min(network.max_seq_length or 512, 512) - _SPARE_TOKENS * bool(network.default_prompt_name), 16)
-        pieces, waiting = [], list(enumerate(strings))
-        while waiting:
-            encodings, too_long = bare_tokenizer(network).encode_batch_fast([text for _, text in waiting]), []
-            for (owner, text), encoding in zip(waiting, encodings, strict=True):
-                length = sum(encoding.attention_mask)  # the limit itself, if the tokenizer has cut it
-                if length < limit or len(text) < 2:
-                    pieces.append((owner, text, length))
-                else:
-                    too_long += [(owner, half) for half in _halves(text)]
-            waiting = too_long
-        owners, texts, counts = zip(*pieces, strict=True)
+        """Return the unit vectors. A string over the model's limit gets the mean of its halves, by their length."""
+        owners, texts, counts = zip(*_cut_to_fit(network, strings), strict=True)
         lengths = np.array(counts)
         if self.device == "cpu":
             padded = -(-lengths // _PADDING) * _PADDING
@@ -104,8 +97,26 @@ class Encoder:
         return _unit(sums)
 
 
+def _cut_to_fit(network: Any, strings: list[str]) -> list[tuple[int, str, int]]:
+    """Return texts that the model can read whole, each as the number of its string, the text and its tokens' count."""
+    spare = _SPARE_TOKENS if network.default_prompt_name else 0
+    limit = max(min(network.max_seq_length or _MOST_TOKENS, _MOST_TOKENS) - spare, _FEWEST_TOKENS)
+    fitting, waiting = [], list(enumerate(strings))
+    while waiting:
+        encodings = bare_tokenizer(network).encode_batch_fast([text for _, text in waiting])
+        too_long = []
+        for (owner, text), encoding in zip(waiting, encodings, strict=True):
+            length = sum(encoding.attention_mask)  # the limit itself, if the tokenizer has cut it
+            if length < limit or len(text) < 2:
+                fitting.append((owner, text, length))
+            else:
+                too_long += [(owner, half) for half in _halves(text)]
+        waiting = too_long
+    return fitting
+
+
 def bare_tokenizer(network: Any) -> Any:
-    """The model's `tokenizers.Tokenizer`."""
+    """Return the model's `tokenizers.Tokenizer`."""
     return getattr(network.tokenizer, "backend_tokenizer", network.tokenizer)
 
 
@@ -117,7 +128,7 @@ def _run(network: Any, texts: list[str], batch_size: int) -> Floats:
 
 
 def _run_on_gpu(network: Any, texts: list[str], device: str) -> Floats:
-    """A pass costs the host more than the card, so batches are large. The library sorts the texts by length."""
+    """Return the vectors. A pass costs the host more than the card, so the library is asked for large batches."""
     from torch.nn.attention import SDPBackend, sdpa_kernel
 
     from synthsieve_kernels.gpu.memory import retry_smaller
@@ -129,6 +140,7 @@ def _run_on_gpu(network: Any, texts: list[str], device: str) -> Floats:
 
 
 def _halves(text: str) -> tuple[str, str]:
+    """Return the text in two, cut at a space if one lies soon after the middle."""
     space = text.find(" ", len(text) // 2, len(text) * 3 // 4)
     middle = space if space > 0 else len(text) // 2
     return text[:middle], text[middle:]

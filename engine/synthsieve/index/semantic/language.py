@@ -10,23 +10,40 @@ _ENGLISH = (
     r"\b(the|of|and|to|a|an|in|is|are|was|were|be|been|it|its|that|this|for|with|as|on|at|by|from|or|not|but|if|has"
     r"|have|had|will|would|can|he|she|we|you|they|his|her|our|their|which|who|after|than|all)\b"
 )
-_PIECE, _PIECES = 400, 4000  # bytes, and how many are sampled
-_MOST_FOREIGN = 0.05
+_EXCERPT_BYTES, _EXCERPTS = 400, 4000
+_MOST_FOREIGN = 0.05  # the share of the sampled text that may be in another language
+
+# What makes an excerpt foreign: letters of another script, or prose with few of the English words.
+_MOST_OTHER_SCRIPT = 0.1  # a share of its characters
+_LEAST_PROSE_WORDS, _MOST_PROSE_SYMBOLS = 8, 0.05  # distinct words; a share of its characters
+_LEAST_ENGLISH = 0.1  # a share of its words
 
 
 def is_english(normalised: Texts) -> bool:
-    """Code, numbers and names count as English, which has the faster model. A little of another language does not."""
-    offsets = normalised.offsets
-    if offsets[0] == offsets[-1]:
+    """Return whether the English model, which is the faster, will do.
+
+    Code, numbers and names count as English. A little of another language does not.
+    """
+    if normalised.offsets[0] == normalised.offsets[-1]:
         return True
-    step = max(_PIECE, int(offsets[-1] - offsets[0]) // _PIECES)
-    starts = np.union1d(np.arange(offsets[0], offsets[-1], step), offsets[:-1][: _PIECES * (step == _PIECE)])
-    ends = np.minimum(np.append(starts[1:], offsets[-1]), starts + _PIECE)
-    pieces = [normalised.data[a:b].tobytes().decode(errors="ignore") for a, b in zip(starts, ends, strict=True)]
     text = pl.col("text")
     size, words = text.str.len_chars(), text.str.extract_all(r"[\p{L}\p{M}]+")
-    other_script = text.str.count_matches(r"[\p{L}&&\P{Latin}]") > 0.1 * size
-    prose = (words.list.n_unique() >= 8) & (text.str.count_matches(r"[^\p{L}\p{M} .,'’]") < 0.05 * size)
-    foreign = other_script | (prose & (text.str.count_matches(_ENGLISH) < 0.1 * words.list.len()))
-    share = pl.DataFrame({"text": pieces}).select(size.filter(foreign).sum() / size.sum()).item()
-    return not share > _MOST_FOREIGN
+    other_script = text.str.count_matches(r"[\p{L}&&\P{Latin}]") > _MOST_OTHER_SCRIPT * size
+    symbols = text.str.count_matches(r"[^\p{L}\p{M} .,'’]")
+    prose = (words.list.n_unique() >= _LEAST_PROSE_WORDS) & (symbols < _MOST_PROSE_SYMBOLS * size)
+    foreign = other_script | (prose & (text.str.count_matches(_ENGLISH) < _LEAST_ENGLISH * words.list.len()))
+    share = pl.DataFrame({"text": _excerpts(normalised)}).select(size.filter(foreign).sum() / size.sum()).item()
+    return not share > _MOST_FOREIGN  # so that NaN, from excerpts with no characters, is English
+
+
+def _excerpts(texts: Texts) -> list[str]:
+    """Return excerpts at even steps through the texts. In a small reference each text also starts one."""
+    start, end = texts.offsets[0], texts.offsets[-1]
+    step = max(_EXCERPT_BYTES, int(end - start) // _EXCERPTS)
+    starts = np.arange(start, end, step)
+    if step == _EXCERPT_BYTES:
+        starts = np.union1d(starts, texts.offsets[:-1][:_EXCERPTS])
+    ends = np.minimum(np.append(starts[1:], end), starts + _EXCERPT_BYTES)
+    return [
+        texts.data[first:after].tobytes().decode(errors="ignore") for first, after in zip(starts, ends, strict=True)
+    ]

@@ -29,12 +29,13 @@ class ModelSource:
 
     @classmethod
     def named(cls, name: str) -> "ModelSource":
+        """Return the source that the user means by this hub name or path."""
         if (path := Path(name).expanduser()).is_absolute() or name.startswith(".") or os.path.isdir(path):  # noqa: PTH112
             return cls(str(path.resolve()))
         return cls(name)
 
     def folder(self) -> Path | None:
-        """Where its files are, if they are on this machine."""
+        """Return the folder of the model's files, or None if they are not on this machine."""
         if Path(self.name).is_absolute():
             return Path(self.name) if os.path.isdir(self.name) else None  # noqa: PTH112
         from huggingface_hub import try_to_load_from_cache
@@ -50,7 +51,10 @@ class ModelSource:
         return None
 
     def files_digest(self) -> str | None:
-        """Equal digests mean the same model; a model saved again has another. None if it cannot be read."""
+        """Return a digest of the model's files, or None if they cannot be read.
+
+        Equal digests mean the same model, but a model that is saved again has another.
+        """
         if (folder := self.folder()) is None:
             return None
         try:
@@ -64,7 +68,7 @@ class ModelSource:
 
 @lru_cache(maxsize=8)
 def _digest(files: tuple[tuple[Path, int], ...]) -> str:
-    """Each path comes with the time of its last change, for the cache's key."""
+    """Return one digest of the files. Each comes with the time of its last change, for the cache's key."""
     digest = hashlib.sha256()
     for path, _ in files:
         with path.open("rb") as file:
@@ -89,7 +93,7 @@ def load_model(source: ModelSource, device: str = "cpu", *, wide: bool = False) 
 
 @lru_cache(maxsize=2)
 def _load(name: str, revision: str | None, files: str | None, device: str, wide: bool) -> Model:
-    """`files` is there for the cache's key."""
+    """Return the model, loaded and checked. `files` is there for the cache's key."""
     local = Path(name).is_absolute()
     if local and files is None:
         raise _cannot_load(name, "no such folder, or it cannot be read")
@@ -148,14 +152,14 @@ def _cannot_load(name: str, reason: str) -> SieveError:
 
 
 def describe_model(source: ModelSource, model: Model) -> dict[str, Any]:
-    """What an index records of its model."""
+    """Return what an index records of its model."""
     folder = None if Path(source.name).is_absolute() else source.folder()
     revision = folder and folder.name
     return {"name": source.name, "revision": revision, "files": source.files_digest(), "weights": model.weights}
 
 
 def matching_source(recorded: dict[str, Any], name: str | None) -> ModelSource:
-    """The model for a scan, which must be the index's. If its files are the very same, it need not be loaded yet."""
+    """Return the model for a scan, which must be the index's. If its files are the very same, it is not loaded yet."""
     source = ModelSource(recorded["name"], recorded["revision"])
     if name is not None and (given := ModelSource.named(name)).name != source.name:
         source = given

@@ -1,4 +1,4 @@
-"""The stored form of the paraphrase part."""
+"""Opening what `build_semantic` has stored."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,5 +32,9 @@ class SemanticIndex:
         table = WordTable(*(load_array(folder / "words", name) for name in WordTable._fields))
         lexicon = Lexicon(load_array(folder, "slots"), len(table.weights))
         return cls(
-            lexicon, table, load_windows(folder), load_array(folder, "searchable"), load_array(folder, "vectors")
+            lexicon=lexicon,
+            table=table,
+            windows=load_windows(folder),
+            searchable=load_array(folder, "searchable"),
+            vectors=load_array(folder, "vectors"),
         )

@@ -1,7 +1,8 @@
 """The real model's vectors of every reference window, and exact search among them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,24 +18,26 @@ from synthsieve_kernels.texts import Ints, Texts
 
 Halves = NDArray[np.float16]
 
-PIECE = 1 << 11  # windows at a time
-_STORED_PIECE = 1 << 13
+WINDOWS_AT_ONCE = 1 << 11  # that the model is given
+_STORED_AT_ONCE_ON_CPU = 1 << 13  # their cosines with those windows take 64 MB
+_STORED_AT_ONCE_ON_GPU = 1 << 16
 
 
 def embed_windows(raw: Texts, windows: Windows, encoder: Encoder, threads: int) -> Halves:
-    return np.concatenate(list(embedded_pieces(raw, windows, encoder, threads)))
+    """Return the model's vector of every window."""
+    return np.concatenate(list(window_vectors(raw, windows, encoder, threads)))
 
 
-def embedded_pieces(raw: Texts, windows: Windows, encoder: Encoder, threads: int) -> Iterator[Halves]:
-    """At least one."""
+def window_vectors(raw: Texts, windows: Windows, encoder: Encoder, threads: int) -> Iterator[Halves]:
+    """Yield the model's vectors of all windows, some at a time. With no windows, one empty array is yielded."""
     count = len(windows.firsts) - 1
 
     def embed(start: int) -> Halves:
-        chosen = np.arange(start, min(start + PIECE, count))
+        chosen = np.arange(start, min(start + WINDOWS_AT_ONCE, count))
         return encoder.encode(window_strings(raw, windows, chosen)).astype(np.float16)
 
     with progress("Embedding the reference", count, "windows") as advance, ThreadPoolExecutor(threads) as workers:
-        for vectors in workers.map(embed, range(0, count, PIECE)):
+        for vectors in workers.map(embed, range(0, count, WINDOWS_AT_ONCE)):
             yield vectors
             advance(len(vectors))
     if not count:
@@ -42,19 +45,30 @@ def embedded_pieces(raw: Texts, windows: Windows, encoder: Encoder, threads: int
 
 
 def nearest_windows(queries: Floats, stored: Halves, device: str) -> tuple[Ints, Floats]:
-    """Each query's nearest stored vector, and their cosine."""
+    """Return the row of each query's nearest stored vector, and their cosine."""
+    search: Callable[[Floats, Halves], tuple[Ints, Floats]] = _nearest_on_cpu
+    at_once = _STORED_AT_ONCE_ON_CPU
+    if device != "cpu":
+        from synthsieve_kernels.gpu.neighbours import can_search, nearest_rows
+        from synthsieve_kernels.gpu.worker import worker_for
+
+        worker = worker_for(device)
+        if can_search(worker, dimensions=queries.shape[1]):
+            search, at_once = partial(nearest_rows, worker=worker), _STORED_AT_ONCE_ON_GPU
+
+    rows, best = np.zeros(len(queries), np.int64), np.full(len(queries), -1, np.float32)
+    for start in range(0, len(stored), at_once):
+        with one_torch_thread():
+            nearest, cosines = search(queries, stored[start : start + at_once])
+        if not np.isfinite(cosines).all():
+            raise SieveError("the index holds vectors that are NaN or infinite; build the index again")
+        better = cosines > best
+        rows[better], best[better] = nearest[better] + start, cosines[better]
+    return rows, best
+
+
+def _nearest_on_cpu(queries: Floats, stored: Halves) -> tuple[Ints, Floats]:
     import torch
 
-    with one_torch_thread():
-        ours = torch.from_numpy(queries).to(device)
-        best, ids = (
-            torch.full((len(ours),), -1.0, device=device),
-            torch.zeros(len(ours), dtype=torch.int64, device=device),
-        )
-        for start in range(0, len(stored), _STORED_PIECE):
-            theirs = torch.from_numpy(stored[start : start + _STORED_PIECE]).to(device).float()
-            cosines, places = (ours @ theirs.T).max(dim=1)
-            best, ids = torch.maximum(best, cosines), torch.where(cosines > best, places + start, ids)
-        if not best.isfinite().all():
-            raise SieveError("the index holds vectors that are NaN or infinite; build the index again")
-        return ids.cpu().numpy(), best.cpu().numpy()
+    cosines, rows = (torch.from_numpy(queries) @ torch.from_numpy(stored).float().T).max(dim=1)
+    return rows.numpy(), cosines.numpy()

@@ -12,17 +12,21 @@ _LIGHTEST_WINDOW = 1.5  # under two rare words, a window is near every other tha
 
 
 def searchable_windows(windows: Windows, table: WordTable) -> tuple[Ints, Ints]:
-    """The windows that say enough to be searched, and a key for each that windows of the same words share."""
+    """Return the windows that say enough to be searched, and for each a key that windows of the same words share."""
     weights, keys = summarise(window_bags(windows), table.weights)
     chosen = np.flatnonzero(weights >= _LIGHTEST_WINDOW)
     return chosen, keys[chosen]
 
 
 def passage_text(raw: Texts, windows: Windows, first: Ints, after: Ints) -> pl.Series:
-    """What the model reads of each run of sentences. Cased models make little of text that is all in capitals."""
+    """Return what the model reads of each range of sentences.
+
+    Text that is all in capitals is put in lower case, since cased models make little of it.
+    """
     text = to_column(slices(raw.data, windows.starts[first], windows.ends[after - 1]))
     return text.zip_with(text.str.contains(r"[\p{Ll}\p{Lo}]"), text.str.to_lowercase())
 
 
 def window_strings(raw: Texts, windows: Windows, chosen: Ints) -> list[str]:
+    """Return what the model reads of each chosen window."""
     return passage_text(raw, windows, windows.firsts[chosen], windows.firsts[chosen + 1]).to_list()

@@ -35,6 +35,7 @@ class Vocabulary:
 
 
 def read_vocabulary(tokens: list[str]) -> Vocabulary:
+    """Return the whole words among the model's tokens."""
     word, folded = pl.col("word"), to_column(normalise(to_texts(pl.Series(tokens, dtype=pl.String))))
     initials = np.frombuffer("".join(folded.str.pad_end(1).str.head(1)).encode("utf-32-le"), np.uint32)
     block = (initials >> 7).astype(np.int32)  # near enough a script
@@ -50,7 +51,10 @@ def read_vocabulary(tokens: list[str]) -> Vocabulary:
 
 
 def derive_table(vocabulary: Vocabulary, embeddings: Floats, counts: Ints) -> WordTable:
-    """`embeddings` has a row for each token, and `counts` says how often the reference uses each row of the table."""
+    """Return a vector and a weight for each row of the lexicon.
+
+    `embeddings` has a row for each token, and `counts` says how often the reference uses each row of the lexicon.
+    """
     words, prior = vocabulary.words, np.concatenate((np.zeros(SPARE_ROWS), _zipf(vocabulary.words)))
     # A word counts for little if it is common either in the language or in the reference.
     weights = _HALF_WEIGHT / (_HALF_WEIGHT + np.maximum(prior, counts / (counts.sum() + _PRIOR_WORDS)))
@@ -68,20 +72,26 @@ def derive_table(vocabulary: Vocabulary, embeddings: Floats, counts: Ints) -> Wo
 
 
 def as_int8(vectors: Floats) -> NDArray[np.int8]:
-    """The vectors, scaled to length UNIT."""
+    """Return the vectors, scaled to length UNIT."""
     scale = UNIT / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-20)
     scaled: NDArray[np.int8] = np.rint(vectors * scale).clip(-127, 127).astype(np.int8)
     return scaled
 
 
 def _zipf(words: pl.DataFrame) -> NDArray[np.float64]:
-    """Frequencies from each word's rank in its script. Some vocabularies list the alphabet first, whatever its use."""
+    """Return the frequency of each word that its rank in its script suggests.
+
+    Some vocabularies list the alphabet first, whatever its use.
+    """
     rank = (pl.col("word").str.len_chars() > 1).cum_sum().over("script")
     return words.select(0.1 / pl.when(rank > 0).then(rank + 2).otherwise(100)).to_series().to_numpy()
 
 
 def _whitened(vectors: Floats, uses: Floats, numbers: NDArray[np.bool_]) -> NDArray[np.int8]:
-    """Changes `vectors`. Numbers are centred apart, or any list of them would be near any other."""
+    """Return the vectors centred and whitened, in DIMENSIONS. The given array is changed.
+
+    Numbers are centred apart, or any list of them would be near any other.
+    """
     for group in (numbers, ~numbers):
         if group.any():
             np.subtract(vectors, (uses * group) @ vectors / uses[group].sum(), out=vectors, where=group[:, None])
