@@ -1,5 +1,7 @@
 """A new check is one folder, here `helpers/repeats`, and one line in the registry."""
 
+import json
+
 import polars as pl
 import pytest
 
@@ -7,6 +9,7 @@ import synthsieve
 from repeats.check import Repeats
 from synthsieve.checks.base import Observation
 from synthsieve.corpus import Corpus
+from synthsieve.report.terminal import describe_scan
 
 
 @pytest.fixture(autouse=True)
@@ -48,3 +51,23 @@ def test_a_revisit_reads_only_what_it_needs_and_keeps_the_scalars(shards, small_
     assert [unit.files for unit in read] == [range(3, 4)]
     assert pl.concat(seen).filter(field="id").select("record", "text").rows() == [(0, "3007")]
     assert len(findings) and (findings["id"].cast(pl.Int64) % 1000 == findings["row"]).all()
+
+
+def test_what_the_folder_declares_reaches_the_report_the_terminal_and_the_log(tmp_path):
+    result = synthsieve.scan(["one", "the second", "one"], tmp_path / "run", checks="repetitions")
+    page = (tmp_path / "run/report.html").read_text()
+    assert "Texts that were written before" in page
+    assert "1 record with a text that an earlier record has (repeat)" in page
+    assert "1 record with the longest text of all (longest)" in page
+    assert "The longest text</b>" in page and ">10 bytes<" in page
+    assert "<dt>longest</dt><dd>10</dd>" in page
+    assert "no text is over 10 bytes" in page
+    assert "no text is over 10 bytes" in describe_scan(result.summary, "run")
+    entry = json.loads((tmp_path / "run/audit.jsonl").read_text())
+    assert [event["kind"] for event in entry["security_events"]] == ["longest", "repeat"]
+
+
+def test_a_check_that_did_not_run_is_named_with_its_purpose(tmp_path):
+    result = synthsieve.scan(["one", "two"], tmp_path / "run", checks="duplicates")
+    assert "repeats" in result.summary["checks_not_run"]
+    assert "Texts that were written before" in (tmp_path / "run/report.html").read_text()

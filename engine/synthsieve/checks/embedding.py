@@ -24,19 +24,19 @@ def word_bags(normalised: Texts) -> Bags:
 
 
 def bags_of(hashes: Hashes, offsets: Ints) -> Bags:
-    """The distinct words of each text, as rows of the word table: a word's row is the top of its hash."""
+    """Return the distinct words of each text, as rows of the word table: a word's row is the top of its hash."""
     return distinct_items(Bags(offsets, (hashes // np.uint64(2**64 // ROWS)).astype(np.int32)), ROWS)
 
 
 def word_weights(bags: Bags) -> Floats:
-    """For each row of the table: near 1 if few of these texts use it, near 0 if most do."""
+    """Return a weight for each row of the table: near 1 if few of these texts use it, near 0 if most do."""
     others = (np.bincount(bags.rows, minlength=ROWS) - 1).clip(0)
     weights: Floats = (_HALF_WEIGHT / (_HALF_WEIGHT + others / max(len(bags.rows), 1))).astype(np.float32)
     return weights
 
 
 def embed(bags: Bags, weights: Floats) -> Floats:
-    """A unit vector for each text, which does not depend on its company; zero for an empty one."""
+    """Return a unit vector for each text, which does not depend on its company; zero for an empty one."""
     return pool(bags, np.arange(len(bags.offsets) - 1), WordTable(_vectors(), weights))
 
 

@@ -14,14 +14,14 @@ from synthsieve_kernels.texts import Ints
 
 
 def draw_keys(records: pl.DataFrame, content: Hashes | None = None) -> Hashes:
-    """A key for each of a batch's records, from its `file` and `row` and, if given, a hash of its content."""
+    """Return a key for each of a batch's records, from its `file` and `row` and, if given, a hash of its content."""
     keys = np.zeros(len(records), np.uint64) if content is None else content.copy()
     hash_places(keys, ints(records["file"]), ints(records["row"]))
     return keys
 
 
 def lowest(keys: Hashes, most: int, groups: Hashes | None = None) -> Ints:
-    """Where the `most` lowest keys, of all or of each group, stand. In no fixed order."""
+    """Return where the `most` lowest keys, of all or of each group, stand. In no fixed order."""
     if len(keys) <= most:
         return np.arange(len(keys))
     if groups is None or (groups == groups[0]).all():
@@ -33,15 +33,15 @@ def lowest(keys: Hashes, most: int, groups: Hashes | None = None) -> Ints:
 
 
 def lowest_rows(rows: pl.DataFrame, most: int) -> pl.DataFrame:
-    """The `most` rows of lowest `key`, for each `group` if there is such a column. In no fixed order."""
+    """Return the `most` rows of lowest `key`, for each `group` if there is such a column. In no fixed order."""
     return rows[lowest(rows["key"].to_numpy(), most, rows["group"].to_numpy() if "group" in rows.columns else None)]
 
 
 def shared_quota(size: int, groups: int, whole: int) -> int:
-    """`size` records for each of up to `whole` groups. More groups share that many."""
+    """Return how many records each group may keep: `size` for up to `whole` groups, while more share that many."""
     return max(1, size * whole // max(groups, whole))
 
 
 def compacted(texts: pl.Series) -> pl.Series:
-    """A copy. Without it each text of a sample would keep alive the whole buffer that it came in."""
+    """Return a copy. Without it each text of a sample would keep alive the whole buffer that it came in."""
     return pl.Series(texts.name, texts.to_arrow(compat_level=pl.CompatLevel.oldest()))

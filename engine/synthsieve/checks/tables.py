@@ -23,9 +23,9 @@ Cells = NDArray[np.float64]
 
 WORDS = 2.0**600
 
-_LARGEST = 1e100
-_NUMERIC_SHARE = 0.9
-_NO_CHANCE = 1e-6
+_LARGEST = 1e100  # numbers are clipped to this, far below WORDS
+_NUMERIC_SHARE = 0.9  # of the filled cells must be numbers for a column to be one of measures
+_NO_CHANCE = 1e-6  # a column that would be empty less often than this by chance is absent
 
 
 class Columns:
@@ -38,7 +38,7 @@ class Columns:
         self._categorical = np.isin([*map(column_name, names)], [*map(column_name, categorical)])
 
     def cells(self, columns: pl.DataFrame) -> Cells:
-        """From a batch's typed columns."""
+        """Return the matrix of a batch's typed columns, with a row for each record."""
         present = [
             (number, columns[name])
             for number, spellings in enumerate(self._spellings)
@@ -51,7 +51,7 @@ class Columns:
         return cells.T
 
     def numeric(self, real: Cells) -> Flags:
-        """Whether each column is one of measures, rather than of categories."""
+        """Return whether each column is one of measures, rather than of categories."""
         numbers, filled = (real < WORDS).sum(axis=0), (~np.isnan(real)).sum(axis=0)
         numeric: Flags = (numbers >= _NUMERIC_SHARE * filled) & (numbers > 0) & ~self._categorical
         return numeric
@@ -68,13 +68,13 @@ class Columns:
 
 
 def absent_columns(filled: NDArray[np.int64], rows: NDArray[np.int64] | int, gaps: Cells) -> Flags:
-    """Whether so many rows have no value in a column, as real ones with this share of gaps would not by chance."""
+    """Return whether so many rows all lack a column, as real ones with this share of gaps would not by chance."""
     absent: Flags = (filled == 0) & (gaps**rows < _NO_CHANCE)
     return absent
 
 
 def column_values(columns: Sequence[pl.Series]) -> list[Cells]:
-    """The distinct texts of all columns are parsed together, since that has a cost for each call."""
+    """Return each column as floats. All distinct texts are parsed together, since each call has a cost."""
     typed = [_typed(column) for column in columns]
     coded = [column.rechunk().to_arrow().dictionary_encode() for column in typed if column.dtype == pl.String]
     if coded:
@@ -86,7 +86,7 @@ def column_values(columns: Sequence[pl.Series]) -> list[Cells]:
 
 
 def _typed(column: pl.Series) -> pl.Series:
-    """Floats, or text."""
+    """Return the column as floats, or as text if it needs parsing."""
     if column.dtype in (pl.Date, pl.Datetime):
         return column.dt.epoch("us") / 1e6
     if column.dtype.is_integer() or column.dtype in (pl.Float64, pl.Boolean, pl.Null):

@@ -1,14 +1,12 @@
 """Run a logged scan again, and compare."""
 
 import hashlib
-import io
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
-
-import polars as pl
 
 from synthsieve.audit.entries import AUDIT_FILE, file_digest, stands_for
 from synthsieve.audit.scans import FROM_SUMMARY, tables_in
@@ -18,7 +16,7 @@ from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.unchanged import refuse_changed, stored_files
 from synthsieve.errors import SieveError
 from synthsieve.index.store import open_index
-from synthsieve.results.findings import FINDINGS_FILE, read_findings
+from synthsieve.results.comparison import same_table
 from synthsieve.results.summary import read_summary
 from synthsieve.run.scan import scan
 from synthsieve.support.directory import starting_from
@@ -163,7 +161,6 @@ def _same_table(entry: Mapping[str, Any], name: str, runs: Sequence[str | Path],
         return True
     for run in runs:
         with suppress(SieveError):
-            if hashlib.sha256(stored := read_output(run, name)).hexdigest() == entry["results"][name]:
-                table = read_findings(stored) if name == FINDINGS_FILE else pl.read_parquet(io.BytesIO(stored))
-                return table.equals(pl.read_parquet(again / name))
+            if hashlib.sha256(read_output(run, name)).hexdigest() == entry["results"][name]:
+                return same_table(name, partial(read_output, run), partial(read_output, again))
     raise SieveError(f"the scan's own {name} is needed to compare with; replay its run folder instead")

@@ -1,4 +1,4 @@
-"""Each batch's sample, drawn by hash, and its score."""
+"""Each group's sample, drawn by hash, and its score."""
 
 from itertools import pairwise
 
@@ -15,34 +15,34 @@ from synthsieve_kernels.bleu.score import Scores
 from synthsieve_kernels.bleu.spans import Spans, first_tokens, spans_of
 from synthsieve_kernels.texts import Ints, Texts
 
-_BATCHES_WITH_ALL_DRAWS = 16
-_SCORED_AT_ONCE = 20_000
+_GROUPS_WITH_ALL_DRAWS = 16  # more large groups share the draws of so many, which bounds the state
+_SCORED_AT_ONCE = 20_000  # texts; it bounds memory and changes no score
 _SPARE_BYTES_PER_TOKEN = 8  # a text this short is kept whole: finding its last token would cost more than it saves
 
 
-def quota(batches: pl.DataFrame, options: DiversityOptions) -> int:
-    """How many records to keep of each batch. With many large batches, each gets fewer draws."""
-    large = int((batches["texts"] > options.draw_size).sum())
-    return options.draw_size * shared_quota(options.draws, large, _BATCHES_WITH_ALL_DRAWS)
+def quota(totals: pl.DataFrame, options: DiversityOptions) -> int:
+    """Return how many records to keep of each group. With many large groups, each gets fewer draws."""
+    large = int((totals["texts"] > options.draw_size).sum())
+    return options.draw_size * shared_quota(options.draws, large, _GROUPS_WITH_ALL_DRAWS)
 
 
 def thin(rows: pl.DataFrame, most: int, options: DiversityOptions) -> pl.DataFrame:
-    """Keep `most` rows of each batch. Texts are copied, or each would keep alive the whole buffer that it came in."""
+    """Keep `most` rows of each group. Texts are copied, or each would keep alive the whole buffer that it came in."""
     kept = lowest_rows(rows, most)
     return kept.with_columns(heads(spans_of(to_texts(kept[name])), options).alias(name) for name in ("text", "input"))
 
 
 def heads(texts: Spans, options: DiversityOptions) -> pl.Series:
-    """As much of each text as is scored, or a little more."""
+    """Return as much of each text as is scored, or a little more."""
     return to_column(first_tokens(texts, options.max_tokens, _SPARE_BYTES_PER_TOKEN * options.max_tokens))
 
 
 def score_samples(
     rows: pl.DataFrame, groups_of_labels: pl.Series, options: DiversityOptions, threads: int
 ) -> pl.DataFrame:
-    """`group`, `sampled`, `draws`, `self_bleu` and `repeat_share` of each batch that has two texts or more.
+    """Return `group`, `sampled`, `draws`, `self_bleu` and `repeat_share` of each group that has two texts or more.
 
-    Only full draws are scored, unless the batch is too small for one: a smaller draw would score lower.
+    Only full draws are scored, unless the group is too small for one: a smaller draw would score lower.
     """
     size, place = pl.len().over("group"), pl.int_range(pl.len()).over("group")
     drawn = (
@@ -69,7 +69,7 @@ def score_samples(
 
 
 def _score_draws(texts: pl.Series, draws: Ints, options: DiversityOptions, threads: int) -> Scores:
-    """Some whole draws at a time, so that many batches need no more memory than a few."""
+    """Return each text's score. Some whole draws are scored at a time, so that many groups need little memory."""
 
     def cut(whole: Texts) -> Texts:
         return first_tokens(spans_of(whole), options.max_tokens)

@@ -23,7 +23,7 @@ from synthsieve.errors import SieveError
 from synthsieve_kernels.texts import Ints
 
 _LAST_GENERATION = 999
-_GENERATIONS_WITH_FULL_SAMPLES = 6
+_GENERATIONS_WITH_FULL_SAMPLES = 6  # more generations share the samples of so many, which bounds the state
 
 
 class DriftCheck(Check):
@@ -80,7 +80,7 @@ class DriftCheck(Check):
         return conclude(real, records, sample, generations, state["counts"], self._table, self.options)
 
     def _real_sample(self) -> tuple[pl.DataFrame, int]:
-        """And how many real records there are."""
+        """Return a sample of the real records, and how many there are in all."""
 
         def draw(batch: Batch) -> tuple[pl.DataFrame, int]:
             rows = lowest(keys := draw_keys(batch.records), self.options.sample_size)
@@ -99,7 +99,7 @@ class DriftCheck(Check):
         return kept(batch, rows, self._table, self.options.ignore)
 
     def _generations(self, batch: Batch) -> Ints:
-        """-1 where there is no number: in many corpora `generation` is the generated text."""
+        """Return each record's generation, or -1 where there is no number: `generation` is often the generated text."""
         found = np.full(len(batch.records), -1)
         for column in batch.columns[list(self.options.generation_fields)]:
             if column.dtype == pl.String:
@@ -116,7 +116,7 @@ class DriftCheck(Check):
 
 
 def _without_numbers(batch: Batch, fields: Sequence[str]) -> Batch:
-    """A generation number that a CSV file gives as text is no part of what was generated."""
+    """Return the batch without generation numbers that a CSV file gave as text. They were not generated."""
     named = [path for path in batch.paths[1] if folded(path) in map(folded, fields)]
     if not named:
         return batch

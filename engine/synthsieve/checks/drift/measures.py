@@ -20,9 +20,9 @@ Counts = NDArray[np.integer[Any]]
 
 HIGH, EITHER, LOW = 1, 0, -1
 
-_BINS = 400
+_BINS = 400  # of about equal counts, into which a measure is cut
 _TAIL_SHARES, _TAIL_RECORDS = (0.01, 0.1), 25  # a tail holds so many records, within these shares
-_RARE_USES = 2
+_RARE_USES = 2  # a word that the real sample uses no more often is of the long tail
 
 
 class Metric(NamedTuple):
@@ -43,7 +43,7 @@ class Measures(Protocol):
     def summarise(self, records: Ints) -> Any: ...
 
     def compare(self, real: Any, other: Any) -> list[float]:
-        """A value for each metric, from two summaries."""
+        """Return a value for each metric, from two summaries."""
 
 
 class _Column:
@@ -62,7 +62,7 @@ class _Column:
         return np.bincount(self._codes[records], minlength=self._bins)
 
     def compare(self, real: Counts, other: Counts) -> tuple[list[float], float]:
-        """The distance and the share of `other` in each of the real tails; and how well those are covered."""
+        """Return the distance and the share of `other` in each of the real tails; and how well those are covered."""
         size = int(real.sum())
         most = min(max(_TAIL_RECORDS, _TAIL_SHARES[0] * size), _TAIL_SHARES[1] * size)
         if not self._numeric:
@@ -139,21 +139,21 @@ class TextMeasures:
         return _TextSummary(self._lengths.summarise(records), counts[0], distinct, centre)
 
     def compare(self, real: _TextSummary, other: _TextSummary) -> list[float]:
-        ours, theirs = (words / max(int(words.sum()), 1) for words in (real.words, other.words))
+        real_shares, other_shares = (words / max(int(words.sum()), 1) for words in (real.words, other.words))
         rare = real.words <= _RARE_USES
-        divergence = _entropy((ours + theirs) / 2) - (_entropy(ours) + _entropy(theirs)) / 2
+        divergence = _entropy((real_shares + other_shares) / 2) - (_entropy(real_shares) + _entropy(other_shares)) / 2
         return [
             *self._lengths.compare(real.lengths, other.lengths)[0],
             divergence,
             *other.distinct,
             float(((real.centre - other.centre) ** 2).sum() ** 0.5),
-            float(theirs[rare].sum()),
+            float(other_shares[rare].sum()),
             _coverage(real.words, other.words, rare),
         ]
 
 
 def _coverage(real: Counts, other: Counts, tail: Flags) -> float:
-    """The share of the real tail's occurrences that `other` matches."""
+    """Return the share of the real tail's occurrences that `other` matches."""
     total = int(real[tail].sum())
     return int(np.minimum(real, other)[tail].sum()) / total if total else 1.0
 

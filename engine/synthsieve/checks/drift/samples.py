@@ -37,7 +37,7 @@ def thinned(rows: pl.DataFrame, most: int) -> pl.DataFrame:
 
 
 def with_scored_text(rows: pl.DataFrame) -> pl.DataFrame:
-    """The input takes the place of the text where most texts are labels."""
+    """Return the rows with the input in place of the text, where most texts are labels."""
     label = (pl.col("input") != "") & outputs_are_labels((pl.col("input") != "").sum(), (pl.col("text") != "").sum())
     return rows.with_columns(
         pl.when(label).then(f"input{end}").otherwise(f"text{end}").alias(f"text{end}") for end in ("", "_bytes")
@@ -45,7 +45,7 @@ def with_scored_text(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def measures_of(rows: pl.DataFrame, real: int, table: Columns, model: str | None) -> Measures:
-    """The first so many rows are real."""
+    """Return the measures of a table or of texts. The first `real` rows are the real ones."""
     if table.names:
         cells = rows["cells"].to_numpy()
         return TableMeasures(cells, table.names, table.numeric(cells[:real]))

@@ -51,7 +51,7 @@ def compare(measures: Measures, real: Ints, others: Sequence[Ints]) -> Compariso
 
 
 def slopes(comparison: Comparison, generations: Cells) -> tuple[Cells, Cells]:
-    """For each metric the least-squares change in one generation, and the same in standard errors."""
+    """Return for each metric the least-squares change in one generation, and the same in standard errors."""
     steps = generations - generations.mean()
     slope = (steps[:, None] * comparison.values).sum(axis=0) / (steps**2).sum()
     return slope, slope * np.sqrt((steps**2).sum()) / comparison.spread

@@ -50,8 +50,8 @@ def conclude(
 
     rows = pl.concat((real, sample, generations.drop("group")))
     measures = measures_of(rows, len(real), table, options.model)
-    ours, theirs, numbered = np.split(np.arange(len(rows)), (len(real), len(real) + len(sample)))
-    comparison = compare(measures, ours, [theirs])
+    real_rows, corpus_rows, numbered = np.split(np.arange(len(rows)), (len(real), len(real) + len(sample)))
+    comparison = compare(measures, real_rows, [corpus_rows])
     limit = options.max_spreads or round(z_score(1 - _FALSE_ALARMS, len(measures.metrics)), 2)
     metrics = _metrics(measures, comparison, limit)
     drifted = sorted((metric for metric in metrics if metric["drifted"]), key=lambda metric: -abs(metric["spreads"]))
@@ -62,7 +62,7 @@ def conclude(
     group = generations["group"].to_numpy()
     sizes = dict(counts.filter(pl.col("generation") >= 0).sort("generation").iter_rows())
     figures["generations"], figures["trend"] = _trend(
-        measures, ours, {number: numbered[group == number] for number in sizes}, sizes, limit
+        measures, real_rows, {number: numbered[group == number] for number in sizes}, sizes, limit
     )
     if figures["trend"] and figures["trend"]["collapse"]:
         findings.append(_collapse(figures["generations"], figures["trend"], measures, limit))
@@ -95,7 +95,10 @@ def _detail(metric: dict[str, Any]) -> str:
 def _trend(
     measures: Measures, real: Ints, samples: dict[int, Ints], sizes: dict[int, int], limit: float
 ) -> tuple[list[dict[str, Any]], dict[str, Any] | None]:
-    """All generations are measured at one size, so one far smaller than the others is left out."""
+    """Return the figures of each generation, and their trend.
+
+    All generations are measured at one size, so one far smaller than the others is left out.
+    """
     entries = {
         number: {
             "generation": number,

@@ -86,18 +86,19 @@ class DuplicatesCheck(Check):
         )
 
 
-def _share_only_a_prompt(store: Store, ours: Ints, theirs: Ints, scores: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Such pairs may be two questions on one passage, or two cases of one task."""
-    offsets, prompts = store.sets.offsets, store.prompts[ours]
-    union = (offsets[ours + 1] - offsets[ours] + offsets[theirs + 1] - offsets[theirs]) / (1 + scores)
-    size = prompts.astype(np.uint32)
-    return np.asarray(
-        (prompts == store.prompts[theirs]) & (size > 0) & (scores * union - size < _LITTLE * (union - size) - 1e-6)
-    )
+def _share_only_a_prompt(store: Store, record: Ints, other: Ints, scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Return whether each pair shares one long input and little else, as two questions on one passage do."""
+    offsets, prompts = store.sets.offsets, store.prompts[record]
+    sizes = offsets[record + 1] - offsets[record] + offsets[other + 1] - offsets[other]
+    union = sizes / (1 + scores)
+    prompt_size = prompts.astype(np.uint32)  # the lower half of a prompt's key
+    same_prompt = (prompts == store.prompts[other]) & (prompt_size > 0)
+    shared_besides, all_besides = scores * union - prompt_size, union - prompt_size
+    return np.asarray(same_prompt & (shared_besides < _LITTLE * all_besides - 1e-6))
 
 
 def _place(prefix: str) -> pl.Expr:
-    """A check knows files only by their numbers, which are their places among the summary's `inputs`."""
+    """Return a record's place in words. A check knows a file only by its number among the summary's `inputs`."""
     row, file = (pl.col(prefix + name) for name in ("row", "file"))
     return (
         pl.when(file == pl.col("file"))

@@ -35,7 +35,7 @@ class Clustering:
             self._link(entries)
 
     def duplicates(self) -> Iterator[pl.DataFrame]:
-        """Each `record` but the first of its cluster: that `first`, the `other` that it is like, their `score`.
+        """Yield each `record` but the first of its cluster: that `first`, the `other` that it is like, their `score`.
 
         `opens` is true for one record of each cluster.
         """
@@ -62,14 +62,17 @@ class Clustering:
         return range(0, self._store.count, READ_AT_ONCE)
 
     def _unmatched(self, first: int) -> np.ndarray:
-        """The records that have shingles, and are no exact copies."""
+        """Return the records that have shingles, and are no exact copies."""
         parents = self._forest.parents[first : first + READ_AT_ONCE]
         sizes = np.diff(self._store.sets.offsets[first : first + READ_AT_ONCE + 1])
         self._store.release()
         return np.asarray((parents == np.arange(first, first + len(parents))) & (sizes > 0))
 
     def _buckets(self, columns: list[Numbers], chosen: np.ndarray | None) -> Iterator[Hashes]:
-        """Each column's `key << 32 | record`, sorted, where the key is shared. `chosen` has a bit for each record."""
+        """Yield each column's `key << 32 | record`, sorted, where the key is shared.
+
+        `chosen` has a bit for each record.
+        """
 
         def shared(job: tuple[Numbers, int]) -> Hashes:
             column, number = job

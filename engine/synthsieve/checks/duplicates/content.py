@@ -26,7 +26,7 @@ _TAGS = r"(?i)(^|[._])(labels?|class|category|tags?|source|dataset|split|date|ti
 _COUNTERS = r"(?i)^(|idx|index|row|row_?(nr|number)|(row|record|sample)[_ ]id|unnamed: 0|__index_level_0__)$"
 _FACTS = r"(?i)^([^.]*[_ ])?(id|model|timestamp|url|version)$"  # metadata beside text, but a table's own columns
 _PROVENANCE = r"(?i)^(generat(or|ion)|base_dataset)_"
-_PROSE_WORDS = 5
+_PROSE_WORDS = 5  # a string of so many words is prose
 _TAGGED_BYTES = 24  # a shorter text may itself be a cell: a car's `body`
 
 
@@ -83,7 +83,7 @@ def content_of(batch: Batch, ngram: int, id_fields: tuple[str, ...]) -> Content:
 
 
 def _are_facts(names: pl.Series, id_fields: tuple[str, ...]) -> pl.Series:
-    """Ratings differ by `user_id` and `movie_id` alone, and readings by `timestamp`."""
+    """Return whether each field tells rows apart, as `user_id` does ratings and `timestamp` does readings."""
     own = names.str.strip_chars().str.to_lowercase().is_in([folded(name) for name in id_fields])
     return names.str.contains(_FACTS) & ~(own | names.str.contains(f"{_COUNTERS}|{_PROVENANCE}"))
 
@@ -91,7 +91,10 @@ def _are_facts(names: pl.Series, id_fields: tuple[str, ...]) -> pl.Series:
 def _numbers(
     batch: Batch, tabular: NDArray[np.bool_], id_fields: tuple[str, ...]
 ) -> tuple[NDArray[np.uint32], Hashes, Hashes]:
-    """Record, value and field of the table rows' numbers. Which items of a list a batch has depends on other checks."""
+    """Return the record, value and field of the table rows' numbers.
+
+    Which items of a list a batch has depends on other checks.
+    """
     field, text = pl.col("field"), pl.col("text")
     names = batch.scalars.filter(role="metadata")["field"].unique()
     cells = batch.scalars.filter(

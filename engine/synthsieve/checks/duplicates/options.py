@@ -29,17 +29,17 @@ class Bands(NamedTuple):
     rows: int
 
     def recall(self, jaccard: float) -> float:
-        """The chance that such a pair agrees in some band."""
+        """Return the chance that such a pair agrees in some band."""
         return 1 - (1 - jaccard**self.rows) ** self.bands
 
 
 def bands_for(threshold: float) -> Bands:
-    """The default's are written out, because datasketch takes half a second to import."""
+    """Return the bands for a threshold. The default's are written out: datasketch takes half a second to import."""
     return Bands(21, 6) if threshold == DuplicatesOptions.threshold else choose_bands(threshold)
 
 
 def choose_bands(threshold: float) -> Bands:
-    """datasketch's choice, with false candidates weighed less and less until the recall is high enough."""
+    """Return datasketch's choice, with false candidates weighed less and less until the recall is high enough."""
     from datasketch import MinHashLSH
 
     for power in range(2, 10):

@@ -22,7 +22,7 @@ RESIDENT_BYTES = 256 << 20  # a smaller store may stay in memory
 
 
 def spilled(records: pl.DataFrame, content: Content, keys: Numbers) -> pl.DataFrame:
-    """A row for each record: its place and id, digest (`key`), `prompt`, `shingles`, and a column for each band."""
+    """Return a row for each record: its place and id, digest (`key`), `prompt`, `shingles`, and its bands."""
     shingles = pa.LargeListArray.from_arrays(content.sets.offsets, content.sets.members)
     columns = {"key": content.digests, "prompt": content.prompts, "shingles": pl.Series(shingles)}
     return records[content.records].hstack(pl.DataFrame(columns | {str(band): row for band, row in enumerate(keys)}))
@@ -46,7 +46,7 @@ class Store:
         return ids.replace("", None)
 
     def numbered(self, name: str) -> Numbers:
-        """A new array on disk, in which each record has its own number."""
+        """Return a new array on disk, in which each record has its own number."""
         with (self._folder / name).open("wb") as file:
             for first in range(0, self.count, 1 << 20):
                 file.write(np.arange(first, min(first + (1 << 20), self.count), dtype=np.uint32).data)

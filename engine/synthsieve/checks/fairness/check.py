@@ -74,7 +74,7 @@ class FairnessCheck(Check):
         )
 
     def _read(self, seen: pl.DataFrame, key: str) -> pl.Series:
-        """Most batches hold the same few values, which take longer to read than to count."""
+        """Return one column as groups or as answers. Values are remembered, since most batches hold the same few."""
         read, column = self._group if key in self._groups else self._answer, seen[key]
         if len(column) > _MOST_REMEMBERED or not (column.dtype.is_integer() or column.dtype in (pl.String, pl.Boolean)):
             return read(seen, key)

@@ -13,7 +13,7 @@ _TRUTHS = {spelt: word for word in ("true", "false") for spelt in (word.title(),
 
 
 def as_names(values: pl.Series) -> pl.Series:
-    """Text that does not depend on the type that its neighbours gave the column: 1 may arrive as 1.0 or as "1"."""
+    """Return text that does not depend on the column's type: 1 may arrive as 1.0 or as "1"."""
     names = as_text(values).str.normalize("NFKC").str.strip_chars().str.replace(r"^(-?\d+)\.0+$", "${1}")
     names = names.replace(_TRUTHS)
     return names.set(names.is_in(["", "NaN", "nan"]).fill_null(False), None)
@@ -30,7 +30,7 @@ def as_bins(numbers: pl.Series, edges: Sequence[float]) -> pl.Series:
 
 
 def as_answers(values: pl.Series, positives: Sequence[Any]) -> pl.Series:
-    """Whether each value is favourable; null if it is missing or, with no `positives`, neither a yes nor a no."""
+    """Return whether each value is favourable; null if missing or, with no `positives`, neither a yes nor a no."""
     names = as_names(values).str.to_lowercase()
     truths = parse_truths(names)
     if not positives:

@@ -10,7 +10,7 @@ _FEW_RECORDS, _MANY_GROUPS = 5, 10
 
 
 def without_personal_names(cells: pl.DataFrame, options: FairnessOptions) -> pl.DataFrame:
-    """Give the cells with `<hidden N>` for each value that is personal data, or one of many rare ones, as names are."""
+    """Return the cells with `<hidden N>` for each value that is personal data, or one of many rare ones, like names."""
     for number, field in enumerate(options.group):
         if field in options.bins:
             continue

@@ -54,7 +54,7 @@ class Impact(NamedTuple):
 
 
 def count_cells(read: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
-    """Each row of groups, `outcome` and perhaps `prediction` stands for so many `records`."""
+    """Return the counts by `keys`. Each row of groups, `outcome` and perhaps `prediction` stands for `records`."""
     absent = {} if "prediction" in read.columns else {"prediction": pl.lit(None, pl.Boolean)}
     rows = read.with_columns(**absent)
     counts = {name: pl.col("records").filter(which).sum() for name, which in COUNTS.items()}
@@ -71,7 +71,7 @@ def counts_of(groups: pl.DataFrame, rate: Rate) -> tuple[np.ndarray, np.ndarray]
 
 
 def describe(groups: pl.DataFrame, rates: dict[str, Rate], listed: np.ndarray, confidence: float) -> list[Any]:
-    """The figures of the listed rows. `reason` says why any is null."""
+    """Return the figures of the listed rows. `reason` says why any is null."""
     counts = ("with_outcome", "positives", *(list(COUNTS)[4:] if "error_rate" in rates else ()))
     rows = groups[listed].select("group", "records", "judged", *counts, reason=None).to_dicts()
     for name, rate in rates.items():
@@ -85,7 +85,7 @@ def describe(groups: pl.DataFrame, rates: dict[str, Rate], listed: np.ndarray, c
 
 
 def disparate_impact(groups: pl.DataFrame, rate: Rate, confidence: float, tests: int, bounds: Bounds) -> Impact | None:
-    """None if no rate is above 0. Groups whose rate is undefined take no part.
+    """Return the disparate impact, or None if no rate is above 0. Groups whose rate is undefined take no part.
 
     The ratio is the least over all pairs of groups, so the least bounds of intervals that hold together bound it.
     """
@@ -108,7 +108,7 @@ def disparate_impact(groups: pl.DataFrame, rate: Rate, confidence: float, tests:
 
 
 def equalized_odds_difference(groups: pl.DataFrame) -> float | None:
-    """The widest gap between two groups in either kind of error. None if a group lacks one of the rates."""
+    """Return the widest gap between two groups in either kind of error. None if a group lacks one of the rates."""
     counts = [counts_of(groups, PREDICTION_RATES[name]) for name in ("false_positive_rate", "false_negative_rate")]
     if not all(total.all() for _, total in counts):
         return None

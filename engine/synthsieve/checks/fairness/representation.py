@@ -18,7 +18,7 @@ def expected_shares(field: str, options: FairnessOptions) -> dict[str, float]:
 
 
 def representation(groups: pl.DataFrame, expected: Mapping[str, float], options: FairnessOptions) -> dict[str, Any]:
-    """Pearson's test, against equal shares if none are expected.
+    """Return the figures of Pearson's test, against equal shares if none are expected.
 
     Any gap is significant in a large corpus, so a group fails only if its whole interval is well under its share.
     """

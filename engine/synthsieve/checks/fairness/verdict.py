@@ -63,7 +63,7 @@ class _Judge:
         return self._settled({"fields": list(fields), **self._figures(fields, self._groups(fields))}, first)
 
     def _settled(self, figures: dict[str, Any], first: int) -> dict[str, Any]:
-        """With the worst verdict of the findings from `first` on."""
+        """Return the figures with the worst verdict of the findings from `first` on."""
         if found := self.findings[first:]:
             verdict = "reject" if any(action == "reject" for _, action, *_ in found) else "review"
             figures.update(verdict=verdict, reason=figures["reason"] or found[0][-1])

@@ -90,7 +90,7 @@ def _built_in_as(plain: str) -> Licence:
 
 
 def _plain(name: str) -> str:
-    """`Apache License, Version 2.0` and `apache-2.0` are one name."""
+    """Return a licence's name in a form in which `Apache License, Version 2.0` and `apache-2.0` are equal."""
     words = re.split(r"[\s,_-]+", name.lower())
     return "-".join(word for word in words if word not in ("", "the", "license", "licence", "version"))
 

@@ -56,7 +56,10 @@ class LicenceCheck(Check):
         return self._ledger.conclude(state, {**intent, "registry_sha256": registry, "sources": sources})
 
     def _judge(self, names: Names) -> tuple[Names, list[Cause]]:
-        """Where the policy, the registry and the record each state a licence, all of them must allow the use."""
+        """Return the entry in `sources` and the causes for records with these names.
+
+        Where the policy, the registry and the record each state a licence, all of them must allow the use.
+        """
         dataset, dataset_version, model, version = names[:4]
         of_base, of_generator, own = ([name for name in names[at::3] if name] for at in (4, 5, 6))
         of_base = _listed(self._options.datasets, dataset, dataset_version) + of_base
@@ -95,7 +98,10 @@ class LicenceCheck(Check):
 
 
 def _listed(licences: Mapping[str, str], name: str | None, version: str | None) -> list[str]:
-    """An entry for `name@version` stands above one for `name`. Letter case must not let a source slip its entry."""
+    """Return the licences that the policy lists for a source, whatever the letter case.
+
+    An entry for `name@version` stands above one for `name`.
+    """
     for key in (*versioned_names(name, version), name) if name else ():
         if found := [licence for listed, licence in licences.items() if listed.casefold() == key.casefold()]:
             return found

@@ -62,7 +62,7 @@ class Judge:
             self._commercial |= release.terms.commercial is not False  # it would let others do so
 
     def rule(self, source: Source, expression: str | None, declared: Terms | None = None) -> Ruling:
-        """`declared` terms stand above those of the licence."""
+        """Return the ruling on a source with this licence. `declared` terms stand above those of the licence."""
         if expression is None and not (declared and any(term is not None for term in declared)):
             where = "datasets or base_licence" if source is BASE_DATA else "generators, or in the registry"
             return Ruling(

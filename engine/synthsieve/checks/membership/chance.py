@@ -16,7 +16,7 @@ _LEAKED_SHARES = np.array([[0.2], [0.5], [0.8], [0.98]])
 
 
 def binomial_tail(hits: int, trials: int, share: float) -> float:
-    """The chance of so many hits or more."""
+    """Return the chance of so many hits or more."""
     if not hits:
         return 1.0
     k = np.arange(1, trials + 1)
@@ -25,7 +25,7 @@ def binomial_tail(hits: int, trials: int, share: float) -> float:
 
 
 def members_come_first(member: Flags, share: float, significance: float) -> int:
-    """The length of the start of this list that is fullest of members, or 0 if chance explains every start.
+    """Return the length of the start of this list that is fullest of members, or 0 if chance explains every start.
 
     The likelihood ratio for "a share of these records leaked" is a martingale, so by Ville's inequality one limit
     holds for all lengths together.
@@ -36,7 +36,10 @@ def members_come_first(member: Flags, share: float, significance: float) -> int:
 
 
 def members_rank_higher(scores: Scores, member: Flags, significance: float) -> bool:
-    """Mann and Whitney's test. It allows for ties, and for the skew of a sum that a few records decide."""
+    """Return whether members score higher than chance explains, by Mann and Whitney's test.
+
+    It allows for ties, and for the skew of a sum that a few records decide.
+    """
     ranks, share, count = _ranks(scores) - (len(scores) + 1) / 2, float(member.mean()), len(scores)
     squares, spread = float((ranks**2).sum()), share * (1 - share)
     if not squares:
@@ -47,7 +50,7 @@ def members_rank_higher(scores: Scores, member: Flags, significance: float) -> b
 
 
 def auc_with_interval(scores: Scores, member: Flags) -> tuple[float, list[float]]:
-    """How often a member scores above another record, ties counting half, and DeLong's 95% interval."""
+    """Return how often a member scores above another record, ties counting half, and DeLong's 95% interval."""
     ranks, members, others = _ranks(scores), int(member.sum()), int((~member).sum())
     beaten = (ranks[member] - _ranks(scores[member])) / others
     beating = (ranks[~member] - _ranks(scores[~member])) / members
@@ -56,7 +59,7 @@ def auc_with_interval(scores: Scores, member: Flags) -> tuple[float, list[float]
 
 
 def _ranks(scores: Scores) -> Cells:
-    """From 1; equal scores share their mean rank."""
+    """Return the ranks, from 1. Equal scores share their mean rank."""
     _, which, counts = np.unique(scores, return_inverse=True, return_counts=True)
     ranks: Cells = (counts.cumsum() - (counts - 1) / 2)[which]
     return ranks

@@ -1,8 +1,11 @@
 """The check itself. Its state:
 
-counts: by `group` (a batch of generated records), `file` and `level`, the records, the first of them, those compared,
-    and the values in each column. hits: as `rejection` takes them. closest: the rows that may be rejected.
-sample: what the space keeps of sampled rows. reach: of text, the distance from each target to the corpus.
+counts: by `group` (the records that are judged together), `file` and `level`: the records, the first of them, those
+    compared, and the values in each column.
+hits: as `rejection` takes them.
+closest: the rows that may be rejected.
+sample: what the space keeps of sampled rows.
+reach: of text, the distance from each target to the corpus.
 """
 
 import threading
@@ -13,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
-from synthsieve.checks.diversity.grouping import name_batches, naming_columns, refuse_unmet
+from synthsieve.checks.diversity.grouping import name_groups, naming_columns, refuse_unmet
 from synthsieve.checks.membership.options import MembershipOptions
 from synthsieve.checks.membership.space import TRAIN, Space
 from synthsieve.checks.membership.table_space import TableSpace
@@ -25,9 +28,9 @@ from synthsieve.checks.sampling import draw_keys, lowest, lowest_rows, shared_qu
 from synthsieve.checks.tables import Columns
 from synthsieve.corpus.batch import Batch
 
-MOST_LISTED = 100_000
+MOST_LISTED = 100_000  # findings about single records; the rest get their fate through their group
 
-_BATCHES_WITH_FULL_SAMPLES = 2
+_GROUPS_WITH_FULL_SAMPLES = 2  # more groups share the samples of so many, which bounds the state
 
 
 class MembershipCheck(Check):
@@ -56,7 +59,7 @@ class MembershipCheck(Check):
             space, baseline = self._real
         compared, nearest, grain, kept, filled, reach = space.survey(batch, baseline.limit)
         levels, (distance, record) = baseline.suspect_levels(nearest, grain) * compared, nearest.of_pool()
-        names = name_batches(batch.columns[self._names], len(batch.records), self.options.batch_field)
+        names = name_groups(batch.columns[self._names], len(batch.records), self.options.batch_field)
         values = pl.DataFrame(filled, [f"filled {number}" for number in range(filled.shape[1])], orient="row")
         counts = names.hstack(batch.records["file", "row"]).with_columns(
             *values, level=levels, records=1, compared=compared
@@ -99,7 +102,7 @@ class MembershipCheck(Check):
         return conclude(self.merge([state]), *self._real, self._table, self.options)
 
     def _quota(self, counts: pl.DataFrame) -> int:
-        return shared_quota(self.options.sample_size, counts["group"].n_unique(), _BATCHES_WITH_FULL_SAMPLES)
+        return shared_quota(self.options.sample_size, counts["group"].n_unique(), _GROUPS_WITH_FULL_SAMPLES)
 
 
 def _summed(counts: pl.DataFrame) -> pl.DataFrame:

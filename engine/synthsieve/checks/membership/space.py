@@ -19,7 +19,7 @@ from synthsieve_kernels.texts import Ints
 
 TRAIN, HOLDOUT = 0, 1
 
-_MOST_TARGETS = 10_000
+_MOST_TARGETS = 10_000  # of each side: the real records that the attack tries to tell apart
 
 
 class Nearest(NamedTuple):
@@ -32,10 +32,12 @@ class Nearest(NamedTuple):
         return Nearest(self.distances[chosen], self.records[chosen])
 
     def of_pool(self) -> tuple[Floats, Ints]:
-        """The nearer of the two."""
-        (train, holdout), (ours, theirs) = self.distances.T, self.records.T
-        side = (theirs >= 0) & ((ours < 0) | (holdout < train) | ((holdout == train) & (theirs < ours)))
-        return np.where(side, holdout, train), np.where(side, theirs, ours)
+        """Return the distance and the record of the nearer side. Of two equally near, the lower number wins."""
+        to_train, to_holdout = self.distances[:, TRAIN], self.distances[:, HOLDOUT]
+        in_train, in_holdout = self.records[:, TRAIN], self.records[:, HOLDOUT]
+        wins_tie = (to_holdout == to_train) & (in_holdout < in_train)
+        is_holdout = (in_holdout >= 0) & ((in_train < 0) | (to_holdout < to_train) | wins_tie)
+        return np.where(is_holdout, to_holdout, to_train), np.where(is_holdout, in_holdout, in_train)
 
 
 class Survey(NamedTuple):
@@ -71,34 +73,34 @@ class Space(ABC):
 
     @abstractmethod
     def survey(self, batch: Batch, radius: float) -> Survey:
-        """Its `nearest` may leave out what is beyond the radius."""
+        """Return the survey of a batch. Its `nearest` may leave out what is beyond the radius."""
 
     @abstractmethod
     def measure(self, kept: Cells) -> Nearest:
-        """For sampled records, with no radius."""
+        """Return the nearest real records of sampled ones, however far they are."""
 
     @abstractmethod
     def around(self, records: Ints, radius: float = 1, twins: bool = True) -> Nearest:
-        """For records of the pool. Without `twins`, those at distance 0 are passed over."""
+        """Return the nearest others of records of the pool. Without `twins`, those at distance 0 are passed over."""
 
     @abstractmethod
     def grain(self, records: Ints) -> Cells:
-        """As in `Survey`, for records of the pool."""
+        """Return the grain, as `Survey` has it, of records of the pool."""
 
     @abstractmethod
     def size(self, records: Ints) -> Cells:
-        """How much there is to copy of these records, in any unit."""
+        """Return how much there is to copy of these records, in any unit."""
 
     def apart(self, records: Ints) -> Floats:
-        """The distance from each of these records to the nearest that differs from it."""
+        """Return the distance from each of these records to the nearest that differs from it."""
         distinct, which = np.unique(records, return_inverse=True)
         distances: Floats = self.around(distinct, twins=False).of_pool()[0][which]
         return distances
 
     def reach(self, kept: Cells) -> Floats:
-        """The distance from each target to these records, if `survey` did not give it."""
+        """Return the distance from each target to these records, if `survey` did not give it."""
         raise NotImplementedError
 
     def overfitting(self, kept: Cells, nearest: Nearest) -> float:
-        """The share of these records that are strictly nearer to train, as SDMetrics counts it."""
+        """Return the share of these records that are strictly nearer to train, as SDMetrics counts it."""
         return float((nearest.distances[:, TRAIN] < nearest.distances[:, HOLDOUT]).mean())

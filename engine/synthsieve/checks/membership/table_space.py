@@ -24,15 +24,17 @@ _FARTHEST = 2  # ranges from the median, where a number differs from every real 
 
 class TableSpace(Space):
     def __init__(self, train: RealData, holdout: RealData, columns: Columns) -> None:
-        (ours, our_ids), (theirs, their_ids) = (_read(side, columns) for side in (train, holdout))
-        super().__init__(our_ids, their_ids)
-        gaps = np.isnan(ours).mean(axis=0)
-        columns.require(absent_columns((~np.isnan(theirs)).sum(axis=0), len(theirs), gaps), holdout.key, "membership")
+        (train_cells, train_ids), (holdout_cells, holdout_ids) = (_read(side, columns) for side in (train, holdout))
+        super().__init__(train_ids, holdout_ids)
+        gaps = np.isnan(train_cells).mean(axis=0)
+        columns.require(
+            absent_columns((~np.isnan(holdout_cells)).sum(axis=0), len(holdout_cells), gaps), holdout.key, "membership"
+        )
         # A column of one value tells no records apart, and one such as `split` would put every row on one side.
-        self.used = ~((ours == ours[0]).all(axis=0) & (theirs == theirs[0]).all(axis=0))
+        self.used = ~((train_cells == train_cells[0]).all(axis=0) & (holdout_cells == holdout_cells[0]).all(axis=0))
         if not self.used.any():
             raise SieveError(f"{train.key} has only columns of one value; check that this is the right input")
-        self._columns, self._cells = columns, np.concatenate((ours, theirs))[self.order]
+        self._columns, self._cells = columns, np.concatenate((train_cells, holdout_cells))[self.order]
         self._numeric = columns.numeric(self._cells)
         self._middles, self._words, twin_chances = np.zeros(len(self.used)), [], []
         self._information = np.zeros(len(self._cells))
@@ -68,7 +70,7 @@ class TableSpace(Space):
         return np.full(len(records), self._grain)
 
     def size(self, records: Ints) -> Cells:
-        """The information in a row's values, taking each column alone."""
+        """Return the information in a row's values, taking each column alone."""
         return self._information[records]
 
     def reach(self, kept: Cells) -> Floats:
@@ -76,7 +78,7 @@ class TableSpace(Space):
         return nearest_points(tree, self._points[self.targets], np.inf, True)[0]
 
     def overfitting(self, kept: Cells, nearest: Nearest) -> float:
-        """SDMetrics scales the distance to each side by that side's own ranges."""
+        """Return the share that is nearer to train. As in SDMetrics, each side's own ranges scale its distances."""
         distances = nearest.distances.copy()
         for side in (TRAIN, HOLDOUT):
             cells = self._cells[self.sides[side]]
@@ -87,7 +89,10 @@ class TableSpace(Space):
         return super().overfitting(kept, nearest._replace(distances=distances))
 
     def _usable(self, points: Floats) -> Flags:
-        """A column that is written another way, as with decimal commas, another unit or codes, would hide a copy."""
+        """Return whether each cell is written as the real data's are.
+
+        A column that is written another way, as with decimal commas, another unit or codes, would hide a copy.
+        """
         measure = (self._numeric & (self._ranges > _NO_RANGE))[self.used]
         closed = np.array([len(words) * _ROWS_PER_CATEGORY < len(self._cells) for words in self._words])[self.used]
         usable = np.ones((len(points), len(self.used)), bool)
@@ -139,7 +144,7 @@ def _read(data: RealData, columns: Columns) -> tuple[Cells, pl.Series]:
 
 
 def _distinct(points: Floats) -> tuple[Ints, Ints]:
-    """The first of each kind of point, and each point's kind."""
+    """Return the first of each kind of point, and each point's kind."""
     rows = points.view(f"V{points.shape[1] * points.itemsize}")[:, 0]
     return np.unique(rows, return_index=True, return_inverse=True)[1:]
 

@@ -24,9 +24,9 @@ _NO_STRING = r"^(?i:-?[0-9.]{1,24}(e[-+]?[0-9]+)?|true|false|[0-9]{4}-[0-9]{2}-[
 class TextSpace(Space):
     def __init__(self, train: RealData, holdout: RealData, ignore: Sequence[str]) -> None:
         self._ignore = ignore
-        ours, theirs = self._read(train), self._read(holdout)
-        super().__init__(*(pl.concat(ids for _, _, ids in side) for side in (ours, theirs)))
-        parts = ours + theirs
+        of_train, of_holdout = self._read(train), self._read(holdout)
+        super().__init__(*(pl.concat(ids for _, _, ids in side) for side in (of_train, of_holdout)))
+        parts = of_train + of_holdout
         hashes, lengths = np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
         self._tokens, self._lengths = Tokens(hashes, np.append(0, lengths.cumsum())), lengths[self.order]
         wholes = whole_hashes(self._tokens)[self.order]
@@ -68,7 +68,7 @@ class TextSpace(Space):
         return tokenise(Texts(*slices(*texts)), np.zeros(count, np.int64))
 
     def _read(self, data: RealData) -> list[tuple[np.ndarray, Ints, pl.Series]]:
-        """Of each batch the tokens, and the length and id of each record that has some."""
+        """Return for each batch its tokens, and the length and id of each record that has some."""
         parts, tokens, records = [], 0, 0
         for (hashes, offsets), ids in data.read(lambda batch: (self._tokens_of(batch), data.ids(batch))):
             lengths = np.diff(offsets)
@@ -84,6 +84,6 @@ class TextSpace(Space):
 
 
 def _grain(lengths: Ints) -> Cells:
-    """Short texts are equal by chance far more often than long ones."""
+    """Return the grain of texts of these lengths. Short ones are equal by chance far more often than long ones."""
     grain: Cells = 1 / lengths.clip(1) ** 2
     return grain

@@ -25,9 +25,9 @@ TWIN, RARE_TWIN = 5, 6
 BEYOND_HOLDOUT = [*range(1, TWIN), RARE_TWIN]
 
 _MEASURED = 2000  # holdout rows whose distance is worked out however large it is
-_TAIL = 20
-_STEEPEST = 4
-_OVERLAP = 0.2
+_TAIL = 20  # the least distances, from which the steepness is estimated
+_STEEPEST = 4  # the cap on that estimate
+_OVERLAP = 0.2  # the share of holdout that may be in train too, beyond what chance explains
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Baseline:
         return np.where(distances == 0, TWIN + (grain < self.floor), under)
 
     def suspect_levels(self, nearest: Nearest, grain: Cells) -> Ints:
-        """0 too for a row that is no further from a holdout record."""
+        """Return each row's level, which is 0 too if it is no further from a holdout record."""
         train, holdout = nearest.distances.T
         return np.where(train < holdout, self.levels(train, grain), 0)
 
@@ -84,7 +84,10 @@ class Rejection(NamedTuple):
 
 
 def rejection(space: Space, baseline: Baseline, hits: pl.DataFrame, rows: int, significance: float) -> Rejection:
-    """hits: for each pool `record` and `level` at which it was some row's nearest, the least `closeness`."""
+    """Return which rows are rejected.
+
+    `hits` has the least `closeness` for each pool `record` and `level` at which it was some row's nearest.
+    """
     train, holdout = map(len, space.sides)
     odds = rows * train / (rows * holdout + holdout * train)  # of pairs: corpus to train, against the controls
     record, level = hits["record"].to_numpy(), hits["level"].to_numpy()
@@ -105,7 +108,7 @@ def rejection(space: Space, baseline: Baseline, hits: pl.DataFrame, rows: int, s
 
 
 def _are_the_only_twins(space: Space, records: Ints) -> bool:
-    """Whether rows equal these records, all of train, though no two real records are equal.
+    """Return whether rows equal these records, all of train, though no two real records are equal.
 
     Chance makes twins of commonplace records first, so one alone counts only if it is of the rarer half.
     """
@@ -116,7 +119,7 @@ def _are_the_only_twins(space: Space, records: Ints) -> bool:
 
 
 def _refuse_overlap(space: Space) -> None:
-    """A holdout taken from train would excuse every copy.
+    """Raise if holdout seems to be taken from train, as it would then excuse every copy.
 
     By Good and Turing, fresh rows equal a record that train has once as often as train's rows stand in pairs.
     """

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.base import Action, Conclusion, State
-from synthsieve.checks.membership.batches import TESTS, Evidence, crowded, judge_batches
 from synthsieve.checks.membership.chance import auc_with_interval, members_rank_higher
+from synthsieve.checks.membership.groups import TESTS, Evidence, crowded, judge_groups
 from synthsieve.checks.membership.options import MembershipOptions
 from synthsieve.checks.membership.space import HOLDOUT, TRAIN, Space
 from synthsieve.checks.membership.table_space import TableSpace
@@ -28,9 +28,9 @@ _TWINS_FINDING = pl.select(
 )
 
 
-def record_group(batch: Hashes, file: np.ndarray, level: np.ndarray) -> Hashes:
-    """A key for the records that share their fate."""
-    keys: Hashes = batch + file.astype(np.uint64) * PLACE_STEP + level.astype(np.uint64) * BATCH_STEP
+def record_group(group: Hashes, file: np.ndarray, level: np.ndarray) -> Hashes:
+    """Return a key for the records that share their fate."""
+    keys: Hashes = group + file.astype(np.uint64) * PLACE_STEP + level.astype(np.uint64) * BATCH_STEP
     return keys
 
 
@@ -50,24 +50,24 @@ def conclude(state: State, space: Space, baseline: Baseline, table: Columns, opt
     levels = baseline.suspect_levels(nearest, sample["grain"].to_numpy())
     evidence = Evidence(space, nearest, np.isin(levels, rule.levels), options)
     named = counts.group_by("group").agg(pl.col("batch", "by").first(), pl.col("records").sum())
-    batches = judge_batches(named, sample["group"].to_numpy(), evidence, options.significance / TESTS)
+    groups = judge_groups(named, sample["group"].to_numpy(), evidence, options.significance / TESTS)
 
     reach = state["reach"]["distance"].to_numpy() if "reach" in state else space.reach(kept)
     auc, interval = auc_with_interval(-reach, space.member[space.targets])
     gone = state["closest"].filter(_is_rejected(rule))["record"].to_numpy()
-    if not any(batch["reason"] for batch in batches):
+    if not any(group["reason"] for group in groups):
         reason = _attack(space, reach, auc, gone, "reach" in state and len(sample) < compared, options)
-        for batch in batches:
-            batch["reason"] = reason
+        for group in groups:
+            group["reason"] = reason
 
-    leaking = [batch for batch in batches if batch["reason"]]
+    leaking = [group for group in groups if group["reason"]]
     leaks = options.strict or bool(leaking) or len(gone) > 0
     if leaks:
         rule = rule._replace(levels=sorted({*rule.levels, *BEYOND_HOLDOUT}))
     rows = _row_findings(state["closest"] if leaks else state["closest"].clear(), rule, space, baseline)
     # Twins that go to review do so by their own findings, unless they are too many to list.
     unlisted = leaks and TWIN not in rule.levels and len(rows) < counts.filter(pl.col("level") > 0)["records"].sum()
-    actions, items = _actions(counts, rule, [batch["group"] for batch in leaking], lacking["file"], unlisted)
+    actions, items = _actions(counts, rule, [group["group"] for group in leaking], lacking["file"], unlisted)
     by_level = int(counts.filter(pl.col("level").is_in(rule.levels))["records"].sum())
     share, sampled = float(evidence.to_train.mean()), len(sample)
     figures = {
@@ -75,33 +75,40 @@ def conclude(state: State, space: Space, baseline: Baseline, table: Columns, opt
         + (f", in a sample of {sampled:,}; every record was tested for being too close" if sampled < compared else ""),
         "kind": "table" if table.names else "text",
         "columns": np.array(table.names)[space.used].tolist() if isinstance(space, TableSpace) else None,
-        **{"records": records, "compared": compared, "sampled": sampled},
-        **{"train_records": len(space.sides[TRAIN]), "holdout_records": len(space.sides[HOLDOUT])},
+        "records": records,
+        "compared": compared,
+        "sampled": sampled,
+        "train_records": len(space.sides[TRAIN]),
+        "holdout_records": len(space.sides[HOLDOUT]),
         "dcr": {
             "synthetic_to_train": _quantiles(nearest.distances[:, TRAIN]),
             "synthetic_to_holdout": _quantiles(nearest.distances[:, HOLDOUT]),
             "holdout_to_train": _quantiles(baseline.distances) | {"min": 0.0 if baseline.twins else baseline.limit},
         },
-        **{"closer_to_train": share, "expected_closer_to_train": evidence.expected},
+        "closer_to_train": share,
+        "expected_closer_to_train": evidence.expected,
         "overfitting_score": min(2 * (1 - space.overfitting(kept, nearest)), 1.0),
-        **{"auc": auc, "auc_interval": interval},
-        **{"attack_targets": len(reach), "attack_records": compared if "reach" in state else sampled},
+        "auc": auc,
+        "auc_interval": interval,
+        "attack_targets": len(reach),
+        "attack_records": compared if "reach" in state else sampled,
         "too_close": {
-            **{"limit": baseline.limit, "holdout_twins": baseline.twins},
+            "limit": baseline.limit,
+            "holdout_twins": baseline.twins,
             "records": int(counts.filter(pl.col("level") > 0)["records"].sum()),
             "rejected": by_level + len(rows.filter(~pl.col("level").is_in(rule.levels), action="reject")),
             "listed": len(rows),
         },
-        "batches": [_entry(batch) for batch in batches],
+        "batches": [_entry(group) for group in groups],
     }
     findings = pl.concat(
-        (rows, lacking, _batch_findings(leaking), _TWINS_FINDING.head(int(unlisted))), how="diagonal_relaxed"
+        (rows, lacking, _group_findings(leaking), _TWINS_FINDING.head(int(unlisted))), how="diagonal_relaxed"
     )
     return Conclusion(figures, findings, actions, items)
 
 
 def _files_lacking_columns(counts: pl.DataFrame, space: TableSpace, table: Columns) -> pl.DataFrame:
-    """Findings. Without a column, a copy would be as far from its source as from any other record."""
+    """Return a finding for each file that lacks a column: there, a copy is no nearer its source than any other."""
     files = counts.group_by("file").agg(pl.col("row").min(), pl.col("records", "^filled .*$").sum())
     filled, records = files.select("^filled .*$").to_numpy(), files["records"].to_numpy()
     everywhere = absent_columns(filled.sum(axis=0), records.sum(), space.gaps)
@@ -118,7 +125,7 @@ def _files_lacking_columns(counts: pl.DataFrame, space: TableSpace, table: Colum
 def _attack(
     space: Space, reach: Floats, auc: float, gone: Ints, beyond_sample: bool, options: MembershipOptions
 ) -> str | None:
-    """Why the attack succeeds: on the whole, or on a few records. `gone` are those whose copies are rejected."""
+    """Return why the attack succeeds, on the whole or on a few records. The copies of `gone` are rejected."""
     significance = options.significance / TESTS
     if auc > options.max_auc and members_rank_higher(-reach, space.member[space.targets], significance):
         return f"an attack on the corpus tells train from holdout records with an AUC of {auc:.3f}"
@@ -147,20 +154,23 @@ def _row_findings(rows: pl.DataFrame, rule: Rejection, space: Space, baseline: B
     )
 
 
-def _batch_findings(leaking: list[dict[str, Any]]) -> pl.DataFrame:
-    details = [f"batch {batch['batch']!r}: {batch['reason']}; {_ADVICE}" for batch in leaking]
+def _group_findings(leaking: list[dict[str, Any]]) -> pl.DataFrame:
+    details = [f"batch {group['batch']!r}: {group['reason']}; {_ADVICE}" for group in leaking]
     found = pl.DataFrame(
-        {"score": [batch["closer_to_train"] for batch in leaking], "detail": details},
+        {"score": [group["closer_to_train"] for group in leaking], "detail": details},
         {"score": pl.Float64, "detail": pl.String},
     )
-    items = pl.Series([batch["group"] for batch in leaking], dtype=pl.UInt64)
+    items = pl.Series([group["group"] for group in leaking], dtype=pl.UInt64)
     return found.with_columns(kind=pl.lit("leaks_membership"), action=pl.lit("review"), item=items)
 
 
 def _actions(
     counts: pl.DataFrame, rule: Rejection, groups: list[int], files: pl.Series, twins: bool
 ) -> tuple[dict[int, Action], dict[int, list[int]]]:
-    """With the review items of each: its batch if that leaks, its file if that lacks a column, and the twins."""
+    """Return the action and the review items for each key of `record_group`.
+
+    The items are its group if that leaks, its file if that lacks a column, and the twins.
+    """
     group, file, level = (counts[name].to_numpy() for name in ("group", "file", "level"))
     keys, items = record_group(group, file, level), dict[int, list[int]]()
     for item, doubtful in (
@@ -175,9 +185,9 @@ def _actions(
     return actions, items
 
 
-def _entry(batch: dict[str, Any]) -> dict[str, Any]:
-    shown = {key: value for key, value in batch.items() if key != "group"}
-    return {**shown, "verdict": "review" if batch["reason"] else "pass"}
+def _entry(group: dict[str, Any]) -> dict[str, Any]:
+    shown = {key: value for key, value in group.items() if key != "group"}
+    return {**shown, "verdict": "review" if group["reason"] else "pass"}
 
 
 def _quantiles(distances: Floats) -> dict[str, float]:

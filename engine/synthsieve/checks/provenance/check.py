@@ -112,7 +112,10 @@ class ProvenanceCheck(Check):
 
 
 def _faults(batch: Batch, name: str, column: str, today: date) -> dict[str, Ints]:
-    """The records of each cause. Most fields have a few values, the same in every batch, and each is judged once."""
+    """Return the records of each cause.
+
+    Most fields have a few values, the same in every batch, and each is judged once.
+    """
     values = batch.columns[column]
     if values.null_count() == len(values):
         return {MISSING: np.arange(len(values))}

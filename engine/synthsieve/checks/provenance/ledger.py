@@ -32,7 +32,7 @@ _ACTIONS = pl.Series("action", ["review", "reject"])
 
 
 def records_by_cause(kinds: Kinds, causes: Sequence[Sequence[Cause]]) -> dict[Cause, Ints]:
-    """`causes` are those of each kind."""
+    """Return the records of each cause. `causes` are those of each kind."""
     numbers: dict[Cause, list[int]] = {}
     for number, of_kind in enumerate(causes):
         for cause in of_kind:
@@ -44,7 +44,10 @@ class Ledger(NamedTuple):
     max_listed: int
 
     def observe(self, batch: Batch, faulty: dict[Cause, Ints], state: State) -> Observation:
-        """`faulty` gives each cause's records, in order. `state` has the check's other tables."""
+        """Return the observation of a batch.
+
+        `faulty` gives each cause's records, in order. `state` has the check's other tables.
+        """
         if not faulty:
             return Observation(state=state)
         levels = np.zeros(len(batch.records), np.uint8)

@@ -18,7 +18,10 @@ class Standing(NamedTuple):
     field: str
 
     def causes(self, model: str | None, version: str | None, number: str | None) -> list[Cause]:
-        """`number` is the generation that the record states. The registry's count stands if it is higher."""
+        """Return what is wrong with a record of this generator.
+
+        `number` is the generation that the record states. The registry's count stands if it is higher.
+        """
         found, generation, most = [], _as_number(number), self.max_generation
         generator = self.registry and self.registry.find(model, version)
         if self.registry and generator:

@@ -1,4 +1,4 @@
-"""Whether a batch as a whole leaks membership, judged on its sample.
+"""Whether a group as a whole leaks membership, judged on its sample.
 
 The unit of every test is the real record, not the synthetic row: a million rows cannot say more about a thousand
 records than which of them they favour.
@@ -19,8 +19,8 @@ from synthsieve_kernels.texts import Ints
 TESTS = 6  # the share, the attack and those of `crowded`, which overlap enough to count as four
 
 _NEAR = 3 / 4  # of the way from a record to its nearest other
-_CROWDED = 1.2
-_MOST_ALONE, _LEAST_ROWS = 32, 10
+_CROWDED = 1.2  # times what chance gives: a smaller excess is no leak, however significant
+_MOST_ALONE, _LEAST_ROWS = 32, 10  # how many groups are judged alone, and the sampled rows that each needs
 
 
 class Evidence:
@@ -37,7 +37,7 @@ class Evidence:
         self._apart[found] = space.apart(self._records[found])
 
     def leak(self, rows: Flags, significance: float) -> str | None:
-        """Why these rows leak, if they do."""
+        """Return why these rows leak, if they do."""
         if not rows.any():
             return None
         records, share, expected = self._records[rows], float(self.to_train[rows].mean()), self.expected
@@ -55,7 +55,7 @@ class Evidence:
 def crowded(
     space: Space, records: Ints, distances: Floats, apart: Floats, expected: float, significance: float
 ) -> str | None:
-    """Whether the real records that rows come this near are of train more often than the `expected` share.
+    """Return a reason if the real records that rows come near are of train more often than the `expected` share.
 
     Chance gives twins and near twins to short texts and to records in a crowd, and these would drown a few copies. So
     the records are also taken in the order of how much a row has of them that their nearest other has not.
@@ -73,16 +73,16 @@ def crowded(
     return None
 
 
-def judge_batches(
-    batches: pl.DataFrame, groups: np.ndarray, evidence: Evidence, significance: float
+def judge_groups(
+    totals: pl.DataFrame, groups: np.ndarray, evidence: Evidence, significance: float
 ) -> list[dict[str, Any]]:
-    """`batches` with the figures of each, and the `reason` why it leaks. `groups` is of each sampled row.
+    """Return each group of `totals` with its figures, and the `reason` why it leaks. `groups` has each sampled row's.
 
-    The largest are judged alone, and then all that passed together: many small batches hide nothing.
+    The largest are judged alone, and then all that passed together: many small groups hide nothing.
     """
     shares = pl.DataFrame({"group": groups, "share": evidence.to_train})
     figures = shares.group_by("group").agg(sampled=pl.len(), closer_to_train=pl.col("share").implode().list.mean())
-    judged = batches.join(figures, "group", "left").with_columns(pl.col("sampled").fill_null(0), reason=None)
+    judged = totals.join(figures, "group", "left").with_columns(pl.col("sampled").fill_null(0), reason=None)
     entries = judged.sort("records", "by", "batch", descending=(True, False, False)).to_dicts()
     alone = [entry for entry in entries[:_MOST_ALONE] if entry["sampled"] >= _LEAST_ROWS] if len(entries) > 1 else []
     rest = np.ones(len(groups), bool)
