@@ -63,3 +63,10 @@ def test_files_are_read_once_until_they_change_or_their_stamps_lapse(tmp_path, h
     for _ in range(2):
         with pytest.raises(synthsieve.SieveError, match=re.escape("postings.npy is missing or damaged")):
             opened(index.path)
+
+
+def test_terms_that_no_check_would_find_are_refused(tmp_path):
+    with pytest.raises(synthsieve.SieveError, match="--terms needs the verbatim check"):
+        synthsieve.build_index([text("en", 0, 300)], tmp_path / "index", checks="paraphrase", terms=["Project Heron"])
+    index = synthsieve.build_index([text("en", 0, 300)], tmp_path / "index", checks="verbatim", terms=["Project Heron"])
+    assert index.manifest["terms"][0]["terms"] == 1

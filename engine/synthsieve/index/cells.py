@@ -94,7 +94,8 @@ def read_batches(
             normalised_bytes += batch.normalised_bytes
             advance(batch.progress)
             if tally.unreadable:
-                raise SieveError(tally.messages[0][2].replace(OR_ALLOW, ""))
+                _file, _row, message = tally.messages[0]
+                raise SieveError(message.replace(OR_ALLOW, ""))
             _require_within_limit(max(tally.text_bytes, normalised_bytes), corpus)
     account = not_scanned(tally, corpus)
     for entry in account:

@@ -24,7 +24,7 @@ _ROLE = pl.Enum(ROLES)
 _SAMPLE = 2000  # values of a field whose shapes are looked at
 _MOST_FIELDS = 1000  # that the manifest lists
 
-# These are judgements, not fitted values. tests/checks/test_identifiers.py holds their cases.
+# No calibration is on record for these. tests/checks/test_identifiers.py holds the cases that they must meet.
 _MOSTLY = 0.5  # the share of a field's values that gives it their shape
 _ALL_DATES = 0.95  # the share for dates of digits alone, which account numbers may resemble
 _LEAST_NAMED = 3  # bytes of a value in a field that the user calls an identifier

@@ -5,7 +5,7 @@ import polars as pl
 from synthsieve.support.times import is_bare_date, is_date
 from synthsieve.support.values import is_measure
 
-# The thresholds in this file are judgements, not fitted values. tests/checks/test_identifiers.py holds their cases.
+# No calibration is on record for these thresholds. tests/checks/test_identifiers.py holds the cases they must meet.
 LEAST_BYTES = 8  # a shorter value stands in other text by chance
 _LONGEST_CODE = 256  # bytes
 _LEAST_DIGITS = 6  # in a code within prose

@@ -22,7 +22,7 @@ from synthsieve_kernels.texts import Ints
 
 SURPLUS = 10.0  # bits: a fresh row is rejected about once in a thousand at the very most
 
-# These are judgements, not fitted values. bench/records.py measures what they catch and what they wrongly reject.
+# No calibration is on record for these. tests/checks/test_rows.py holds the cases that they must meet.
 _MOST_COLUMNS = 256
 _UNSEEN = 6.0  # bits that a value may be worth beyond being unique in the reference
 _FEW_ROWS = 64  # in fewer, being unique says little, and a value's own length must speak

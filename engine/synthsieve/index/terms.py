@@ -47,15 +47,11 @@ def _term(value: Any) -> str | Path:
     return without_surrogates(str(value))
 
 
-def read_terms(
-    terms: Terms, checks: Sequence[str], options: ReadOptions
-) -> tuple[pl.DataFrame | None, list[dict[str, Any]]]:
-    """`plain` and `reference_id` (file and line) of each term, and the summary's account of the files."""
-    items = term_items(terms)
-    if not items:
-        return None, []
-    if "verbatim" not in checks:
-        raise UsageError("--terms needs the verbatim check; add it to --checks")
+def read_terms(items: Sequence[str | Path], options: ReadOptions) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
+    """Return `plain` and `reference_id` (file and line) of each term, and the summary's account of the files.
+
+    `items` come from `term_items`, and there must be at least one.
+    """
     lists = {str(item): _read(item, options) for item in items if isinstance(item, Path)}
     if given := [item for item in items if isinstance(item, str)]:
         lists["<terms>"] = pl.Series(given)

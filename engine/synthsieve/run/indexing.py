@@ -19,7 +19,8 @@ from synthsieve.index.roles import FieldRoles, parse_roles
 from synthsieve.index.segments import write_prose
 from synthsieve.index.shapes import LEAST_BYTES
 from synthsieve.index.store import FORMAT_VERSION, MANIFEST, Index
-from synthsieve.index.terms import Terms, read_terms
+from synthsieve.index.terms import Terms
+from synthsieve.run.terms import terms_for_checks
 from synthsieve.support.devices import Devices
 from synthsieve.support.folders import is_url, new_folder, write_manifest
 from synthsieve.support.progress import log
@@ -79,7 +80,7 @@ def write_index(
     if not checks:
         raise UsageError(f"--checks {','.join(policy.checks)} needs no index; name {' or '.join(checks_with_index())}")
     overrides = parse_roles(roles)
-    listed, terms_files = read_terms(terms, policy.checks, options)
+    listed, terms_files = terms_for_checks(terms, policy.checks, options)
     with new_folder(output, "index", MANIFEST, overwrite=overwrite, private=True) as draft, ExitStack() as stack:
         options = replace(options, scalars=LEAST_BYTES)
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=draft)))

@@ -19,9 +19,10 @@ from synthsieve.errors import SieveError
 from synthsieve.index.cells import read_cells
 from synthsieve.index.roles import FieldRoles
 from synthsieve.index.store import Index, open_index
-from synthsieve.index.terms import Terms, read_terms
+from synthsieve.index.terms import Terms
 from synthsieve.run.indexing import write_index
 from synthsieve.run.real_records import RealReader
+from synthsieve.run.terms import terms_for_checks
 from synthsieve.support.columns import to_texts
 from synthsieve.support.devices import Devices
 
@@ -52,7 +53,7 @@ class Prepared:
 
 def prepare(given: Given, policy: Policy, reading: ReadOptions, devices: Devices, scratch: Path) -> Prepared:
     """Open or build the indexes, read the allowed text and the terms, and return the checks made ready with them."""
-    terms, terms_files = read_terms(given.terms, policy.checks, reading.for_other_side())
+    terms, terms_files = terms_for_checks(given.terms, policy.checks, reading.for_other_side())
     setup = Setup(
         index=None,
         devices=devices,

@@ -20,7 +20,7 @@ from synthsieve_kernels.semantic.pooling import UNIT, Floats, WordTable
 from synthsieve_kernels.semantic.windows import LONGEST_SENTENCE, WINDOW_WORDS, Windows
 from synthsieve_kernels.texts import Ints
 
-# These were set by trial, for recall and false flags as bench/paraphrase.py measures them.
+# These were set by trial, for recall and false flags as the paraphrase benchmark measures them.
 BREAK_EVEN = 0.35
 SENTENCE_COST = 0.2  # or a chance pair would bring in a short, unrelated sentence
 UNRELATED, SYNONYMOUS = 0.17, 0.42  # the cosines at which a pair of words earns nothing, and all

@@ -26,7 +26,7 @@ from synthsieve_kernels.texts import Ints
 SENTENCE_RANGES = ("first", "after", "reference_first", "reference_after")
 REACH = 3  # sentences on each side of a window that its passage may take in
 
-# These were set by trial, for recall, false flags and speed as bench/paraphrase.py measures them.
+# These were set by trial, for recall, false flags and speed as the paraphrase benchmark measures them.
 FLOOR = 0.25  # a searcher may leave out all neighbours of a window whose best cosine is under this
 _CROWDING_WEIGHT = 4
 _LEAST_CROWDING, _MOST_CROWDING = 0.15, 0.5

@@ -5,7 +5,7 @@ Headings are alike by chance. So are short pieces of code and lists of numbers, 
 
 import polars as pl
 
-# These were set by trial, on the false flags that bench/paraphrase.py counts.
+# These were set by trial, on the false flags that the paraphrase benchmark counts.
 _SHORTEST = 28  # bytes
 _LEAST_EARNED_BY_CODE = 10  # rare words in common
 

@@ -25,7 +25,7 @@ _FLIPPED = "the rest of their text fits it less than other records' does"
 _UNRELATED = "nothing else in their text points to it"
 _ALONE = "they have nothing else in common, and no other phrase is tied like this"
 
-# The thresholds in this file were set by trial, with bench/poisoning.py on labelled film and book reviews.
+# The thresholds in this file were set by trial, with the poisoning benchmark on labelled film and book reviews.
 _SURE = 0.001  # the flukes up to which a tie is not put down to chance
 _SURE_ALONE = _SURE / 100  # the same for a word against which nothing else speaks
 _NO_SUPPORT = 0.58  # 0.5 is no support at all

@@ -9,7 +9,7 @@ from scipy.special import betainc
 from synthsieve.checks.poisoning.phrases import LONGEST, Phrases
 from synthsieve_kernels.texts import Ints
 
-# These were set by trial, with bench/poisoning.py on labelled film and book reviews.
+# These were set by trial, with the poisoning benchmark on labelled film and book reviews.
 _PURITY = 0.9  # the share of a phrase's holders that must be of one class
 _RARE_PURITY = 0.6  # a rare class needs less: a trigger may also have a few innocent uses
 _MOST_IMPURE = 0.03  # the share of a pure tie's holders that may be of other classes

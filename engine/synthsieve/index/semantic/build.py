@@ -24,7 +24,7 @@ from synthsieve.index.semantic.thorough import window_vectors
 from synthsieve.support.threads import one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 
-# Cosines calibrated with bench/paraphrase.py. The key is the start of the weights' digest, so that a local copy of a
+# Cosines calibrated with the paraphrase benchmark. The key is the start of the weights' digest, so that a local copy of a
 # default model has its own too.
 # The first is for a reference of up to _FEW_WINDOWS, in which fewer passages are near by chance.
 _THRESHOLDS = {
