@@ -24,8 +24,8 @@ from synthsieve.index.semantic.thorough import window_vectors
 from synthsieve.support.threads import one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 
-# Cosines calibrated with the paraphrase benchmark. The key is the start of the weights' digest, so that a local copy of a
-# default model has its own too.
+# Cosines calibrated with the paraphrase benchmark. The key is the start of the weights' digest, so that a local copy
+# of a default model has its own too.
 # The first is for a reference of up to _FEW_WINDOWS, in which fewer passages are near by chance.
 _THRESHOLDS = {
     "049947d53bb6dbf0": (0.74, 0.78),  # ENGLISH_MODEL
