@@ -37,7 +37,7 @@ _UNSPACED_BLOCKS = (
 
 @cache
 def token_classes() -> Bytes:
-    """The class of every code point."""
+    """Return the class of every code point."""
     return cached_table("token-classes", _build_table)
 
 

@@ -65,7 +65,7 @@ def normalise(texts: Texts) -> Texts:
 def fold_character(
     data: Bytes, at: int, table: Folding, out: Bytes, to: int, after_space: bool
 ) -> tuple[int, int, bool]:
-    """Append the folded character at data[at] to out[:to]; give the new `at`, `to` and `after_space`."""
+    """Append the folded character at data[at] to out[:to]. Return the new `at`, `to` and `after_space`."""
     point, width = decode(data, at)
     entry = np.int64(table.entries[point])
     if entry == 0:
@@ -91,7 +91,7 @@ def _fold_ascii(source: Bytes, target: Bytes) -> None:
 
 @kernel
 def _normalise(texts: Texts, table: Folding, out: Texts) -> bool:
-    """Fill `out`; False if it proves too small."""
+    """Fill `out`, and return False if it proves too small."""
     data, folded = texts.data, np.zeros(_CHUNK + 64, np.uint8)
     base = limit = 0  # folded[i] stands for data[base + i], up to data[limit]
     to = out.offsets[0] = PADDING

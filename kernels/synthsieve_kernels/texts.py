@@ -27,13 +27,13 @@ class Texts(NamedTuple):
 
 
 def padded(data: Bytes, offsets: Ints) -> Texts:
-    """Copy strings in Arrow's layout."""
+    """Return a copy of strings that are in Arrow's layout, with the padding added."""
     margin = np.zeros(PADDING, np.uint8)
     return Texts(np.concatenate((margin, data[offsets[0] : offsets[-1]], margin)), offsets + (PADDING - offsets[0]))
 
 
 def pack(strings: Iterable[str]) -> Texts:
-    """A lone surrogate becomes one `?`, which keeps offsets in place."""
+    """Return the strings as `Texts`. A lone surrogate becomes one `?`, which keeps offsets in place."""
     encoded = [string.encode(errors="replace") for string in strings]
     return padded(np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)], dtype=np.int64))
 
@@ -45,7 +45,7 @@ def unpack(texts: Texts) -> list[str]:
 
 @kernel
 def slices(data: Bytes, starts: Ints, ends: Ints) -> Texts:
-    """The byte ranges as texts of their own. As with Python's slices, one that ends before it starts is empty."""
+    """Return the byte ranges as texts of their own. As in Python, one that ends before it starts is empty."""
     offsets = np.empty(len(starts) + 1, np.int64)
     offsets[0] = PADDING
     for i in range(len(starts)):
@@ -60,7 +60,7 @@ def slices(data: Bytes, starts: Ints, ends: Ints) -> Texts:
 
 @inlined
 def decode(data: Bytes, at: int) -> tuple[int, int]:
-    """The code point that starts at data[at], and its number of bytes."""
+    """Return the code point that starts at data[at], and its number of bytes."""
     lead = as_int(data[at])
     if lead < 0x80:
         return lead, 1
@@ -73,7 +73,7 @@ def decode(data: Bytes, at: int) -> tuple[int, int]:
 
 @inlined
 def text_at(offsets: Ints, position: int) -> int:
-    """The number of the text that holds the byte at `position`."""
+    """Return the number of the text that holds the byte at `position`."""
     first, count = 0, len(offsets) - 1
     while count > 1:
         half = count >> 1
@@ -84,7 +84,7 @@ def text_at(offsets: Ints, position: int) -> int:
 
 @helper
 def with_room(items: Ints, needed: int) -> Ints:
-    """`items`, or a larger copy if it holds fewer than `needed`."""
+    """Return `items`, or a larger copy if it holds fewer than `needed`."""
     if needed <= len(items):
         return items
     larger = np.empty(2 * needed, np.int64)

@@ -1,43 +1,47 @@
 import numpy as np
 
 from synthsieve.checks.verbatim.crowds import closest_first
-from synthsieve_kernels.copies.sharing import BLOCK, HOLDERS, MASK
-from synthsieve_kernels.copies.verify import MATCH
+from synthsieve_kernels.copies.columns import FIRST_TRY, MATCH_COLUMNS, TIGHT_TRY, Match, Region
+from synthsieve_kernels.copies.sharing import BLOCK, HOLDERS, MASK, SHARING_COLUMNS
 from synthsieve_kernels.texts import PADDING, pack
 
 RECORDS, SIZE, FORMS = pack(["x" * 1000] * 2), 4 * BLOCK, 10
 
 
 def verified(places, matching, size=SIZE, only_at=None):
-    """The (text, start, source) verified, of windows at these (text, start, source). A higher source is closer."""
-    sharing = np.zeros((200, 4), np.uint32)
+    """The (text, start, source) verified, of regions at these (text, start, source). A higher source is closer."""
+    sharing = np.zeros((200, SHARING_COLUMNS), np.uint32)
     sharing[: FORMS * SIZE // BLOCK, [MASK, HOLDERS]] = 0xFFFFFFFF, 50
     rows = [
-        (
-            text,
-            at := RECORDS.offsets[text] + start,
-            at + SIZE,
-            source,
-            source * SIZE,
-            (source + 1) * SIZE,
-            again,
-            source,
+        Region(
+            string=text,
+            start=RECORDS.offsets[text] + start,
+            end=RECORDS.offsets[text] + start + SIZE,
+            source=source,
+            reference_start=source * SIZE,
+            reference_end=(source + 1) * SIZE,
+            attempt=attempt,
+            estimate=source,
         )
         for text, start, source in places
-        for again in (0, 1)
+        for attempt in (FIRST_TRY, TIGHT_TRY)
     ]
     seen = []
 
-    def verify(windows):
-        assert windows[:, 6].tolist() == [0, 1] * (len(windows) // 2)
-        seen.extend((text, (start - PADDING) % 1000, source) for text, start, _, source in windows[::2, :4].tolist())
-        here = (windows[:, 1] == PADDING + only_at) if only_at is not None else True
-        fruitful = np.isin(windows[:, 3], matching) & (windows[:, 6] == 0) & here
-        return np.pad(windows[fruitful, :4], ((0, 0), (0, len(MATCH) - 4))), fruitful.astype(np.uint8)
+    def verify(regions):
+        region = Region(*regions.T)
+        assert region.attempt.tolist() == [FIRST_TRY, TIGHT_TRY] * (len(regions) // 2)
+        for first in map(Region._make, regions[::2].tolist()):
+            seen.append((first.string, (first.start - PADDING) % 1000, first.source))
+        here = (region.start == PADDING + only_at) if only_at is not None else True
+        fruitful = np.isin(region.source, matching) & (region.attempt == FIRST_TRY) & here
+        matches = np.zeros((fruitful.sum(), MATCH_COLUMNS), np.int64)
+        Match(*matches.T).source[:] = region.source[fruitful]
+        return matches, fruitful.astype(np.uint8)
 
     matches = closest_first(np.array(rows), RECORDS, np.full(2 * FORMS, size), sharing, 3, verify)
     expected = (source for _, start, source in seen if source in matching and only_at in (None, start))
-    assert sorted(matches[:, 3]) == sorted(expected)
+    assert sorted(Match(*matches.T).source) == sorted(expected)
     return sorted(seen)
 
 

@@ -14,7 +14,7 @@ from synthsieve.index import cells, lexical, segments
 from synthsieve.index.semantic import neighbours, static
 from synthsieve.index.semantic.store import SemanticIndex
 from synthsieve.planting import typos
-from synthsieve_kernels.copies import ladder, pieces, spill
+from synthsieve_kernels.copies import anchors, ladder, spill
 from synthsieve_kernels.semantic.windows import window_bags
 
 
@@ -28,7 +28,7 @@ def shrink(monkeypatch):
             (cells, "BATCH_BYTES", 2000),
             (segments, "SEGMENT_BYTES", 12_000),
             (lexical, "LIST_VALUES", 100),
-            (pieces, "PIECE", 5000),
+            (anchors, "STRIP", 5000),
             (spill, "LONGEST_ROW", 16),
             (ladder, "MOST_HELD", 30_000),
             (static, "BYTES_AT_ONCE", 3000),

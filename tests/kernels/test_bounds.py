@@ -27,7 +27,7 @@ from synthsieve_kernels.duplicates.shingles import shingle_sets
 from synthsieve_kernels.normalise import MOST_GROWTH, folding, normalise
 from synthsieve_kernels.parsing.escapes import most_unescaped_bytes, unescape
 from synthsieve_kernels.personal.stretches import BEFORE, find_stretches
-from synthsieve_kernels.records.values import HIT, build_values, find_values
+from synthsieve_kernels.records.values import HIT, Hit, build_values, find_values
 from synthsieve_kernels.semantic import passages
 from synthsieve_kernels.semantic.lexicon import build_lexicon
 from synthsieve_kernels.semantic.windows import cut_windows
@@ -123,7 +123,8 @@ def test_tokens_shingles_and_phrases_fit(strings):
 def test_values_fit(strings):
     values = pack(text[:80].strip() for text in unpack(normalise(pack(strings))) if text)
     hits = find_values(values, build_values(values), token_classes()).reshape(-1, HIT)
-    whole = hits[(hits[:, 1] == values.offsets[hits[:, 0]]) & (hits[:, 2] == values.offsets[hits[:, 0] + 1])]
+    hit = Hit(*hits.T)
+    whole = hits[(hit.start == values.offsets[hit.text]) & (hit.end == values.offsets[hit.text + 1])]
     assert len(whole) == len(values.offsets) - 1
 
 

@@ -11,11 +11,12 @@ import samples
 from synthsieve.planting import typos
 from synthsieve_kernels.copies import votes
 from synthsieve_kernels.copies.allowed import RUN, SHORTEST, allow, allowed_shares
+from synthsieve_kernels.copies.columns import Match
 from synthsieve_kernels.copies.landmarks import Side, find_landmarks, normalised_positions
 from synthsieve_kernels.copies.layout import build_table
+from synthsieve_kernels.copies.ranks import count_holders, rank_matches
 from synthsieve_kernels.copies.rule import text_sizes
 from synthsieve_kernels.copies.table import HOLDERS_BLOCK
-from synthsieve_kernels.copies.verify import MATCH, count_holders, rank_matches
 from synthsieve_kernels.copies.votes import find_candidates
 from synthsieve_kernels.normalise import folding, normalise
 from synthsieve_kernels.texts import pack, slices, unpack
@@ -74,8 +75,8 @@ def test_holders_count_the_texts_that_share_a_passage():
     rng = random.Random(0)
     shared = samples.prose(rng, 60)
     _, holders = indexed([f"{shared} {samples.prose(rng, 60)}" for _ in range(37)])
-    match = dict.fromkeys(MATCH, 0)
-    rows = [{**match, "source_from": start, "source_to": start + 150} for start in (140, 148 + len(shared))]
+    match = dict.fromkeys(Match._fields, 0)
+    rows = [{**match, "reference_from": start, "reference_to": start + 150} for start in (140, 148 + len(shared))]
     assert holders[140 // HOLDERS_BLOCK] == 37
     assert count_holders(np.array([list(row.values()) for row in rows]), holders).tolist() == [37, 1]
 
@@ -83,7 +84,7 @@ def test_holders_count_the_texts_that_share_a_passage():
 def test_ranks_prefer_more_matched_and_count_a_source_once():
     given = [(0, 100, 1, 90), (0, 100, 2, 100), (5, 100, 2, 80), (10, 100, 3, 85), (200, 300, 3, 99)]
     rows = [
-        {**dict.fromkeys(MATCH, 0), "start": start, "end": end, "source": source, "matched": matched}
+        {**dict.fromkeys(Match._fields, 0), "start": start, "end": end, "source": source, "matched": matched}
         for start, end, source, matched in given
     ]
     ranks, sources = rank_matches(np.array([list(row.values()) for row in rows]))
@@ -116,5 +117,7 @@ def test_allowed_shares_equal_the_definition(public, extra):
 
 def test_a_match_is_not_dropped_for_one_that_is_dropped_itself():
     spans = [(0, 100), (40, 150), (40, 150), (90, 210)]
-    rows = [dict.fromkeys(MATCH, 0) | {"start": start, "end": end, "matched": end - start} for start, end in spans]
+    rows = [
+        dict.fromkeys(Match._fields, 0) | {"start": start, "end": end, "matched": end - start} for start, end in spans
+    ]
     assert rank_matches(np.array([list(row.values()) for row in rows]))[0].tolist() == [0, -1, -1, 0]

@@ -1,5 +1,7 @@
-"""Public text. A character is allowed if it lies in a run of RUN that an allowed text holds, or in a whole
-allowed text shorter than that. A text under SHORTEST bytes, such as a version or a label, allows nothing.
+"""Public text, which is no evidence of a copy.
+
+A character is allowed if it lies in a run of RUN characters that an allowed text holds, or in a whole allowed text
+shorter than that. A text under SHORTEST bytes, such as a version or a label, allows nothing.
 """
 
 from typing import NamedTuple
@@ -13,8 +15,10 @@ from synthsieve_kernels.jit import helper, kernel, step
 from synthsieve_kernels.normalise import SPACE
 from synthsieve_kernels.texts import Ints, Texts, decode, text_at
 
+# Both are part of the rule in docs/leaks.md.
 RUN = 24
 SHORTEST = 16
+
 _FACTOR = 0x2545F4914F6CDD1D
 
 
@@ -26,7 +30,7 @@ class Allowed(NamedTuple):
 
 
 def allow(texts: Texts) -> Allowed:
-    """`texts` are normalised."""
+    """Return the runs of these normalised texts, ready to be looked up."""
     hashes, lengths = _runs(texts) if len(texts.offsets) > 1 else (np.empty(0, np.int64),) * 2
     return Allowed(np.append(np.sort(hashes), np.iinfo(np.int64).max), np.unique(lengths[lengths > 0]))
 
@@ -51,6 +55,7 @@ def _symbols(texts: Texts, text: int) -> Symbols:
 
 @kernel
 def _runs(texts: Texts) -> tuple[Ints, Ints]:
+    """Return the hash of every run, and the length of each text's runs, which is 0 if it allows nothing."""
     # At most one run starts at each byte.
     hashes, lengths, count = np.empty(len(texts.data), np.int64), np.empty(len(texts.offsets) - 1, np.int64), 0
     for text in range(len(lengths)):
@@ -64,6 +69,7 @@ def _runs(texts: Texts) -> tuple[Ints, Ints]:
 
 @helper
 def _covered(symbols: Symbols, allowed: Allowed) -> NDArray[np.bool_]:
+    """Return for each symbol whether it lies in an allowed run."""
     covered = np.zeros(len(symbols), np.bool_)
     for length in allowed.lengths:
         for start in range(len(symbols) - length + 1):
@@ -76,7 +82,7 @@ def _covered(symbols: Symbols, allowed: Allowed) -> NDArray[np.bool_]:
 
 @helper
 def without_allowed(passage: Passage, start: int, end: int, allowed: Allowed) -> tuple[Passage, Ints]:
-    """What is left of symbols[start:end], and where each of those symbols stood."""
+    """Return what is left of symbols[start:end], and where each of those symbols stood."""
     low = max(start - RUN, 0)
     covered = _covered(passage.symbols[low : end + RUN], allowed)
     room = end - start + 1
@@ -92,7 +98,7 @@ def without_allowed(passage: Passage, start: int, end: int, allowed: Allowed) ->
 
 @kernel
 def wholly_allowed(texts: Texts, starts: Ints, ends: Ints, allowed: Allowed) -> NDArray[np.bool_]:
-    """For each normalised text, whether its characters from starts[text] to ends[text] are all allowed."""
+    """Return for each normalised text whether its characters from starts[text] to ends[text] are all allowed."""
     found = np.ones(len(starts), np.bool_)
     for text in range(len(starts)):
         for flag in _covered(_symbols(texts, text), allowed)[starts[text] : ends[text]]:
@@ -102,7 +108,7 @@ def wholly_allowed(texts: Texts, starts: Ints, ends: Ints, allowed: Allowed) -> 
 
 @kernel
 def allowed_shares(texts: Texts, allowed: Allowed) -> NDArray[np.float64]:
-    """The share of each normalised text's characters that is allowed."""
+    """Return the share of each normalised text's characters that is allowed."""
     shares = np.zeros(len(texts.offsets) - 1)
     for text in range(len(shares)):
         covered = _covered(_symbols(texts, text), allowed)

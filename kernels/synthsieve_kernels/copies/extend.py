@@ -1,65 +1,114 @@
-"""From candidates to windows: a trace discards most, a bound discards more, and what is left gets margins."""
+"""From candidates to regions.
+
+Each candidate is traced in both directions, which discards most of them. A bound on the best alignment discards more.
+What is left gets margins and becomes a region. A copy has many candidates, and only the first needs the work, so three
+memories let later ones be skipped: the diagonals just followed, the traces that failed, and the places settled.
+All three look only within one string, so the result does not depend on how the records were cut into batches.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from synthsieve_kernels.copies.paths import PATH, dense_stretch
-from synthsieve_kernels.copies.rule import DENSE, TIGHT, WINDOW, Rule, Window, needed_size
+from synthsieve_kernels.copies.columns import (
+    DENSE_TRY,
+    FIRST_TRY,
+    REGION_COLUMNS,
+    TIGHT_TRY,
+    Region,
+    put_row,
+    unpack_candidate,
+)
+from synthsieve_kernels.copies.paths import FIRST_RUN, LAST_RUN, PATH_SIZE, dense_stretch
+from synthsieve_kernels.copies.rule import Rule, needed_size
 from synthsieve_kernels.copies.seeds import first_bits
 from synthsieve_kernels.copies.table import find_sources
-from synthsieve_kernels.copies.traces import DRIFT, Ray, run, trace
+from synthsieve_kernels.copies.traces import DRIFT, Ray, Trace, agreeing, trace
 from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.machine import as_int, count_ones, prefetch, range_mask
 from synthsieve_kernels.ratio.bound import LANES, MARGIN, STATE, may_match
 from synthsieve_kernels.texts import Bytes, Ints, Texts, with_room
 from synthsieve_kernels.vectors import keep_bytes
 
+# Tuning values, with no derivation. They trade speed against the recall that docs/benchmarks.md reports.
 _LEAST_SHARE = 0.6  # of the needed size, that a trace must seem to match
-_SECOND_TRY_SHARE = 0.9
-_DENSE_SHARE = 0.7
-_ROOMY_SHARE = 1.25  # a dense stretch gets margins for what it lacks of this
-_LIKELY = 0.9  # of the threshold: a large trace that seems to score this would pass the bound anyway
-_MARGIN = 36
-_LONG = 1024
-_LONGEST_BOUNDED = 1 << 16
-_TRACES = 256
-_OPEN = 5
-_FAILED = 4
+_TIGHT_SHARE = 0.9  # of the needed size, from which a region also gets a tight try
+_DENSE_SHARE = 0.7  # of the needed size, from which a dense stretch gets a try
+_ROOMY_SHARE = 1.25  # of the needed size: a dense stretch gets margins for what it lacks of this
+_LIKELY_SHARE = 0.9  # of the threshold: a large trace that seems to score this would pass the bound anyway
+_LEAST_MARGIN = 36  # bytes added at each end of a trace
+_LONG_REGION = 1024  # bytes, above which a region settles every diagonal that crosses it
 _SEEN = 96  # bytes beyond its ends that a trace depends on, roughly
-_AHEAD = 24
-_MOST_TRIES = 32
+
+# Sizes of buffers.
+_LONGEST_BOUNDED = 1 << 16  # bytes of both sides together; a longer region skips the bound
+_MOST_TRIES = 32  # rows that one candidate can add
+_SLOTS = 256  # of each memory that is looked up by hash
+_AHEAD = 24  # candidates between a prefetch and its use
 
 
 class _Stretch(NamedTuple):
-    """data[start:stop], with a candidate at data[at]."""
+    """The bytes data[start:stop], with a candidate at data[at]."""
 
     start: int
     at: int
     stop: int
 
 
+class _Followed(NamedTuple):
+    """For each slot, a diagonal, and the position in the records up to which the bytes on it are known to agree."""
+
+    diagonal: Ints
+    until: Ints
+
+
+class _Failures(NamedTuple):
+    """For each slot, a place in the reference, and the stretch of a string from which it was traced in vain."""
+
+    reference_at: Ints
+    start: Ints
+    offset: Ints  # of the candidate, from the stretch's start
+    length: Ints
+
+
+class _Settled(NamedTuple):
+    """A place that has been dealt with: the candidates before `end` that point into this range on these diagonals."""
+
+    end: int
+    reference_start: int
+    reference_end: int
+    low_diagonal: int
+    high_diagonal: int
+
+
+_SETTLED_COLUMNS = len(_Settled._fields)
+
+
 class _Work(NamedTuple):
-    """sources: each candidate's reference text. traced: pairs of a diagonal, and up to where it was followed.
+    sources: Ints  # each candidate's reference text
+    followed: _Followed
+    failures: _Failures
+    path: Ints  # of the latest trace
+    bound_room: Bytes
 
-    failed: rows of a place in the reference, and of the stretch that it failed against: its start, the candidate's
-    offset and its length. path: the latest trace's. room: for the bound. progress: the next candidate, its text, and
-    how much of `windows` and `opened` is filled.
-    """
 
-    sources: Ints
-    traced: Ints
-    failed: Ints
-    path: Ints
-    room: Bytes
-    progress: Ints
+class _Progress(NamedTuple):
+    """The next candidate, the string to seek it from, and how many rows the two growing tables have."""
+
+    turn: int
+    string: int
+    regions: int
+    settled: int
 
 
 @step
 def _digest(data: Bytes, text: _Stretch, out: Bytes, filling: int) -> tuple[int, int, int]:
-    """Write each character's last byte, between margins. Gives their number, the candidate's, and the most bytes."""
+    """Write each character's last byte to `out`, between margins of `filling`.
+
+    Return the number of characters, how many of them come before the candidate, and the bytes of the widest.
+    """
     count = before = 0
-    two = three = four = np.uint64(0)
+    two = three = four = np.uint64(0)  # not zero once a character of so many bytes has been seen
     for block in range(text.start, text.stop, 64):
         inside = first_bits(text.stop - block)
         last = ~range_mask(data, block + 1, 0x80, 64) & inside
@@ -77,165 +126,240 @@ def _digest(data: Bytes, text: _Stretch, out: Bytes, filling: int) -> tuple[int,
 
 @inlined
 def _may_hold_copy(
-    record: Bytes, a: _Stretch, source: Bytes, b: _Stretch, drift: int, needed: float, rule: Rule, room: Bytes
+    record: Bytes, a: _Stretch, reference: Bytes, b: _Stretch, drift: int, needed: float, rule: Rule, room: Bytes
 ) -> bool:
-    """False only if no copy lies within about LANES diagonals of the one that is `drift` bytes from the candidate's."""
-    ours, theirs = room[STATE:], room[STATE + len(room) // 2 :]
-    count_a, before_a, widest_a = _digest(record, a, ours, as_int(0xFE))
-    count_b, before_b, widest_b = _digest(source, b, theirs, as_int(0xFF))
-    extra = a.stop - a.start - count_a + b.stop - b.start - count_b
-    least = max(needed / max(widest_a, widest_b), needed - extra / 2)
+    """Return False only if no copy lies within about LANES diagonals of the one `drift` bytes from the candidate's."""
+    digest_a, digest_b = room[STATE:], room[STATE + len(room) // 2 :]
+    count_a, before_a, widest_a = _digest(record, a, digest_a, as_int(0xFE))
+    count_b, before_b, widest_b = _digest(reference, b, digest_b, as_int(0xFF))
+    continuation_bytes = a.stop - a.start - count_a + b.stop - b.start - count_b
+    least_symbols = max(needed / max(widest_a, widest_b), needed - continuation_bytes / 2)
     diagonal = before_b - before_a + drift * count_a // (a.stop - a.start)
-    return may_match(
-        ours[: count_a + 2 * MARGIN], theirs[: count_b + 2 * MARGIN], diagonal, least, rule.threshold, room
-    )
+    digest_a, digest_b = digest_a[: count_a + 2 * MARGIN], digest_b[: count_b + 2 * MARGIN]
+    return may_match(digest_a, digest_b, diagonal, least_symbols, rule.threshold, room)
 
 
 @inlined
-def _widened(ray: Ray, back: int, on: int, room: int) -> _Stretch:
-    """From `back` bytes before a ray's start, of which there are `room`, to `on` after it; in whole characters."""
-    start, stop = ray.at - min(back, room), ray.at + min(on, ray.room)
+def _widened(ray: Ray, back: int, on: int, behind: int) -> _Stretch:
+    """Return the stretch from `back` bytes before a ray's start to `on` after it, ending with a whole character.
+
+    It stays within the text, which has `behind` bytes before the ray.
+    """
+    start, stop = ray.at - min(back, behind), ray.at + min(on, ray.room)
     while ray.data[stop] & 0xC0 == 0x80:
         stop += 1
     return _Stretch(start, ray.at, stop)
 
 
-@step
-def _in_window(opened: Ints, count: int, at: int, source_at: int) -> tuple[bool, int]:
-    """Whether a candidate lies in an open window. Drops those that it has passed, and gives their new count.
+@inlined
+def _settled_at(settled: Ints, number: int) -> _Settled:
+    at = _SETTLED_COLUMNS * number
+    return _Settled(settled[at], settled[at + 1], settled[at + 2], settled[at + 3], settled[at + 4])
 
-    Each is a row of _OPEN numbers: its end, its start and end in the reference, and its least and greatest diagonal.
-    """
-    row = 0
-    while row < count:
-        if opened[row] <= at:
-            count -= _OPEN
-            for column in range(_OPEN):
-                opened[row + column] = opened[count + column]
-        elif opened[row + 1] <= source_at < opened[row + 2] and opened[row + 3] <= source_at - at <= opened[row + 4]:
+
+@step
+def _is_settled(settled: Ints, count: int, at: int, reference_at: int) -> tuple[bool, int]:
+    """Return whether a candidate lies in a settled place, and how many rows are left once those behind it are gone."""
+    number = as_int(0)
+    while number < count:
+        place = _settled_at(settled, number)
+        if place.end <= at:
+            count -= 1
+            put_row(settled, number, _settled_at(settled, count))
+        elif (
+            place.reference_start <= reference_at < place.reference_end
+            and place.low_diagonal <= reference_at - at <= place.high_diagonal
+        ):
             return True, count
         else:
-            row += _OPEN
+            number += 1
     return False, count
 
 
 @inlined
-def _failed_before(texts: Texts, failed: Ints, text: int, at: int, source_at: int) -> bool:
-    """Whether the same place in the reference was tried in vain from an equal stretch of this text, as in a loop."""
-    row = _FAILED * (source_at & _TRACES - 1)
-    if failed[row] != source_at or failed[row + 1] < texts.offsets[text]:
+def _failed_before(records: Texts, failures: _Failures, string: int, at: int, reference_at: int) -> bool:
+    """Return whether this place in the reference was tried in vain from an equal stretch of the string, as in loops."""
+    slot = reference_at & _SLOTS - 1
+    if failures.reference_at[slot] != reference_at or failures.start[slot] < records.offsets[string]:
         return False
-    start, length = at - failed[row + 2], failed[row + 3]
-    ours = Ray(texts.data, start, texts.offsets[text + 1] - start, as_int(1))
-    return bool(run(ours, Ray(texts.data, failed[row + 1], length, as_int(1))) == length)
+    start, length = at - failures.offset[slot], failures.length[slot]
+    now = Ray(records.data, start, records.offsets[string + 1] - start, as_int(1))
+    then = Ray(records.data, failures.start[slot], length, as_int(1))
+    return bool(agreeing(now, then) == length)
 
 
 @inlined
-def _note_failure(texts: Texts, failed: Ints, text: int, at: int, source_at: int, back: int, on: int) -> None:
-    row, start = _FAILED * (source_at & _TRACES - 1), max(at - back - _SEEN, texts.offsets[text])
-    failed[row], failed[row + 1], failed[row + 2] = source_at, start, at - start
-    failed[row + 3] = min(at + on + _SEEN, texts.offsets[text + 1]) - start
+def _note_failure(records: Texts, failures: _Failures, string: int, at: int, reference_at: int, traced: Trace) -> None:
+    slot = reference_at & _SLOTS - 1
+    start = max(at - traced.back - _SEEN, records.offsets[string])
+    end = min(at + traced.on + _SEEN, records.offsets[string + 1])
+    failures.reference_at[slot], failures.start[slot] = reference_at, start
+    failures.offset[slot], failures.length[slot] = at - start, end - start
 
 
 @inlined
-def _add_dense(path: Ints, needed: float, rule: Rule, windows: Ints, wide: Window, tight: Window, filled: int) -> int:
-    """Add a try for each dense stretch of a trace, unless it is the whole. Gives the new `filled`."""
-    row, full = path[0], filled + (_MOST_TRIES - 2) * WINDOW
-    while row <= path[1] and filled < full:
-        start, end, source_start, source_end, matched, row = dense_stretch(path, row, needed, rule)
-        if matched < _DENSE_SHARE * needed or not 0 < min(end, tight[2]) - max(start, tight[1]) < tight[2] - tight[1]:
+def _add_tries(
+    regions: Ints, count: int, wide: Region[int], tight: Region[int], path: Ints, needed: float, rule: Rule
+) -> int:
+    """Add a region's first try, its tight one, and one for each dense stretch of its path. Return the new count."""
+    count = put_row(regions, count, wide)
+    if wide.estimate >= _TIGHT_SHARE * needed:
+        count = put_row(regions, count, tight)
+    run, full = path[FIRST_RUN], count + _MOST_TRIES - 2
+    while run <= path[LAST_RUN] and count < full:
+        dense, run = dense_stretch(path, run, needed, rule)
+        overlap = min(dense.end, tight.end) - max(dense.start, tight.start)
+        if dense.matched < _DENSE_SHARE * needed or not 0 < overlap < tight.end - tight.start:
             continue
-        margin = max(as_int(_ROOMY_SHARE * needed) - matched, 0)
-        ours = max(start - margin, wide[1]), min(end + margin, wide[2])
-        theirs = max(source_start - margin, wide[4]), min(source_end + margin, wide[5])
-        for value in (wide[0], *ours, wide[3], *theirs, as_int(DENSE), matched):
-            windows[filled], filled = value, filled + 1
-    return filled
+        margin = max(as_int(_ROOMY_SHARE * needed) - dense.matched, 0)
+        region = Region(
+            string=wide.string,
+            start=max(dense.start - margin, wide.start),
+            end=min(dense.end + margin, wide.end),
+            source=wide.source,
+            reference_start=max(dense.reference_start - margin, wide.reference_start),
+            reference_end=min(dense.reference_end + margin, wide.reference_end),
+            attempt=as_int(DENSE_TRY),
+            estimate=dense.matched,
+        )
+        count = put_row(regions, count, region)
+    return count
+
+
+@inlined
+def _region(string: int, a: _Stretch, source: int, b: _Stretch, attempt: int, estimate: int) -> Region[int]:
+    return Region(string, a.start, a.stop, source, b.start, b.stop, attempt, estimate)
+
+
+@inlined
+def _is_likely(traced: Trace, needed: float, rule: Rule) -> bool:
+    """Return whether a trace is so large and so close that the bound would only confirm it."""
+    length = traced.back + traced.on + traced.reference_back + traced.reference_on
+    return traced.matched >= max(needed, _LIKELY_SHARE * rule.threshold * length / 2)
+
+
+@inlined
+def _drifts(traced: Trace) -> tuple[int, int]:
+    """Return the least and the greatest diagonal of a trace's ends and its candidate, counted from the candidate's."""
+    at_start, at_end = traced.back - traced.reference_back, traced.reference_on - traced.on
+    return min(at_start, at_end, 0), max(at_start, at_end, 0)
+
+
+@inlined
+def _fetch_for(records: Texts, reference: Texts, sizes: Ints, packed: int, source: int) -> None:
+    """Start to fetch what a later candidate will read."""
+    candidate = unpack_candidate(packed)
+    for line in range(-96, 160, 64):
+        prefetch(reference.data, candidate.reference_at + line)
+    prefetch(records.data, candidate.at + 64)
+    prefetch(sizes, source)
+    prefetch(reference.offsets, source)
 
 
 @step
 def _extend(
-    texts: Texts, reference: Texts, sizes: Ints, candidates: Ints, rule: Rule, work: _Work, windows: Ints, opened: Ints
-) -> None:
-    """Go on from `work.progress` until the candidates end, or `windows` or `opened` may be too small."""
-    sources, traced, failed, path, room, progress = work
-    turn, text, filled, open_count = progress[0] - 1, progress[1], progress[2], progress[3]
-    while True:
-        turn += 1
-        if turn == len(candidates) or filled + _MOST_TRIES * WINDOW > len(windows) or open_count + _OPEN > len(opened):
-            progress[0], progress[1], progress[2], progress[3] = turn, text, filled, open_count
-            return
+    records: Texts,
+    reference: Texts,
+    sizes: Ints,
+    candidates: Ints,
+    rule: Rule,
+    work: _Work,
+    regions: Ints,
+    settled: Ints,
+    progress: _Progress,
+) -> _Progress:
+    """Go on until the candidates end, or `regions` or `settled` may be too small. Return how far that got.
+
+    `a` is the record's side and `b` the reference's, as in difflib.
+    """
+    string, region_count, settled_count = progress.string, progress.regions, progress.settled
+    most_regions, most_settled = len(regions) // REGION_COLUMNS, len(settled) // _SETTLED_COLUMNS
+    for turn in range(progress.turn, len(candidates)):
+        if region_count + _MOST_TRIES > most_regions or settled_count == most_settled:
+            return _Progress(turn, string, region_count, settled_count)
         soon = min(turn + _AHEAD, len(candidates) - 1)
-        for line in range(-96, 160, 64):
-            prefetch(reference.data, (candidates[soon] & 0xFFFFFFFF) + line)
-        prefetch(texts.data, (candidates[soon] >> 32) + 64)
-        prefetch(sizes, sources[soon])
-        prefetch(reference.offsets, sources[soon])
-        at, source_at, source = candidates[turn] >> 32, candidates[turn] & 0xFFFFFFFF, sources[turn]
-        while texts.offsets[text + 1] <= at:
-            text += 1
-        behind, source_behind = at - texts.offsets[text], source_at - reference.offsets[source]
-        slot = 2 * (source_at - behind & _TRACES - 1)
-        if traced[slot] == source_at - behind and at < traced[slot + 1]:
+        _fetch_for(records, reference, sizes, candidates[soon], work.sources[soon])
+        at, reference_at = unpack_candidate(candidates[turn])
+        source = work.sources[turn]
+        while records.offsets[string + 1] <= at:
+            string += 1
+        behind_a, behind_b = at - records.offsets[string], reference_at - reference.offsets[source]
+
+        # Skip a candidate that an earlier one has dealt with.
+        diagonal = reference_at - behind_a
+        slot = diagonal & _SLOTS - 1
+        if work.followed.diagonal[slot] == diagonal and at < work.followed.until[slot]:
             continue
-        inside, open_count = _in_window(opened, open_count, at, source_at)
-        if inside or texts.data[at] != reference.data[source_at]:
+        is_settled, settled_count = _is_settled(settled, settled_count, at, reference_at)
+        if is_settled or records.data[at] != reference.data[reference_at]:
             continue
-        a = Ray(texts.data, at, texts.offsets[text + 1] - at, as_int(1))
-        b = Ray(reference.data, source_at, reference.offsets[source + 1] - source_at, as_int(1))
-        traced[slot], traced[slot + 1] = source_at - behind, at + run(a, b)
-        if _failed_before(texts, failed, text, at, source_at):
-            continue
-        needed = needed_size(rule, sizes[source])
-        left_a, right_a, left_b, right_b, matched = trace(a, b, behind, source_behind, needed, rule, path)
-        if matched < _LEAST_SHARE * needed:
-            _note_failure(texts, failed, text, at, source_at, left_a, right_a)
+        a = Ray(records.data, at, records.offsets[string + 1] - at, as_int(1))
+        b = Ray(reference.data, reference_at, reference.offsets[source + 1] - reference_at, as_int(1))
+        work.followed.diagonal[slot], work.followed.until[slot] = diagonal, at + agreeing(a, b)
+        if _failed_before(records, work.failures, string, at, reference_at):
             continue
 
-        margin = _MARGIN + max(as_int(needed) - matched, 0)
-        ours = _widened(a, left_a + margin, right_a + margin, behind)
-        theirs = _widened(b, left_b + margin, right_b + margin, source_behind)
-        length = ours.stop - ours.start + theirs.stop - theirs.start
-        low, high = min(left_a - left_b, right_b - right_a, 0), max(left_a - left_b, right_b - right_a, 0)
-        wide = (text, ours.start, ours.stop, source, theirs.start, theirs.stop, as_int(0), matched)
-        tight = (
-            text,
-            at - left_a,
-            at + right_a,
-            source,
-            source_at - left_b,
-            source_at + right_b,
-            as_int(TIGHT),
-            matched,
-        )
-        likely = matched >= max(needed, _LIKELY * rule.threshold * (left_a + right_a + left_b + right_b) / 2)
-        bounded = not likely and length <= _LONGEST_BOUNDED and high - low <= LANES
-        if not bounded or _may_hold_copy(a.data, ours, b.data, theirs, (low + high) // 2, needed, rule, room):
-            for column, value in enumerate(wide + tight):
-                windows[filled + column] = value
-            filled += WINDOW * (1 + (matched >= _SECOND_TRY_SHARE * needed))
-            filled = _add_dense(path, needed, rule, windows, wide, tight, filled)
-            # Text that resembles itself may hold a better alignment off this one's path. In a long window,
+        # Trace it, and drop it if too little agrees.
+        needed = needed_size(rule, sizes[source])
+        traced = trace(a, b, behind_a, behind_b, needed, rule, work.path)
+        if traced.matched < _LEAST_SHARE * needed:
+            _note_failure(records, work.failures, string, at, reference_at, traced)
+            continue
+
+        # Give it margins, the wider the more it lacks of the needed size.
+        margin = _LEAST_MARGIN + max(as_int(needed) - traced.matched, 0)
+        wide_a = _widened(a, traced.back + margin, traced.on + margin, behind_a)
+        wide_b = _widened(b, traced.reference_back + margin, traced.reference_on + margin, behind_b)
+        tight_a = _Stretch(at - traced.back, at, at + traced.on)
+        tight_b = _Stretch(reference_at - traced.reference_back, reference_at, reference_at + traced.reference_on)
+        wide = _region(string, wide_a, source, wide_b, as_int(FIRST_TRY), traced.matched)
+        tight = _region(string, tight_a, source, tight_b, as_int(TIGHT_TRY), traced.matched)
+
+        # Keep it unless the bound rules a copy out. Either way its place is settled.
+        length = wide_a.stop - wide_a.start + wide_b.stop - wide_b.start
+        low, high = _drifts(traced)
+        bounded = not _is_likely(traced, needed, rule) and length <= _LONGEST_BOUNDED and high - low <= LANES
+        drift = (low + high) // 2
+        if not bounded or _may_hold_copy(a.data, wide_a, b.data, wide_b, drift, needed, rule, work.bound_room):
+            region_count = _add_tries(regions, region_count, wide, tight, work.path, needed, rule)
+            # Text that resembles itself may hold a better alignment off this one's path. In a long region,
             # following each would take quadratic time.
-            settled, stray = wide, DRIFT if ours.stop - ours.start <= _LONG else length
+            done, stray = wide, DRIFT if wide.end - wide.start <= _LONG_REGION else length
         else:
-            _note_failure(texts, failed, text, at, source_at, left_a, right_a)
-            settled, stray = tight, DRIFT
-        for value in (settled[2], settled[4], settled[5], source_at - at + low - stray, source_at - at + high + stray):
-            opened[open_count], open_count = value, open_count + 1
+            _note_failure(records, work.failures, string, at, reference_at, traced)
+            done, stray = tight, DRIFT
+        place = _Settled(
+            end=done.end,
+            reference_start=done.reference_start,
+            reference_end=done.reference_end,
+            low_diagonal=reference_at - at + low - stray,
+            high_diagonal=reference_at - at + high + stray,
+        )
+        settled_count = put_row(settled, settled_count, place)
+    return _Progress(len(candidates), string, region_count, settled_count)
 
 
 @kernel
-def find_windows(texts: Texts, reference: Texts, sizes: Ints, candidates: Ints, rule: Rule) -> Ints:
-    """Rows of WINDOW numbers, positions counting in the two `data` arrays, in order of text."""
-    sources, progress = np.zeros(len(candidates), np.int64), np.zeros(4, np.int64)
-    # The bound's state, then each side's digest between margins. Only sides under _LONGEST_BOUNDED bytes get there.
-    room = np.empty(2 * (_LONGEST_BOUNDED + 2 * MARGIN + STATE), np.uint8)
-    traced, failed = np.zeros(2 * _TRACES, np.int64), np.zeros(_FAILED * _TRACES, np.int64)
-    work = _Work(sources, traced, failed, np.empty(PATH, np.int64), room, progress)
-    find_sources(reference.offsets, candidates, sources)
-    windows, opened = np.empty(64 * WINDOW, np.int64), np.empty(64, np.int64)
-    while progress[0] < len(candidates):
-        windows, opened = with_room(windows, progress[2] + _MOST_TRIES * WINDOW), with_room(opened, progress[3] + _OPEN)
-        _extend(texts, reference, sizes, candidates, rule, work, windows, opened)
-    return windows[: progress[2]]
+def find_regions(records: Texts, reference: Texts, sizes: Ints, candidates: Ints, rule: Rule) -> Ints:
+    """Return the table of regions, in order of string. `sizes` has the size of each reference text."""
+    work = _Work(
+        sources=np.zeros(len(candidates), np.int64),
+        followed=_Followed(np.zeros(_SLOTS, np.int64), np.zeros(_SLOTS, np.int64)),
+        failures=_Failures(
+            np.zeros(_SLOTS, np.int64),
+            np.zeros(_SLOTS, np.int64),
+            np.zeros(_SLOTS, np.int64),
+            np.zeros(_SLOTS, np.int64),
+        ),
+        path=np.empty(PATH_SIZE, np.int64),
+        # The bound's state, then each side's digest between margins. Only sides under _LONGEST_BOUNDED get there.
+        bound_room=np.empty(2 * (_LONGEST_BOUNDED + 2 * MARGIN + STATE), np.uint8),
+    )
+    find_sources(reference.offsets, candidates, work.sources)
+    regions, settled = np.empty(64 * REGION_COLUMNS, np.int64), np.empty(64, np.int64)
+    progress = _Progress(as_int(0), as_int(0), as_int(0), as_int(0))
+    while progress.turn < len(candidates):
+        regions = with_room(regions, (progress.regions + _MOST_TRIES) * REGION_COLUMNS)
+        settled = with_room(settled, (progress.settled + 1) * _SETTLED_COLUMNS)
+        progress = _extend(records, reference, sizes, candidates, rule, work, regions, settled, progress)
+    return regions[: progress.regions * REGION_COLUMNS].reshape(progress.regions, REGION_COLUMNS)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from synthsieve_kernels.copies.pieces import skeleton_anchors
+from synthsieve_kernels.copies.anchors import skeleton_anchors
 from synthsieve_kernels.copies.repeats import mark_filler
 from synthsieve_kernels.copies.seeds import LADDER, Numbers, Words, is_common, lengthen, list_flagged
 from synthsieve_kernels.copies.spill import Partitions, Shelf
@@ -24,19 +24,19 @@ _LENGTHS = np.array(LADDER, np.uint64)
 
 
 def find_common(whole: Texts, marks: Bytes, partitions: Partitions, scratch: Path | None) -> tuple[Words, int]:
-    """The filter of common keys, and how many seeds the table will have. Adds filler to the marks."""
+    """Return the filter of common keys, and how many seeds the table will have. Filler is added to the marks."""
     with Shelf(scratch, min(4 * len(whole.data), MOST_HELD)) as shelf:
-        pieces, seeds = [], 0
-        for piece in skeleton_anchors(whole):
-            fresh, kept = mark_filler(piece, marks)
-            at, room, seeds = piece.at[:fresh], piece.room[:fresh], seeds + kept
-            keys = _climb(piece.data, at, room, 0, piece.keys)
+        strips, seeds = [], 0
+        for strip in skeleton_anchors(whole):
+            fresh, kept = mark_filler(strip, marks)
+            at, room, seeds = strip.at[:fresh], strip.room[:fresh], seeds + kept
+            keys = _climb(strip.data, at, room, 0, strip.keys)
             partitions.add(keys, keys)
-            pieces.append([shelf.put(array) for array in (piece.data, at, room)])
+            strips.append([shelf.put(array) for array in (strip.data, at, room)])
         found = [_common_keys(partitions, 0)]
         for rung in range(1, len(LADDER) - 1):
             common = bloom(found[-1:])
-            for slots in pieces:
+            for slots in strips:
                 data, at, room = map(shelf.get, slots)
                 keys = _climb(data, at, room, rung, common)
                 partitions.add(keys, keys)
@@ -52,7 +52,7 @@ def _common_keys(partitions: Partitions, rung: int) -> Words:
 
 @kernel
 def _keep_common(keys: Words) -> int:
-    """Move each common one of the sorted keys to the front, once, and give their number."""
+    """Move each common one of the sorted keys to the front, once, and return their number."""
     count, last = np.uint64(0), np.uint64(0)
     ahead = keys[_RARE:]
     for i in range(len(ahead)):
@@ -64,7 +64,7 @@ def _keep_common(keys: Words) -> int:
 
 @kernel
 def _climb(data: Bytes, at: Numbers, room: Bytes, rung: int, common: Words) -> Words:
-    """Move the anchors whose key is common on the rung below to the front, and give their keys on this one.
+    """Move the anchors whose key is common on the rung below to the front, and return their keys on this one.
 
     Where its text ends first, an anchor keeps the key that it has.
     """

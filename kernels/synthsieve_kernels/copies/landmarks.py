@@ -14,9 +14,9 @@ from synthsieve_kernels.machine import agreement_mask, as_int, equal_mask, prefe
 from synthsieve_kernels.normalise import SPACE, Folding, fold_character
 from synthsieve_kernels.texts import Bytes, Ints, Texts, decode, text_at
 
-_SPACING = 256
-_AHEAD = 4
-_LONGEST_FOLD = 64
+_SPACING = 256  # raw bytes between landmarks, or a few more
+_AHEAD = 4  # passages between a prefetch and its use
+_LONGEST_FOLD = 64  # bytes; the table of folds keeps a length in 6 bits
 
 
 class Landmarks(NamedTuple):
@@ -48,7 +48,7 @@ class Passage(NamedTuple):
 
 @inlined
 def _plain_run(raw: Bytes, at: int, folded: Bytes, to: int) -> int:
-    """How many of 64 bytes are ASCII, and stand one for one in the normalised text."""
+    """Return how many of 64 bytes are ASCII, and stand one for one in the normalised text."""
     spaces = range_mask(raw, at, 9, 5) & equal_mask(folded, to, SPACE)
     same = agreement_mask(raw, at, folded, to) & range_mask(raw, at, 0, 128)
     return as_int(trailing_zeros(~(same | spaces | range_mask(raw, at, 65, 26))))
@@ -56,13 +56,13 @@ def _plain_run(raw: Bytes, at: int, folded: Bytes, to: int) -> int:
 
 @inlined
 def _blank_run(raw: Bytes, at: int) -> int:
-    """How many of 64 bytes are ASCII white space."""
+    """Return how many of 64 bytes are ASCII white space."""
     return as_int(trailing_zeros(~(equal_mask(raw, at, SPACE) | range_mask(raw, at, 9, 5))))
 
 
 @kernel
 def find_landmarks(raw: Texts, normalised: Texts, chosen: Ints, table: Folding) -> Landmarks:
-    """Landmarks for the chosen texts, whose numbers rise."""
+    """Return the landmarks of the chosen texts, whose numbers rise."""
     # One at each text's start, the others _SPACING bytes apart or more, and one to end with.
     room = len(chosen) + len(raw.data) // _SPACING + 1
     places, raw_places, points = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int64)
@@ -103,11 +103,8 @@ def longest_span(starts: Ints, ends: Ints) -> int:
 @inlined
 def fetch_passages(side: Side, marks: Ints, turn: int) -> None:
     """Start to fetch later landmarks, and the text of nearer ones."""
-    near, far, known = (
-        marks[min(turn + _AHEAD, len(marks) - 1)],
-        marks[min(turn + 2 * _AHEAD, len(marks) - 1)],
-        side.landmarks,
-    )
+    known, last = side.landmarks, len(marks) - 1
+    near, far = marks[min(turn + _AHEAD, last)], marks[min(turn + 2 * _AHEAD, last)]
     prefetch(known.normalised, far)
     prefetch(known.raw, far)
     prefetch(known.points, far)
@@ -118,7 +115,7 @@ def fetch_passages(side: Side, marks: Ints, turn: int) -> None:
 
 @helper
 def new_passage(size: int) -> Passage:
-    """Room for `read_passage` to read so many bytes."""
+    """Return room for `read_passage` to read so many bytes."""
     # A symbol has a byte or more, and each end is widened by one folded character at most. The bytes of the character
     # in hand are kept behind the symbols.
     room = size + 2 * _LONGEST_FOLD
@@ -129,7 +126,7 @@ def new_passage(size: int) -> Passage:
 def read_passage(side: Side, table: Folding, mark: int, start: int, end: int, room: Passage) -> int:
     """Write normalised data[start:end], within one text, widened to whole characters of the original.
 
-    `mark` is the landmark for `start`. Gives the number of symbols.
+    `mark` is the landmark for `start`. Return the number of symbols.
     """
     at, to, point = side.landmarks.raw[mark], side.landmarks.normalised[mark], side.landmarks.points[mark]
     symbols, origins, sizes = room
@@ -172,20 +169,19 @@ def read_passage(side: Side, table: Folding, mark: int, start: int, end: int, ro
 
 @kernel
 def original_spans(side: Side, table: Folding, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-    """Spans of the normalised data, none of them empty, as spans of code points in their originals."""
+    """Return spans of the normalised data, none of them empty, as spans of code points in their originals."""
     firsts, afters = np.empty(len(starts), np.int64), np.empty(len(starts), np.int64)
     room = new_passage(longest_span(starts, ends))
     for span in range(len(starts)):
-        count = read_passage(
-            side, table, text_at(side.landmarks.normalised, starts[span]), starts[span], ends[span], room
-        )
+        mark = text_at(side.landmarks.normalised, starts[span])
+        count = read_passage(side, table, mark, starts[span], ends[span], room)
         firsts[span], afters[span] = room.origins[0], room.origins[count - 1] + 1
     return firsts, afters
 
 
 @kernel
 def normalised_positions(side: Side, table: Folding, texts: Ints, points: Ints) -> Ints:
-    """Where these code points of these texts lie in the normalised data."""
+    """Return where these code points of these texts lie in the normalised data."""
     marks, positions, folded = side.landmarks, np.empty(len(texts), np.int64), np.empty(_LONGEST_FOLD, np.uint8)
     for turn in range(len(texts)):
         begin, end = side.normalised.offsets[texts[turn]], side.normalised.offsets[texts[turn] + 1]

@@ -1,6 +1,6 @@
 """Building the seed table: find the repeats, then the common grams, then sort the seeds into their buckets.
 
-Each stage reads the reference a piece at a time and sorts through `spill`. A partition of the seeds fills one run of
+Each stage reads the reference a strip at a time and sorts through `spill`. A partition of the seeds fills one range of
 buckets, so the table comes out in order and need not be held.
 """
 
@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from synthsieve_kernels.copies.anchors import Anchors, skeleton_anchors
 from synthsieve_kernels.copies.ladder import find_common
-from synthsieve_kernels.copies.pieces import Anchors, skeleton_anchors
 from synthsieve_kernels.copies.repeats import REPEAT, SURPLUS, find_repeats, mark_at
 from synthsieve_kernels.copies.seeds import Numbers, Words
 from synthsieve_kernels.copies.spill import PARTITIONS, Partitions
@@ -28,20 +28,20 @@ _SHORT = 96  # a copy of a text this short may hold only one seed
 def stream_table(
     whole: Texts, sizes: Ints, write: Callable[[Bytes, Numbers], None], scratch: Path | None = None
 ) -> tuple[Words, Numbers]:
-    """Give the buckets and the postings to `write`, a run at a time.
+    """Give the buckets and the postings to `write`, a partition at a time.
 
-    Returns the filter of common keys, and the holders of `find_repeats`.
+    Return the filter of common keys, and the holders of `find_repeats`.
     """
     with Partitions(len(whole.data) // 2, scratch) as partitions:
         marks, holders = find_repeats(whole, sizes, partitions)
         common, seeds = find_common(whole, marks, partitions, scratch)
-        run = min(seeds // _SEEDS_PER_BUCKET + _SPARE_BUCKETS, _MOST_BUCKETS) // PARTITIONS
-        for piece in skeleton_anchors(whole, common):
-            entries = _pack_entries(piece, whole.offsets, sizes, marks, run)
-            partitions.add(piece.keys, entries)
+        bucket_count = min(seeds // _SEEDS_PER_BUCKET + _SPARE_BUCKETS, _MOST_BUCKETS) // PARTITIONS
+        for strip in skeleton_anchors(whole, common):
+            entries = _pack_entries(strip, whole.offsets, sizes, marks, bucket_count)
+            partitions.add(strip.keys, entries)
         count = 0
         for entries in partitions.drain():
-            buckets, postings = np.zeros(run * LINE, np.uint8), np.empty(len(entries), np.uint32)
+            buckets, postings = np.zeros(bucket_count * LINE, np.uint8), np.empty(len(entries), np.uint32)
             kept = _lay_out(entries, count, buckets, postings)
             write(buckets, postings[:kept])
             count += kept
@@ -50,34 +50,35 @@ def stream_table(
 
 
 def build_table(whole: Texts, sizes: Ints) -> tuple[SeedTable, Numbers]:
-    """`stream_table`, in memory."""
-    runs: list[tuple[Bytes, Numbers]] = []
-    common, holders = stream_table(whole, sizes, lambda buckets, postings: runs.append((buckets, postings)))
-    return SeedTable(common, *map(np.concatenate, zip(*runs, strict=True))), holders
+    """Return the seed table and the holders of `stream_table`, held in memory."""
+    written: list[tuple[Bytes, Numbers]] = []
+    common, holders = stream_table(whole, sizes, lambda buckets, postings: written.append((buckets, postings)))
+    return SeedTable(common, *map(np.concatenate, zip(*written, strict=True))), holders
 
 
 @kernel
-def _pack_entries(piece: Anchors, offsets: Ints, sizes: Ints, marks: Bytes, run: int) -> Words:
-    """Entries that sort by their code within its run, then first occurrences before repeats, then position.
+def _pack_entries(strip: Anchors, offsets: Ints, sizes: Ints, marks: Bytes, bucket_count: int) -> Words:
+    """Return entries that sort by their code within its partition, then originals before repeats, then position.
 
     The lowest bit says that the text is short. The keys of the entries move to the front.
     """
-    entries, count = np.empty(len(piece.keys), np.uint64), np.uint64(0)
+    entries, count = np.empty(len(strip.keys), np.uint64), np.uint64(0)
     end = short = 0
     for i in range(len(entries)):
-        key, place = piece.keys[i], as_int(piece.places[i])
+        key, place = strip.keys[i], as_int(strip.places[i])
         if place >= end:
             text = text_at(offsets, place)
             end, short = offsets[text + 1], as_int(sizes[text] <= _SHORT)
-        code, mark = code_of(key, run * PARTITIONS) - (as_int(key >> np.uint64(56)) * run << 8), mark_at(marks, place)
-        piece.keys[count], entries[count] = key, code << 33 | (mark & REPEAT) << 32 | place << 1 | short
+        first_code = as_int(key >> np.uint64(56)) * bucket_count << 8  # of the key's partition
+        code, mark = code_of(key, bucket_count * PARTITIONS) - first_code, mark_at(marks, place)
+        strip.keys[count], entries[count] = key, code << 33 | (mark & REPEAT) << 32 | place << 1 | short
         count += np.uint64(mark & SURPLUS == 0)
     return entries[:count]
 
 
 @kernel
 def _lay_out(entries: Words, before: int, buckets: Bytes, postings: Numbers) -> int:
-    """Fill a run's buckets and postings, and give the number of those. `before` postings are in earlier runs."""
+    """Fill a partition's buckets and postings, and return the number of those. `before` postings came earlier."""
     count = first = filled = 0
     line = last = -1
     for i in range(len(entries)):

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from synthsieve_kernels.copies.pieces import Anchors, Pages, pages_of, skeleton_anchors, spill_grams, text_of
+from synthsieve_kernels.copies.anchors import Anchors, Pages, pages_of, skeleton_anchors, spill_grams, text_of
 from synthsieve_kernels.copies.rule import LONGEST_PERIOD, draws_lines
 from synthsieve_kernels.copies.seeds import GRAM, LADDER, Numbers, Words
 from synthsieve_kernels.copies.spill import Partitions
@@ -17,13 +17,13 @@ from synthsieve_kernels.texts import Bytes, Ints, Texts
 REPEAT, SURPLUS = 1, 2  # the first is left out of the count of common grams, and the second out of the table
 
 _COPIES = 4  # anchors kept of those that share a context, each in another text
-_COVERED = 143  # under this size, a share of a text is a copy though it is less than `min_match`
+_COVERED = 143  # 100 / 0.7: under this size the default `min_cover` of a text is less than the default `min_match`
 _OTHER_SHIFTS = np.uint64((2 << 2 * LONGEST_PERIOD) - 1 - (1 << LONGEST_PERIOD))
 _LINE_BYTES = np.array([draws_lines.py_func(byte) for byte in range(256)])  # type: ignore[attr-defined]
 
 
 def find_repeats(whole: Texts, sizes: Ints, partitions: Partitions) -> tuple[Bytes, Numbers]:
-    """The marks; and for each HOLDERS_BLOCK bytes, how many texts hold the CONTEXT bytes that start there."""
+    """Return the marks, and for each HOLDERS_BLOCK bytes how many texts hold the CONTEXT bytes that start there."""
     marks, pages = np.zeros(len(whole.data) // 4 + 1, np.uint8), pages_of(whole)
     holders = np.ones(len(whole.data) // HOLDERS_BLOCK + 1, np.uint32)
     spill_grams(skeleton_anchors(whole), LADDER[-1], partitions)
@@ -39,7 +39,7 @@ def mark_at(marks: Bytes, place: int) -> int:
 
 @kernel
 def _mark_repeats(pages: Pages, sizes: Ints, contexts: Words, marks: Bytes, holders: Numbers) -> None:
-    """`contexts` is sorted, and each holds a context's hash above a position."""
+    """Mark the repeats, and count the holders. `contexts` is sorted, and each holds a hash above a position."""
     first = 0
     for end in range(1, len(contexts) + 1):
         if end < len(contexts) and as_int(contexts[end] ^ contexts[first]) >> 31 == 0:
@@ -74,20 +74,20 @@ def _is_filler(data: Bytes, at: int) -> bool:
 
 
 @kernel
-def mark_filler(piece: Anchors, marks: Bytes) -> tuple[int, int]:
-    """Filler is no evidence, so it gets no seeds: they would only make candidates by the million.
+def mark_filler(strip: Anchors, marks: Bytes) -> tuple[int, int]:
+    """Mark filler as surplus. It is no evidence, and its seeds would only make candidates by the million.
 
-    Moves the anchors that are no repeats to the front. Gives their number, and that of the seeds.
+    Move the anchors that are no repeats to the front. Return their number, and that of the seeds.
     """
-    data, fresh, seeds = piece.data, 0, 0
-    for i in range(len(piece.at)):
-        at, place, gram = as_int(piece.at[i]), as_int(piece.places[i]), load8(data, piece.at[i])
+    data, fresh, seeds = strip.data, 0, 0
+    for i in range(len(strip.at)):
+        at, place, gram = as_int(strip.at[i]), as_int(strip.places[i]), load8(data, strip.at[i])
         echoes = _OTHER_SHIFTS
         for byte in (0, 2, 5, 7):
             echoes &= equal_mask(data, at + byte - LONGEST_PERIOD, gram >> np.uint64(8 * byte))
         if (echoes or _LINE_BYTES[gram & np.uint64(255)]) and _is_filler(data, at):
             marks[place >> 2] |= SURPLUS << 2 * (place & 3)
         mark = mark_at(marks, place)
-        piece.at[np.uint64(fresh)], piece.room[np.uint64(fresh)] = at, piece.room[i]
+        strip.at[np.uint64(fresh)], strip.room[np.uint64(fresh)] = at, strip.room[i]
         fresh, seeds = fresh + (mark & REPEAT == 0), seeds + (mark & SURPLUS == 0)
     return fresh, seeds

@@ -1,4 +1,7 @@
-"""What makes two spans a copy."""
+"""What makes two spans a copy: a score above the threshold, enough matched size, and not too much filler.
+
+The size of a text is its UTF-8 bytes once normalised, with a Hangul jamo counting as one.
+"""
 
 from typing import NamedTuple
 
@@ -11,32 +14,25 @@ from synthsieve_kernels.vectors import recurrences
 
 Symbols = NDArray[np.int32]
 
-LONGEST_PERIOD = 16  # of filler
-
-# A window is a row of text, start, end, reference text, reference start, reference end; 0 for a first try, or the kind
-# of a further one; and about how much matches. Further tries follow their first, in which a repeat can lead difflib
-# astray: TIGHT is without its margins, and DENSE is a part of it.
-Window = tuple[int, int, int, int, int, int, int, int]
-WINDOW = 8
-TIGHT, DENSE = 1, 2
+LONGEST_PERIOD = 16  # characters; text that repeats within this is filler, by the rule in docs/leaks.md
+LEAST_WORK = 1000  # symbols that a shorter pair of passages counts as, so that the work limit seldom stops it
 
 _SLACK = 1e-9  # 0.7 * 120 must count as 84
 
 
 class Rule(NamedTuple):
-    """A copy scores above `threshold` and matches `min_match` bytes, or `min_cover` of a reference text of
-    `min_reference` bytes or more. The exact ratio may do `work_limit` steps per character.
-    """
+    """The policy's numbers for a copy, as kernels take them."""
 
-    threshold: float
-    min_match: float
-    min_cover: float
-    min_reference: int
-    work_limit: int
+    threshold: float  # a copy scores above this
+    min_match: float  # and has this matched size,
+    min_cover: float  # or this share of a reference text
+    min_reference: int  # of this size or more
+    work_limit: int  # the steps that the exact ratio may take for each character
 
 
 @inlined
 def needed_size(rule: Rule, reference_size: int) -> float:
+    """Return the matched size that makes a copy of a reference text of this size."""
     if reference_size < rule.min_reference:
         return rule.min_match - _SLACK
     return min(rule.min_match, rule.min_cover * reference_size) - _SLACK
@@ -44,12 +40,13 @@ def needed_size(rule: Rule, reference_size: int) -> float:
 
 @inlined
 def symbol_size(symbol: int) -> int:
-    """UTF-8 bytes, but one for a Hangul jamo, of which a syllable has two or three."""
+    """Return a symbol's UTF-8 bytes, but one for a Hangul jamo, of which a syllable has two or three."""
     return 1 if 0x1100 <= symbol <= 0x11FF else 1 + (symbol > 0x7F) + (symbol > 0x7FF) + (symbol > 0xFFFF)
 
 
 @kernel
 def text_sizes(texts: Texts) -> Ints:
+    """Return the size of each normalised text."""
     sizes = np.empty(len(texts.offsets) - 1, np.int64)
     for text in range(len(sizes)):
         start, length = texts.offsets[text], texts.offsets[text + 1] - texts.offsets[text]
@@ -67,7 +64,7 @@ def draws_lines(symbol: int) -> bool:
 
 @step
 def has_variety(symbols: Symbols, needed: float) -> bool:
-    """Whether at least half the needed size is left without filler.
+    """Return whether at least half the needed size is left without filler.
 
     A character is filler if it ends three that draw a line, or six that also end within the LONGEST_PERIOD before it.
     """

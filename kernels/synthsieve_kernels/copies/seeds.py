@@ -62,17 +62,16 @@ def _mix(key: np.uint64, gram: np.uint64) -> np.uint64:
 
 @inlined
 def lengthen(key: np.uint64, data: Bytes, end: int) -> np.uint64:
-    """Take into a key the GRAM bytes before data[end]."""
+    """Return a key with the GRAM bytes before data[end] taken in."""
     return _mix(key, load8(data, end - GRAM))
 
 
 @inlined
 def filter_place(words: int | np.uint32, key: np.uint64) -> tuple[np.uint64, np.uint64]:
-    """A key's word and its two bits in a Bloom filter of so many words."""
+    """Return a key's word and its two bits in a Bloom filter of so many words."""
     one, low = np.uint64(1), np.uint64(63)
-    return (key >> np.uint64(32)) * np.uint64(words) >> np.uint64(32), one << (key & low) | one << (
-        key >> np.uint64(6) & low
-    )
+    word = (key >> np.uint64(32)) * np.uint64(words) >> np.uint64(32)
+    return word, one << (key & low) | one << (key >> np.uint64(6) & low)
 
 
 @inlined
@@ -83,13 +82,13 @@ def is_common(common: Words, key: np.uint64) -> bool:
 
 @inlined
 def first_bits(count: int) -> np.uint64:
-    """A mask of so many bits, from 1 on."""
+    """Return a mask of the lowest `count` bits, where `count` is 1 or more."""
     return ~np.uint64(0) >> np.uint64(max(0, 64 - count))
 
 
 @step
 def list_flagged(flags: Bytes, start: int, stop: int, out: Numbers, count: np.uint64, base: int) -> np.uint64:
-    """Append `base + i` to out[:count] for each flags[i] in start:stop that is 1, and give the new count.
+    """Append `base + i` to out[:count] for each flags[i] in start:stop that is 1, and return the new count.
 
     Loops that wait for memory only set flags and leave the listing to this. `out` needs 64 places to spare.
     """
@@ -112,7 +111,7 @@ def _flag_anchors(data: Bytes, hashes: NDArray[np.uint16], flags: Bytes) -> None
 
 @step
 def find_anchors(texts: Texts, start: int, stop: int, seeds: Seeds) -> int:
-    """Write the anchors of data[start:stop], at most CHUNK bytes, and give their number."""
+    """Write the anchors of data[start:stop], at most CHUNK bytes, and return their number."""
     _flag_anchors(texts.data[start:], seeds.hashes, seeds.flags[: stop - start])
     count, text = np.uint64(0), text_at(texts.offsets, start)
     while texts.offsets[text] < stop:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synthsieve_kernels.copies.pieces import Pages, pages_of, plain_anchors, spill_grams, text_of
+from synthsieve_kernels.copies.anchors import Pages, pages_of, plain_anchors, spill_grams, text_of
 from synthsieve_kernels.copies.seeds import Numbers, Words
 from synthsieve_kernels.copies.spill import Partitions
 from synthsieve_kernels.copies.table import POSITION
@@ -16,33 +16,30 @@ from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.machine import agreement_mask, as_int, prefetch, trailing_zeros
 from synthsieve_kernels.texts import Bytes, Ints, Texts
 
-GRAM = 16
-LEAST_HOLDERS = 20
-BLOCK = 32
+GRAM = 16  # a rung of the seeds' ladder
+LEAST_HOLDERS = 20  # the definition of a template in docs/records.md
+BLOCK = 32  # bytes of the reference to a row, so that its mask is one number
 
 # Each block of the reference has a row: a bit for each shared byte; then, for its most telling gram, the number of
 # holders, the first of them, and its place in a *sibling*, which is some other holder.
-MASK, HOLDERS, FIRST, SIBLING = range(4)
+MASK, HOLDERS, FIRST, SIBLING, SHARING_COLUMNS = range(5)
 
 _TELLING = 40  # a gram whose sibling goes on alike for this long is part of a template, not a stock phrase
 
 
 class Sharing(NamedTuple):
-    """blocks: no rows if nothing is shared. whole: 1 for each text that LEAST_HOLDERS distinct records hold.
+    """What an index stores about the text that its reference texts share."""
 
-    keys, texts: the sorted hashes of the other texts, and their numbers.
-    """
-
-    blocks: Numbers
-    whole: Bytes
-    keys: Ints
-    texts: Ints
+    blocks: Numbers  # a row for each BLOCK bytes, or no rows if nothing is shared
+    whole: Bytes  # 1 for each text that LEAST_HOLDERS distinct records hold
+    keys: Ints  # the sorted hashes of the other texts
+    texts: Ints  # the number of the text with each of those keys
 
 
 def find_sharing(texts: Texts, counted: Bytes, scratch: Path | None = None) -> Numbers:
-    """The rows of the blocks. `counted` is 0 for a text that only repeats an earlier one."""
+    """Return the rows of the blocks. `counted` is 0 for a text that only repeats an earlier one."""
     # A gram may reach into the next block. It has one holder in each text at most.
-    sharing = np.zeros((len(texts.data) // BLOCK + 2, 4), np.uint32)
+    sharing = np.zeros((len(texts.data) // BLOCK + 2, SHARING_COLUMNS), np.uint32)
     if np.count_nonzero(counted) >= LEAST_HOLDERS:
         pages, places, telling = pages_of(texts), np.empty(len(counted), np.int64), np.zeros(len(sharing), np.uint8)
         with Partitions(len(texts.data) // 2, scratch) as partitions:
@@ -59,7 +56,7 @@ def is_shared(sharing: Numbers, at: int) -> bool:
 
 @step
 def _list_holders(counted: Bytes, pages: Pages, grams: Words, places: Ints) -> int:
-    """Write one place of a gram in each distinct text, and give their number."""
+    """Write one place of a gram in each distinct text, and return their number."""
     holders = text_end = 0
     for gram in grams:
         at = as_int(gram) & POSITION
@@ -75,7 +72,10 @@ def _list_holders(counted: Bytes, pages: Pages, grams: Words, places: Ints) -> i
 def _mark_shared(
     data: Bytes, counted: Bytes, pages: Pages, grams: Words, places: Ints, telling: Bytes, sharing: Numbers
 ) -> None:
-    """`grams` is sorted, and each holds a gram's hash above a position. `places` is room for a gram's holders."""
+    """Fill the rows of `sharing` for each gram that enough texts hold.
+
+    `grams` is sorted, and each holds a gram's hash above a position. `places` is room for a gram's holders.
+    """
     first = 0
     while first + LEAST_HOLDERS <= len(grams):
         end = first + LEAST_HOLDERS - 1
@@ -88,7 +88,7 @@ def _mark_shared(
         holders = _list_holders(counted, pages, group, places)
         for gram in group:
             prefetch(data, as_int(gram) & POSITION)
-            prefetch(sharing, (as_int(gram) & POSITION) // BLOCK * 4)
+            prefetch(sharing, (as_int(gram) & POSITION) // BLOCK * SHARING_COLUMNS)
         for gram in group[: len(group) * (holders >= LEAST_HOLDERS)]:
             at = as_int(gram) & POSITION
             turn = (at * 0x9E3779B1 >> 16) % holders

@@ -19,7 +19,7 @@ KEPT = ~np.isin(np.arange(256), SEPARATORS)
 
 
 class Skeleton(NamedTuple):
-    """texts.data[i] stands at places[i] in the whole text."""
+    """The bytes that are kept: texts.data[i] stands at places[i] in the whole text."""
 
     texts: Texts
     places: Numbers

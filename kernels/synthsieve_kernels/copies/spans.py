@@ -1,141 +1,194 @@
-"""The copies within two passages.
+"""The copies within two passages: the record's, `a`, and the reference's, `b`.
 
 difflib gives the same blocks for the spans from one of its blocks to another as it gave for the whole, so one
-exact run scores every such pair of spans. The best pair is trimmed to places where the original can be cut,
+exact alignment scores every such pair of spans. The best pair is trimmed to places where the original can be cut,
 and if that cuts a block, scored once more as it will be reported. What lies to each side of it is searched in turn.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
+from synthsieve_kernels.copies.columns import UNVERIFIED, put_row
 from synthsieve_kernels.copies.landmarks import Passage
-from synthsieve_kernels.copies.rule import Rule, has_variety
+from synthsieve_kernels.copies.rule import LEAST_WORK, Rule, has_variety
 from synthsieve_kernels.jit import helper, inlined, step
 from synthsieve_kernels.machine import as_int
 from synthsieve_kernels.normalise import SPACE
-from synthsieve_kernels.ratio.blocks import matching_blocks
+from synthsieve_kernels.ratio.blocks import BLOCK_COLUMNS, block_at, matching_blocks
 from synthsieve_kernels.texts import Ints, with_room
 
-Span = tuple[int, int, int, int, int]
-SPAN = 5  # a row of start and end in a, start and end in b, and the symbols matched
-UNVERIFIED = -1  # in place of the symbols matched, where the work limit was reached
-
+# Tuning values, with no derivation. They decide where a reported span ends, among spans that all meet the rule.
 _CHANCE = 3  # bytes of a block that are no sign of copying
-_SKIP_COST = 0.12  # per unmatched symbol
-_LEAST_WORK = 1000  # a passage counts as this many symbols or more
-_MOST_PASSES = 64  # times that the exact ratio may go over a passage
+_SKIP_COST = 0.12  # the evidence lost for each unmatched symbol
 
-# Columns of the table of blocks: where a span may start in each (with the symbols matched before that place),
-# where it may end, and the evidence so far at each.
-_I, _J, _MATCHED, _EVIDENCE = range(4)
-_START, _END = 0, 4
+_MOST_PASSES = 64  # times that the exact ratio may go over a passage, which keeps the time linear
+_ROUNDING = 1e-7  # keeps a span that scores exactly the threshold from counting as above it
+_LOWER_A, _LOWER_Z, _ZERO, _NINE = b"az09"
+
+
+class Span(NamedTuple):
+    """The symbols a[i:i_end] and b[j:j_end], and how many of them match, or UNVERIFIED."""
+
+    i: int
+    i_end: int
+    j: int
+    j_end: int
+    matched: int
+
+
+class _Corner(NamedTuple):
+    """A place in a block at which a span may start or end, with the symbols matched and the evidence before it."""
+
+    i: int
+    j: int
+    matched: int
+    evidence: int
+
+
+SPAN_COLUMNS = len(Span._fields)
+_CORNER_COLUMNS = len(_Corner._fields)
+# A table of corners is flat, and has these two rows for each block. Plain literals would each compile a callee anew.
+_START, _END = (np.int64(side) for side in range(2))
+
+
+@inlined
+def span_at(spans: Ints, number: int) -> Span:
+    """Return a row of a flat table of spans."""
+    at = SPAN_COLUMNS * number
+    return Span(spans[at], spans[at + 1], spans[at + 2], spans[at + 3], spans[at + 4])
+
+
+@inlined
+def span_length(span: Span) -> int:
+    return span.i_end - span.i + span.j_end - span.j
+
+
+@inlined
+def _corner(corners: Ints, block: int, side: np.int64) -> _Corner:
+    at = _CORNER_COLUMNS * (2 * block + side)
+    return _Corner(corners[at], corners[at + 1], corners[at + 2], corners[at + 3])
+
+
+@inlined
+def _between(corners: Ints, first: int, last: int) -> Span:
+    """Return the span from the start of one block to the end of another."""
+    start, end = _corner(corners, first, _START), _corner(corners, last, _END)
+    return Span(start.i, end.i, start.j, end.j, end.matched - start.matched)
 
 
 @inlined
 def _can_cut(passage: Passage, at: int) -> bool:
+    """Return whether a place lies between two code points of the original, and not within what one folds to."""
     return bool(at == 0 or at == len(passage.origins) or passage.origins[at] != passage.origins[at - 1])
 
 
-@step
-def _tabulate(a: Passage, b: Passage, i0: int, j0: int, blocks: Ints, table: Ints) -> tuple[int, int]:
-    """Fill a row for each block in which a span can start and end. Gives the rows, and the symbols matched."""
-    rows = matched = evidence = 0
-    for block in range(len(blocks)):
-        i, j, length = i0 + blocks[block, 0], j0 + blocks[block, 1], blocks[block, 2]
-        head, tail = 0, length
-        while head < tail and not (a.symbols[i + head] != SPACE and _can_cut(a, i + head) and _can_cut(b, j + head)):
-            head += 1
-        while head < tail and not (
-            a.symbols[i + tail - 1] != SPACE and _can_cut(a, i + tail) and _can_cut(b, j + tail)
-        ):
-            tail -= 1
-        gain = a.sizes[i + length] - a.sizes[i] - _CHANCE
-        if head < tail:
-            for column, value in enumerate(
-                (i + head, j + head, matched + head, evidence, i + tail, j + tail, matched + tail, evidence + gain)
-            ):
-                table[rows, column] = value
-            rows += 1
-        matched, evidence = matched + length, evidence + gain
-    return rows, matched
-
-
 @inlined
-def score_of(i0: int, i1: int, j0: int, j1: int, matched: int) -> float:
-    return 2.0 * matched / (i1 - i0 + j1 - j0)
+def _can_cut_both(a: Passage, b: Passage, i: int, j: int) -> bool:
+    return _can_cut(a, i) and _can_cut(b, j)
+
+
+@step
+def _find_corners(a: Passage, b: Passage, aligned: Span, blocks: Ints, corners: Ints) -> tuple[int, int]:
+    """Write the corners of each block in which a span can start and end, on no space.
+
+    Return the number of such blocks, and the symbols that all the blocks match.
+    """
+    count = matched = evidence = as_int(0)
+    for number in range(len(blocks)):
+        block = block_at(blocks, number)
+        i, j = aligned.i + block.i, aligned.j + block.j
+        head, tail = 0, block.length
+        while head < tail and not (a.symbols[i + head] != SPACE and _can_cut_both(a, b, i + head, j + head)):
+            head += 1
+        while head < tail and not (a.symbols[i + tail - 1] != SPACE and _can_cut_both(a, b, i + tail, j + tail)):
+            tail -= 1
+        gain = a.sizes[i + block.length] - a.sizes[i] - _CHANCE
+        if head < tail:
+            put_row(corners, as_int(2 * count + _START), _Corner(i + head, j + head, matched + head, evidence))
+            put_row(corners, as_int(2 * count + _END), _Corner(i + tail, j + tail, matched + tail, evidence + gain))
+            count += 1
+        matched += block.length
+        evidence += gain
+    return count, matched
 
 
 @step
 def _copy_size(a: Passage, b: Passage, span: Span, rule: Rule) -> float:
-    """The matched size of a pair of spans, or 0 if its score is too low."""
-    i0, i1, j0, j1, matched = span
-    score = score_of(i0, i1, j0, j1, matched)
-    return score * (a.sizes[i1] - a.sizes[i0] + b.sizes[j1] - b.sizes[j0]) / 2 if score > rule.threshold else 0.0
+    """Return the matched size of a span, or 0 if its score is too low."""
+    score = 2.0 * span.matched / span_length(span)
+    sizes = a.sizes[span.i_end] - a.sizes[span.i] + b.sizes[span.j_end] - b.sizes[span.j]
+    return score * sizes / 2 if score > rule.threshold else 0.0
 
 
 @inlined
-def _span(table: Ints, first: int, last: int) -> Span:
-    matched = table[last, _END + _MATCHED] - table[first, _MATCHED]
-    return table[first, _I], table[last, _END + _I], table[first, _J], table[last, _END + _J], matched
-
-
-@inlined
-def _standing(table: Ints, row: int, side: int) -> float:
-    unmatched = table[row, side + _I] + table[row, side + _J] - 2 * table[row, side + _MATCHED]
-    return float(table[row, side + _EVIDENCE] - _SKIP_COST * unmatched)
+def _standing(corners: Ints, block: int, side: np.int64) -> float:
+    """Return the evidence up to a corner, less the cost of what is unmatched before it."""
+    corner = _corner(corners, block, side)
+    return corner.evidence - _SKIP_COST * (corner.i + corner.j - 2 * corner.matched)
 
 
 @step
-def _likeliest(table: Ints, first: int, last: int) -> tuple[int, int]:
-    """The rows between which there is most sign of copying. Chance matches at the ends fall away."""
+def _likeliest(corners: Ints, first: int, last: int) -> tuple[int, int]:
+    """Return the blocks between which there is most sign of copying. Chance matches at the ends fall away."""
     best, chosen, lowest = -np.inf, (first, last), first
-    for row in range(first, last + 1):
-        if _standing(table, row, _START) < _standing(table, lowest, _START):
-            lowest = row
-        gain = _standing(table, row, _END) - _standing(table, lowest, _START)
+    for block in range(first, last + 1):
+        if _standing(corners, block, _START) < _standing(corners, lowest, _START):
+            lowest = block
+        gain = _standing(corners, block, _END) - _standing(corners, lowest, _START)
         if gain > best:
-            best, chosen = gain, (lowest, row)
+            best, chosen = gain, (lowest, block)
     return chosen
 
 
 @inlined
-def _surplus(table: Ints, row: int, side: int, rule: Rule) -> float:
-    """A span scores above the threshold exactly if this is greater at its end than at its start."""
-    return float(2 * table[row, side + _MATCHED] - rule.threshold * (table[row, side + _I] + table[row, side + _J]))
+def _surplus(corners: Ints, block: int, side: np.int64, rule: Rule) -> float:
+    """Return a number that is greater at a span's end than at its start exactly if it scores above the threshold."""
+    corner = _corner(corners, block, side)
+    return 2 * corner.matched - rule.threshold * (corner.i + corner.j)
 
 
 @step
-def _largest(a: Passage, b: Passage, table: Ints, rule: Rule, lows: Ints) -> tuple[int, int]:
-    """The rows of the largest span that scores above the threshold. It starts at a record low of the surplus."""
+def _largest(a: Passage, b: Passage, corners: Ints, rule: Rule, lows: Ints) -> tuple[int, int]:
+    """Return the first and last block of the largest span that scores above the threshold.
+
+    It starts where the surplus is lower than ever before. `lows` is room to list those blocks, one place for each.
+    """
     best, chosen, count = 0.0, (0, 0), 0
-    for row in range(len(table)):
-        if count == 0 or _surplus(table, row, _START, rule) < _surplus(table, lows[count - 1], _START, rule):
-            lows[count], count = row, count + 1
-        low, high, level = 0, count - 1, _surplus(table, row, _END, rule) - 1e-7
+    for block in range(len(lows)):
+        if count == 0 or _surplus(corners, block, _START, rule) < _surplus(corners, lows[count - 1], _START, rule):
+            lows[count] = block
+            count += 1
+        low, high, level = 0, count - 1, _surplus(corners, block, _END, rule) - _ROUNDING
         while low < high:
             middle = (low + high) // 2
-            low, high = (low, middle) if _surplus(table, lows[middle], _START, rule) < level else (middle + 1, high)
-        size = _copy_size(a, b, _span(table, lows[low], row), rule)
+            low, high = (low, middle) if _surplus(corners, lows[middle], _START, rule) < level else (middle + 1, high)
+        size = _copy_size(a, b, _between(corners, lows[low], block), rule)
         if size > best:
-            best, chosen = size, (lows[low], row)
+            best, chosen = size, (lows[low], block)
     return chosen
 
 
 @step
-def _choose(a: Passage, b: Passage, table: Ints, needed: float, rule: Rule, lows: Ints) -> tuple[int, int]:
-    """The rows of the copy to report, if there is one."""
-    first, last = _likeliest(table, as_int(0), len(table) - 1)
-    if _copy_size(a, b, _span(table, first, last), rule) >= needed:
-        return first, last
-    widest = _largest(a, b, table, rule, lows)
-    first, last = _likeliest(table, widest[0], widest[1])
-    return (first, last) if _copy_size(a, b, _span(table, first, last), rule) >= needed else widest
+def _choose(a: Passage, b: Passage, corners: Ints, needed: float, rule: Rule, lows: Ints) -> Span:
+    """Return the span to report, if any is a copy: the likeliest, or the likeliest within the largest, or that."""
+    first, last = _likeliest(corners, as_int(0), len(lows) - 1)
+    span = _between(corners, first, last)
+    if _copy_size(a, b, span, rule) >= needed:
+        return span
+    widest_first, widest_last = _largest(a, b, corners, rule, lows)
+    first, last = _likeliest(corners, widest_first, widest_last)
+    span = _between(corners, first, last)
+    return span if _copy_size(a, b, span, rule) >= needed else _between(corners, widest_first, widest_last)
 
 
 @inlined
-def _fragment(a: Passage, b: Passage, i: int, j: int, sign: int) -> int:
-    """The symbols, from a[i] and b[j] inwards, of a shared scrap of a word of the record's, with its space."""
+def _scrap(a: Passage, b: Passage, i: int, j: int, sign: int) -> int:
+    """Return the length, from a[i] and b[j] inwards, of a shared scrap of a word of the record's, with its space."""
     outside = i - sign
-    if not (0 <= outside < len(a.symbols) and (97 <= a.symbols[outside] <= 122 or 48 <= a.symbols[outside] <= 57)):
+    if not 0 <= outside < len(a.symbols):
+        return 0
+    if not (_LOWER_A <= a.symbols[outside] <= _LOWER_Z or _ZERO <= a.symbols[outside] <= _NINE):
         return 0
     for length in range(1, _CHANCE + 2):
         if a.symbols[i] != b.symbols[j]:
@@ -148,81 +201,89 @@ def _fragment(a: Passage, b: Passage, i: int, j: int, sign: int) -> int:
 
 @step
 def _tidied(a: Passage, b: Passage, span: Span, needed: float, rule: Rule) -> Span:
-    """A copy without the scraps of its neighbours' words that match by chance, if it is still a copy then."""
-    i0, i1, j0, j1, matched = span
-    head, tail = _fragment(a, b, i0, j0, as_int(1)), _fragment(a, b, i1 - 1, j1 - 1, as_int(-1))
-    tidy = (i0 + head, i1 - tail, j0 + head, j1 - tail, matched - head - tail)
-    whole = _can_cut(a, tidy[0]) and _can_cut(a, tidy[1]) and _can_cut(b, tidy[2]) and _can_cut(b, tidy[3])
-    return tidy if whole and _copy_size(a, b, tidy, rule) >= needed else span
+    """Return a copy without the scraps of its neighbours' words that match by chance, if it is still a copy then."""
+    head = _scrap(a, b, span.i, span.j, as_int(1))
+    tail = _scrap(a, b, span.i_end - 1, span.j_end - 1, as_int(-1))
+    tidy = Span(span.i + head, span.i_end - tail, span.j + head, span.j_end - tail, span.matched - head - tail)
+    can_cut = _can_cut_both(a, b, tidy.i, tidy.j) and _can_cut_both(a, b, tidy.i_end, tidy.j_end)
+    return tidy if can_cut and _copy_size(a, b, tidy, rule) >= needed else span
 
 
 @step
 def _has_room(a: Passage, b: Passage, span: Span, needed: float) -> bool:
-    """Whether a pair of spans is large and varied enough to hold a copy."""
-    i0, i1, j0, j1, _ = span
-    shorter = min(a.sizes[i1] - a.sizes[i0], b.sizes[j1] - b.sizes[j0])
-    return bool(2 * shorter >= needed and has_variety(a.symbols[i0:i1], needed))
+    """Return whether a span is large and varied enough to hold a copy."""
+    shorter = min(a.sizes[span.i_end] - a.sizes[span.i], b.sizes[span.j_end] - b.sizes[span.j])
+    return bool(2 * shorter >= needed and has_variety(a.symbols[span.i : span.i_end], needed))
 
 
 @step
-def _cuts_no_block(span: Span, i0: int, j0: int, blocks: Ints) -> bool:
+def _cuts_no_block(span: Span, aligned: Span, blocks: Ints) -> bool:
+    """Return whether a span starts where one of the blocks starts, and ends where one ends."""
     corners = 0
-    for block in range(len(blocks)):
-        i, j, length = i0 + blocks[block, 0], j0 + blocks[block, 1], blocks[block, 2]
-        corners += ((i, j) == (span[0], span[2])) + ((i + length, j + length) == (span[1], span[3]))
+    for number in range(len(blocks)):
+        block = block_at(blocks, number)
+        i, j = aligned.i + block.i, aligned.j + block.j
+        corners += (i == span.i) & (j == span.j)
+        corners += (i + block.length == span.i_end) & (j + block.length == span.j_end)
     return corners == 2
 
 
 @inlined
-def span_at(rows: Ints, at: int) -> Span:
-    return rows[at], rows[at + 1], rows[at + 2], rows[at + 3], rows[at + 4]
+def _with_matched(span: Span, matched: int) -> Span:
+    return Span(span.i, span.i_end, span.j, span.j_end, matched)
 
 
 @helper
-def _push(rows: Ints, count: int, span: Span) -> tuple[Ints, int]:
-    rows = with_room(rows, SPAN * (count + 1))
-    for column, value in enumerate(span):
-        rows[SPAN * count + column] = value
-    return rows, count + 1
+def _push(spans: Ints, count: int, span: Span) -> tuple[Ints, int]:
+    """Append a span to a flat table. Return the table, which may be a larger one, and its new count."""
+    spans = with_room(spans, SPAN_COLUMNS * (count + 1))
+    return spans, put_row(spans, count, span)
 
 
 @helper
 def find_copies(a: Passage, b: Passage, needed: float, rule: Rule) -> tuple[Ints, Ints]:
-    """Rows of SPAN numbers; and the blocks of the whole passages, if they were needed."""
-    none = as_int(0)
-    copies, count = np.empty(SPAN, np.int64), none
-    span = (none, len(a.symbols), none, len(b.symbols), none)
-    pending, _ = _push(np.empty(4 * SPAN, np.int64), none, span)
-    depth = as_int(_has_room(a, b, span, needed))
-    allowance = _MOST_PASSES * (len(a.symbols) + len(b.symbols))
-    whole = np.empty((0, 3), np.int64)
+    """Return the copies as a flat table of spans, and the blocks of the whole passages if they were aligned."""
+    zero = as_int(0)
+    copies, count = np.empty(SPAN_COLUMNS, np.int64), zero
+    whole, whole_blocks = Span(zero, len(a.symbols), zero, len(b.symbols), zero), np.empty((0, BLOCK_COLUMNS), np.int64)
+    # A stack of spans to align. One with `matched` was chosen as a copy, and awaits its exact score.
+    pending, _ = _push(np.empty(4 * SPAN_COLUMNS, np.int64), zero, whole)
+    depth = as_int(_has_room(a, b, whole, needed))
+    allowance = _MOST_PASSES * span_length(whole)
     while depth:
         depth -= 1
-        i0, i1, j0, j1, chosen = span_at(pending, SPAN * depth)
-        length = i1 - i0 + j1 - j0
+        aligned = span_at(pending, depth)
+        i, i_end, j, j_end = aligned.i, aligned.i_end, aligned.j, aligned.j_end
+        was_chosen, length = aligned.matched != 0, span_length(aligned)
         allowance -= length
-        work_limit = rule.work_limit * max(length, _LEAST_WORK) if allowance >= 0 else 0
-        blocks, finished = matching_blocks(a.symbols[i0:i1], b.symbols[j0:j1], work_limit, as_int(1))
+        work_limit = rule.work_limit * max(length, LEAST_WORK) if allowance >= 0 else 0
+        blocks, finished = matching_blocks(a.symbols[i:i_end], b.symbols[j:j_end], work_limit, as_int(1))
         if not finished:
-            copies, count = _push(copies, count, (i0, i1, j0, j1, as_int(UNVERIFIED)))
+            copies, count = _push(copies, count, _with_matched(aligned, as_int(UNVERIFIED)))
             continue
-        whole = blocks if length == len(a.symbols) + len(b.symbols) else whole
-        table = np.empty((len(blocks), 8), np.int64)
-        rows, matched = _tabulate(a, b, i0, j0, blocks, table)
-        if chosen and _copy_size(a, b, (i0, i1, j0, j1, matched), rule) >= needed:
-            copies, count = _push(copies, count, (i0, i1, j0, j1, matched))
-        elif rows:
-            first, last = _choose(a, b, table[:rows], needed, rule, np.empty(rows, np.int64))
-            span = _span(table, first, last)
-            if _copy_size(a, b, span, rule) >= needed and not (chosen and span[:4] == (i0, i1, j0, j1)):
-                span = _tidied(a, b, span, needed, rule)
-                for piece in ((i0, span[0], j0, span[2], none), (span[1], i1, span[3], j1, none)):
-                    if _has_room(a, b, piece, needed):
-                        pending, depth = _push(pending, depth, piece)
-                if not _has_room(a, b, span, needed):
-                    continue
-                if _cuts_no_block(span, i0, j0, blocks):
-                    copies, count = _push(copies, count, span)
-                else:
-                    pending, depth = _push(pending, depth, span)
-    return copies[: SPAN * count], whole
+        if length == span_length(whole):
+            whole_blocks = blocks
+
+        corners = np.empty(2 * _CORNER_COLUMNS * len(blocks), np.int64)
+        usable, matched = _find_corners(a, b, aligned, blocks, corners)
+        if was_chosen and _copy_size(a, b, _with_matched(aligned, matched), rule) >= needed:
+            copies, count = _push(copies, count, _with_matched(aligned, matched))
+            continue
+        if not usable:
+            continue
+        span = _choose(a, b, corners, needed, rule, np.empty(usable, np.int64))
+        chosen_again = was_chosen and (span.i, span.i_end, span.j, span.j_end) == (i, i_end, j, j_end)
+        if chosen_again or _copy_size(a, b, span, rule) < needed:
+            continue
+
+        span = _tidied(a, b, span, needed, rule)
+        for beside in (Span(i, span.i, j, span.j, zero), Span(span.i_end, i_end, span.j_end, j_end, zero)):
+            if _has_room(a, b, beside, needed):
+                pending, depth = _push(pending, depth, beside)
+        if not _has_room(a, b, span, needed):
+            continue
+        if _cuts_no_block(span, aligned, blocks):
+            copies, count = _push(copies, count, span)
+        else:
+            pending, depth = _push(pending, depth, span)
+    return copies[: SPAN_COLUMNS * count], whole_blocks

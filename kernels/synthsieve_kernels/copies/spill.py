@@ -46,7 +46,7 @@ class Shelf:
         self._file.close()
 
     def put(self, array: NDArray[Any], over: Slot | None = None) -> Slot:
-        """`over` is the slot of an array that is no smaller and no longer needed."""
+        """Store an array and return its slot. `over` is that of one which is no smaller and no longer needed."""
         if over is None:
             end = self._end + array.nbytes + -array.nbytes % 8
             over = Slot(self._end, len(array), array.dtype, end <= len(self._memory))
@@ -86,7 +86,7 @@ class Partitions(Shelf):
             self._filled[full] = 0
 
     def drain(self, least: int = 1) -> Iterator[Words]:
-        """Each partition in turn, sorted. They are empty afterwards.
+        """Yield each partition in turn, sorted. They are empty afterwards.
 
         Words may be left out whose top halves fewer than `least` have, and most are: that is cheaper than sorting them.
         """
@@ -119,15 +119,15 @@ def _keep_crowded(words: Words, least: int) -> int:
 
 @kernel
 def _deal(hashes: Words, words: Words, first: int, rows: Words, filled: Ints) -> int:
-    """Give the number of the first word whose row is full."""
+    """Deal the words from `first` on into their rows. Return the number of the first whose row is full."""
     width, flat = np.uint64(rows.shape[1]), rows.reshape(-1)
     places = np.empty(_STRIDE, np.uint64)
     for start in range(first, len(words), _STRIDE):
-        ours, theirs, count = hashes[start:], words[start:], min(_STRIDE, len(words) - start)
+        next_hashes, next_words, count = hashes[start:], words[start:], min(_STRIDE, len(words) - start)
         # Places first, then the stores: see `seeds.list_flagged`.
-        following = ours[0] >> np.uint64(56)
+        following = next_hashes[0] >> np.uint64(56)
         for i in range(count):
-            row, following = following, ours[np.uint64(min(i + 1, count - 1))] >> np.uint64(56)
+            row, following = following, next_hashes[np.uint64(min(i + 1, count - 1))] >> np.uint64(56)
             used = np.uint64(filled[row])
             if used == width:
                 count = i
@@ -135,7 +135,7 @@ def _deal(hashes: Words, words: Words, first: int, rows: Words, filled: Ints) ->
             filled[row], places[i] = used + np.uint64(1), row * width + used
             prefetch(flat, row * width + used + np.uint64(8))
         for i in range(count):
-            flat[places[i]] = theirs[i]
+            flat[places[i]] = next_words[i]
         if count < min(_STRIDE, len(words) - start):
             return as_int(start + count)
     return len(words)

@@ -9,29 +9,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from synthsieve_kernels.copies.columns import REFERENCE_BITS
 from synthsieve_kernels.copies.seeds import Numbers, Words, filter_place
 from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.machine import as_int
 from synthsieve_kernels.texts import Bytes, Ints
 
-LINE = 64
-HEADER = 4
-MOST_POSTINGS = 8
+LINE = 64  # bytes of a bucket
+HEADER = 4  # bytes before its tags
+MOST_POSTINGS = 8  # that are kept for one code
 SUFFICIENT = 1 << 31  # set in a posting that makes a candidate with no second vote
 POSITION = SUFFICIENT - 1
 MOST_BYTES = (1 << 31) - (1 << 20)  # of text, so that every position fits in a posting
 CONTEXT = 64  # about how far the longest key reaches in the whole text
-HOLDERS_BLOCK = 32
+HOLDERS_BLOCK = 32  # bytes of the reference for each count of the texts that hold them
 
-_GROUP = 512
+_GROUP = 512  # binary searches that advance together
 
 
 class SeedTable(NamedTuple):
-    """common: Bloom filter of the keys that must grow. postings: positions in the reference."""
-
-    common: Words
+    common: Words  # a Bloom filter of the keys that must grow
     buckets: Bytes
-    postings: Numbers
+    postings: Numbers  # positions in the reference
 
 
 @inlined
@@ -42,20 +41,21 @@ def code_of(key: np.uint64, buckets: int) -> int:
 
 @step
 def find_sources(offsets: Ints, positions: Ints, sources: Ints) -> None:
-    """`text_at` for many positions in step, so that their reads overlap. Only a position's low 32 bits count.
+    """Write the text that holds each position to `sources`, which must hold zeros. A packed candidate will do too.
 
-    `sources` must hold zeros.
+    This is `text_at` for many positions in step, so that their reads overlap.
     """
     for group in range(0, len(positions), _GROUP):
         found, wanted, count = sources[group : group + _GROUP], positions[group:], len(offsets) - 1
         while count > 1:
             half = count >> 1
             for turn in range(len(found)):
-                found[turn] += half & ~((wanted[turn] & 0xFFFFFFFF) - offsets[np.uint64(found[turn] + half)] >> 63)
+                found[turn] += half & ~((wanted[turn] & REFERENCE_BITS) - offsets[np.uint64(found[turn] + half)] >> 63)
             count -= half
 
 
 def bloom(key_sets: list[Words], keys_per_word: int = 5) -> Words:
+    """Return a Bloom filter of all the keys, for `is_common`."""
     words = np.zeros(sum(map(len, key_sets)) // keys_per_word + 512, np.uint64)
     for keys in key_sets:
         _add_to_filter(words, keys)

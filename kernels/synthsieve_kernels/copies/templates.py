@@ -6,35 +6,53 @@ bits than it takes to pick one text of all that hold the template, or in nearly 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from synthsieve_kernels.copies.columns import Region, longest_range, region_at
 from synthsieve_kernels.copies.landmarks import longest_span
-from synthsieve_kernels.copies.rule import Symbols, symbol_size
+from synthsieve_kernels.copies.rule import LEAST_WORK, Symbols, symbol_size
 from synthsieve_kernels.copies.seeds import Numbers
-from synthsieve_kernels.copies.sharing import BLOCK, FIRST, HOLDERS, MASK, SIBLING, is_shared
+from synthsieve_kernels.copies.sharing import BLOCK, FIRST, HOLDERS, MASK, SHARING_COLUMNS, SIBLING, is_shared
 from synthsieve_kernels.copies.table import find_sources
-from synthsieve_kernels.jit import inlined, kernel, step
+from synthsieve_kernels.jit import helper, inlined, kernel, step
 from synthsieve_kernels.machine import as_int, count_ones, leading_zeros, prefetch
-from synthsieve_kernels.ratio.blocks import matching_blocks
+from synthsieve_kernels.ratio.blocks import block_at, matching_blocks
 from synthsieve_kernels.texts import Bytes, Ints, Texts, decode
 
-COPY = -1
+COPY = -1  # stands in place of a template's number for a match that is more than a template
 
+# Tuning values, with no derivation. They decide between `copy` and `template`, and so between reject and review.
 _MARGIN = 64  # slots this near a match count against it: its spans stop where the texts first differ
-_SIBLINGS = 3
-_AHEAD = 8
-_MOST_VOTERS = 32
+_SIBLINGS = 3  # the fewest that can outvote one of themselves
+_MOST_VOTERS = 32  # blocks of a span that vote on its template
 _LEAST_BLOCK = 4  # bytes; a shorter agreement is chance
 _SCRAP_BITS = 4.0  # of each stretch of agreement, that are to be had by chance
-_BEYOND_CHANCE = 14.0  # bits
-_NEARLY_ALL = 0.85
+_BEYOND_CHANCE = 14.0  # bits that a copy needs beyond those that pick one holder
+_NEARLY_ALL = 0.85  # the share of the slots' bits from which fewer are needed
 _STOCK_BITS = 8.0  # the most that one stretch of shared text in a slot is worth: it is one of a few choices
+
+# Rough guesses at what one character tells. Names, words and dates come from short lists.
+_YEAR_DIGITS = 4
+_LATE_DIGIT_BITS = 3.3  # log2(10), for a digit beyond those of a year
+_EARLY_DIGIT_BITS, _HAN_BITS, _LETTER_BITS, _MARK_BITS = 2.0, 4.0, 1.0, 0.25
+
+_HYPHEN, _ZERO, _NINE, _FIRST_LETTER = b"-09a"
+_FIRST_HAN = 0x3400
+_AHEAD = 8  # spans between a prefetch and its use
+
+
+class _Siblings(NamedTuple):
+    """_SIBLINGS entries for each match: a reference text, and how far its template lies from the source's."""
+
+    texts: Ints
+    shifts: Ints
 
 
 @step
 def _read(texts: Texts, text: int, start: int, end: int, symbols: Symbols, places: Ints) -> int:
-    """Write the characters of a text that start in data[start:end], and where they do. Gives their number."""
+    """Write the characters of a text that start in data[start:end], and where they do. Return their number."""
     start = max(start, texts.offsets[text])
     data, every = texts.data[start : min(end, texts.offsets[text + 1])], 0
     for at in range(len(data)):
@@ -52,7 +70,7 @@ def _read(texts: Texts, text: int, start: int, end: int, symbols: Symbols, place
 def _vote(source: Symbols, blocks: Ints, votes: Ints) -> None:
     """Add one for each symbol of the source that another text has too."""
     for block in range(len(blocks)):
-        first, length = blocks[block, 1], blocks[block, 2]
+        _, first, length = block_at(blocks, block)
         if length * symbol_size(source[first]) >= _LEAST_BLOCK:
             voted = votes[first : first + length]
             for at in range(len(voted)):
@@ -61,22 +79,22 @@ def _vote(source: Symbols, blocks: Ints, votes: Ints) -> None:
 
 @inlined
 def _bits(symbol: int, digits: int) -> float:
-    """About what a character tells that ends a run of so many digits. Names, words and dates come from short lists."""
+    """Return about how many bits a character tells. `digits` counts the digits in a row that end with it."""
     if digits:
-        return 3.3 if digits > 4 else 2.0
-    return 4.0 if symbol >= 0x3400 else 1.0 if symbol >= 97 else 0.25
+        return _LATE_DIGIT_BITS if digits > _YEAR_DIGITS else _EARLY_DIGIT_BITS
+    return _HAN_BITS if symbol >= _FIRST_HAN else _LETTER_BITS if symbol >= _FIRST_LETTER else _MARK_BITS
 
 
 @step
 def _weigh(source: Symbols, places: Ints, fixed: Ints, agreed: Ints, sharing: Numbers) -> tuple[float, float, float]:
-    """The bits of the slots; of those in which the record agrees; and of those again, less the scraps."""
+    """Return the bits of all the slots, the bits in which the record agrees, and those again less the scraps."""
     total = copied = telling = stretch = stock = 0.0
-    digits = run = 0
+    digits = number_digits = 0
     for at in range(len(source)):
         # A number goes on over the hyphens of `078-05-1120`, but not over those of a date.
-        goes_on = source[at] == 45 and (digits == 3 or digits > 4)
-        digits = run + 1 if 48 <= source[at] <= 57 else 0
-        run = run if goes_on else digits
+        goes_on = source[at] == _HYPHEN and (digits == 3 or digits > _YEAR_DIGITS)
+        digits = number_digits + 1 if _ZERO <= source[at] <= _NINE else 0
+        number_digits = number_digits if goes_on else digits
         if 2 * fixed[at] > _SIBLINGS or not agreed[at]:
             telling, stretch = telling + max(stretch - _SCRAP_BITS, 0.0), 0.0
         if 2 * fixed[at] > _SIBLINGS:
@@ -94,7 +112,7 @@ def _weigh(source: Symbols, places: Ints, fixed: Ints, agreed: Ints, sharing: Nu
 
 @step
 def _shared_blocks(sharing: Numbers, start: int, end: int, blocks: Ints) -> int:
-    """Write the blocks of a mostly shared span that have the commonest first holder, and give their number."""
+    """Write the blocks of a mostly shared span that have the commonest first holder, and return their number."""
     shared = first = count = 0
     low, high = start // BLOCK, (end - 1) // BLOCK + 1
     for block in range(low, high):
@@ -119,7 +137,7 @@ def _shared_blocks(sharing: Numbers, start: int, end: int, blocks: Ints) -> int:
 @inlined
 def _fetch_blocks(sharing: Numbers, start: int) -> None:
     for block in range(start // BLOCK, start // BLOCK + 12, 4):
-        prefetch(sharing, 4 * block)
+        prefetch(sharing, SHARING_COLUMNS * block)
 
 
 @inlined
@@ -131,7 +149,7 @@ def _fetch_text(texts: Texts, text: int, start: int) -> None:
 
 @kernel
 def shared_sources(sharing: Numbers, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-    """For each span of the reference, the first text that holds its template, or COPY; and how many texts do."""
+    """Return for each span of the reference the first text that holds its template, or COPY, and how many do."""
     firsts, holders = np.empty(len(starts), np.int64), np.empty(len(starts), np.int64)
     blocks = np.empty(longest_span(starts, ends) // BLOCK + 2, np.int64)
     for span in range(len(starts)):
@@ -142,61 +160,75 @@ def shared_sources(sharing: Numbers, starts: Ints, ends: Ints) -> tuple[Ints, In
     return firsts, holders
 
 
-@step
-def _choose_siblings(sharing: Numbers, spans: Ints, blocks: Ints, holders: Ints, places: Ints, shifts: Ints) -> None:
-    """For each match, its template's holders; and for each of its siblings a place, and how far that is from ours."""
-    for match in range(len(holders)):
-        _fetch_blocks(sharing, spans[4, min(match + _AHEAD, len(holders) - 1)])
-        count = _shared_blocks(sharing, spans[4, match], spans[5, match], blocks)
+@helper
+def _choose_siblings(reference: Texts, sharing: Numbers, regions: Ints, blocks: Ints) -> tuple[_Siblings, Ints]:
+    """Return each match's siblings, taken evenly along its shared blocks, and how many texts hold its template."""
+    rows, holders = _SIBLINGS * len(regions), np.empty(len(regions), np.int64)
+    places, siblings = np.empty(rows, np.int64), _Siblings(np.zeros(rows, np.int64), np.empty(rows, np.int64))
+    for match in range(len(regions)):
+        _fetch_blocks(sharing, region_at(regions, min(match + _AHEAD, len(regions) - 1)).reference_start)
+        region = region_at(regions, match)
+        count = _shared_blocks(sharing, region.reference_start, region.reference_end, blocks)
         holders[match] = sharing[blocks[count // 2], HOLDERS]
         for turn in range(_SIBLINGS):
             block, row = blocks[count * (2 * turn + 1) // (2 * _SIBLINGS)], _SIBLINGS * match + turn
-            places[row], shifts[row] = sharing[block, SIBLING], as_int(sharing[block, SIBLING]) - block * BLOCK
+            places[row] = sharing[block, SIBLING]
+            siblings.shifts[row] = places[row] - block * BLOCK
+    find_sources(reference.offsets, places, siblings.texts)
+    return siblings, holders
+
+
+@inlined
+def _bits_beyond_chance(reference: Texts, region: Region[int], total: float, copied: float) -> float:
+    """Return the bits that a copy needs beyond those that pick one holder: fewer if nearly all the slots agree."""
+    if copied <= _NEARLY_ALL * total:
+        return _BEYOND_CHANCE
+    from_start = region.reference_start - _MARGIN <= reference.offsets[region.source]
+    to_end = reference.offsets[region.source + 1] <= region.reference_end + _MARGIN
+    return -math.inf if from_start and to_end else _BEYOND_CHANCE / 2
 
 
 @kernel
-def copy_particulars(records: Texts, reference: Texts, sharing: Numbers, spans: Ints, work_limit: int) -> Bytes:
-    """1 for each match that is a copy though its source is mostly shared, or is too costly to tell.
+def copy_particulars(records: Texts, reference: Texts, sharing: Numbers, regions: Ints, work_limit: int) -> Bytes:
+    """Return a 1 for each match that is a copy though its source is mostly shared, or is too costly to tell.
 
-    `spans` has a column for each: text, start, end, source, start, end, counting in the two `data` arrays.
+    `regions` has a row for each match, with its spans in the normalised data.
     """
     # A sibling is read with two margins at each end, and the source and the record with one.
-    matches, room = (
-        spans.shape[1],
-        max(longest_span(spans[1], spans[2]), longest_span(spans[4], spans[5])) + 4 * _MARGIN,
-    )
-    copies, holders, rows = np.empty(matches, np.uint8), np.empty(matches, np.int64), _SIBLINGS * matches
-    chosen, columns = np.zeros(3 * rows, np.int64), np.empty(4 * room, np.int64)
-    sibling_places, shifts, siblings = chosen[:rows], chosen[rows:], chosen[2 * rows :]
-    places, spare, fixed, agreed = columns, columns[room:], columns[2 * room :], columns[3 * room :]
-    theirs, other = np.empty(room, np.int32), np.empty(room, np.int32)
-    _choose_siblings(sharing, spans, spare, holders, sibling_places, shifts)
-    find_sources(reference.offsets, sibling_places, siblings)
-    for match in range(matches):
-        soon = min(match + 1, matches - 1)
-        _fetch_blocks(sharing, spans[4, soon])
-        _fetch_text(reference, spans[3, soon], spans[4, soon])
-        source, low, high = spans[3, match], spans[4, match] - _MARGIN, spans[5, match] + _MARGIN
-        source_symbols = theirs[: _read(reference, source, low, high, theirs, places)]
-        size, widest, finished = len(source_symbols), 0, True
+    room = longest_range(regions) + 4 * _MARGIN
+    source_room, other = np.empty(room, np.int32), np.empty(room, np.int32)
+    places, spare = np.empty(room, np.int64), np.empty(room, np.int64)
+    fixed, agreed = np.empty(room, np.int64), np.empty(room, np.int64)
+    siblings, holders = _choose_siblings(reference, sharing, regions, spare)
+    copies = np.empty(len(regions), np.uint8)
+    for match in range(len(regions)):
+        soon = min(match + 1, len(regions) - 1)
+        region, following = region_at(regions, match), region_at(regions, soon)
+        _fetch_blocks(sharing, following.reference_start)
+        _fetch_text(reference, following.source, following.reference_start)
+
+        low, high = region.reference_start - _MARGIN, region.reference_end + _MARGIN
+        size = _read(reference, region.source, low, high, source_room, places)
+        source, widest, finished = source_room[:size], 0, True
         for at in range(size):
-            fixed[at], agreed[at], widest = 0, 0, max(widest, theirs[at])
-        for turn in range(_SIBLINGS + 1):  # the last is the record's
+            fixed[at], agreed[at], widest = 0, 0, max(widest, source[at])
+        shortest = as_int(_LEAST_BLOCK if widest < 0x80 else 1)
+
+        # Align the source with each sibling, which votes on what is fixed, and last with the record.
+        for turn in range(_SIBLINGS + 1):
             if turn < _SIBLINGS:
                 row, ahead = _SIBLINGS * match + turn, _SIBLINGS * soon + turn
-                _fetch_text(reference, siblings[ahead], spans[4, soon] + shifts[ahead])
-                start, end = low + shifts[row] - _MARGIN, high + shifts[row] + _MARGIN
-                length = _read(reference, siblings[row], start, end, other, spare)
+                _fetch_text(reference, siblings.texts[ahead], following.reference_start + siblings.shifts[ahead])
+                start, end = low + siblings.shifts[row] - _MARGIN, high + siblings.shifts[row] + _MARGIN
+                length = _read(reference, siblings.texts[row], start, end, other, spare)
             else:
-                length = _read(
-                    records, spans[0, match], spans[1, match] - _MARGIN, spans[2, match] + _MARGIN, other, spare
-                )
-            limit, shortest = work_limit * max(size + length, 1000), _LEAST_BLOCK if widest < 0x80 else 1
-            blocks, complete = matching_blocks(other[:length], source_symbols, limit, as_int(shortest))
-            _vote(theirs, blocks, fixed if turn < _SIBLINGS else agreed)
+                length = _read(records, region.string, region.start - _MARGIN, region.end + _MARGIN, other, spare)
+            limit = work_limit * max(size + length, LEAST_WORK)
+            blocks, complete = matching_blocks(other[:length], source, limit, shortest)
+            _vote(source, blocks, fixed if turn < _SIBLINGS else agreed)
             finished &= complete
-        total, copied, telling = _weigh(source_symbols, places, fixed, agreed, sharing)
-        entire = low <= reference.offsets[source] and reference.offsets[source + 1] <= high
-        beyond = _BEYOND_CHANCE if copied <= _NEARLY_ALL * total else -math.inf if entire else _BEYOND_CHANCE / 2
-        copies[match] = not finished or telling >= math.log2(holders[match]) + beyond
+
+        total, copied, telling = _weigh(source, places, fixed, agreed, sharing)
+        needed_bits = math.log2(holders[match]) + _bits_beyond_chance(reference, region, total, copied)
+        copies[match] = not finished or telling >= needed_bits
     return copies

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from synthsieve_kernels.copies.columns import pack_candidate
 from synthsieve_kernels.copies.seeds import (
     CHUNK,
     LADDER,
@@ -24,18 +25,19 @@ from synthsieve_kernels.copies.seeds import (
     new_seeds,
 )
 from synthsieve_kernels.copies.skeleton import past_kept, skeleton_of
-from synthsieve_kernels.copies.table import HEADER, LINE, MOST_POSTINGS, SUFFICIENT, SeedTable, code_of
+from synthsieve_kernels.copies.table import HEADER, LINE, MOST_POSTINGS, POSITION, SUFFICIENT, SeedTable, code_of
 from synthsieve_kernels.jit import helper, inlined, kernel, step
 from synthsieve_kernels.machine import as_int, count_ones, equal_mask, fill32, load8, trailing_zeros
 from synthsieve_kernels.texts import Bytes, Ints, Texts, text_at, with_room
 from synthsieve_kernels.vectors import fetch_soon
 
-APART = 6
-REACH = 256
-BAND_BITS = 7
+# Tuning values, with no derivation. They trade speed against the recall that docs/benchmarks.md reports.
+APART = 6  # bytes between two votes, so that they are not one short phrase counted twice
+REACH = 256  # bytes within which the second vote must lie
+BAND_BITS = 7  # a band is 128 diagonals
 
-_SLOTS = 1 << 12
-_AHEAD = 320
+_SLOTS = 1 << 12  # of the table in which hits of one band meet
+_AHEAD = 320  # seeds between the prefetch of a bucket and its use
 _GROUP = 1 << 16  # bytes of whole texts taken at a time, so that their skeleton stays in the cache
 _LONGEST_GROUP = 1 << 22  # a longer text is taken in parts, since a skeleton has five bytes for each of its text
 
@@ -66,7 +68,7 @@ class _Hits(NamedTuple):
 
 @step
 def _look_up(table: SeedTable, seeds: Seeds, count: int, hits: _Hits) -> int:
-    """Find each seed's postings, and give the number of lucky seeds."""
+    """Find each seed's postings, and return the number of lucky seeds."""
     for seed in range(count):
         hits.codes[seed] = code_of(seeds.keys[seed], len(table.buckets) // LINE)
     for seed in range(min(count, _AHEAD)):
@@ -82,7 +84,7 @@ def _look_up(table: SeedTable, seeds: Seeds, count: int, hits: _Hits) -> int:
 
 @step
 def _list_hits(postings: Numbers, places: Numbers, skipped: int, seeds: Seeds, lucky: int, hits: _Hits) -> int:
-    """List the hits in order of seed, and give their number. `skipped` bytes of the text lie before its part."""
+    """List the hits in order of seed, and return their number. `skipped` bytes of the text lie before its part."""
     total = 0
     for turn in range(lucky):
         seed = hits.lucky[turn]
@@ -101,12 +103,12 @@ def _list_hits(postings: Numbers, places: Numbers, skipped: int, seeds: Seeds, l
 
 @inlined
 def _band(hits: _Hits, hit: int) -> int:
-    return (as_int(hits.posting[hit]) & SUFFICIENT - 1) - as_int(hits.into[hit]) >> BAND_BITS
+    return (as_int(hits.posting[hit]) & POSITION) - as_int(hits.into[hit]) >> BAND_BITS
 
 
 @step
 def _link(hits: _Hits, total: int) -> int:
-    """Chain the hits by slot. List in `near` those that may be candidates, and give their number."""
+    """Chain the hits by slot. List in `near` those that may be candidates, and return their number."""
     for stale in range(_SLOTS):
         hits.last[stale] = -2 * REACH << 32
     for hit in range(total):
@@ -129,6 +131,7 @@ def _link(hits: _Hits, total: int) -> int:
 
 @inlined
 def _has_second_vote(hits: _Hits, hit: int) -> bool:
+    """Return whether an earlier hit of the same text, APART to REACH bytes back, lies in this one's band."""
     other = np.uint32(hit)
     while hits.link[other] != other:
         other = hits.link[other]
@@ -142,12 +145,12 @@ def _has_second_vote(hits: _Hits, hit: int) -> bool:
 
 @step
 def _vote(hits: _Hits, near: int, start: int, candidates: Ints, count: int) -> int:
-    """Append the candidates from position `start` on, and give the new count."""
+    """Append the candidates from position `start` on, and return the new count."""
     for turn in range(near):
         hit = as_int(hits.near[turn])
         at, posting = as_int(hits.at[hit]), as_int(hits.posting[hit])
         if at >= start and (posting >= SUFFICIENT or _has_second_vote(hits, hit)):
-            candidates[count] = at << 32 | posting & SUFFICIENT - 1
+            candidates[count] = pack_candidate(at, posting & POSITION)
             count += 1
     return count
 
@@ -155,10 +158,24 @@ def _vote(hits: _Hits, near: int, start: int, candidates: Ints, count: int) -> i
 @helper
 def _new_hits() -> _Hits:
     most = CHUNK * MOST_POSTINGS + 80  # a seed for each byte, and room for `list_flagged` to write 64 past the end
-    seeds, rows = np.empty((3, CHUNK + _AHEAD), np.uint32), np.empty((6, most), np.uint32)
-    links, slots, flags = np.empty((2, most), np.int64), np.empty(most, np.uint16), np.empty((2, most), np.uint8)
-    numbers = seeds[0], seeds[1], seeds[2], rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
-    return _Hits(*numbers, links[0], links[1], slots, flags[0], flags[1])
+    by_seed, by_hit = np.empty((3, CHUNK + _AHEAD), np.uint32), np.empty((6, most), np.uint32)
+    links, marks = np.empty((2, most), np.int64), np.empty((2, most), np.uint8)
+    return _Hits(
+        codes=by_seed[0],
+        first=by_seed[1],
+        lucky=by_seed[2],
+        at=by_hit[0],
+        into=by_hit[1],
+        posting=by_hit[2],
+        link=by_hit[3],
+        oldest=by_hit[4],
+        near=by_hit[5],
+        last=links[0],
+        before=links[1],
+        slots=np.empty(most, np.uint16),
+        counts=marks[0],
+        flags=marks[1],
+    )
 
 
 @helper
@@ -183,7 +200,7 @@ def _group_from(texts: Texts, start: int) -> tuple[Texts, int, int]:
 
 @kernel
 def find_candidates(texts: Texts, table: SeedTable) -> Ints:
-    """Each candidate as `position in texts << 32 | position in the reference`, in the order of the hits."""
+    """Return the candidates of normalised texts, packed as `columns.Candidate` says, in the order of their hits."""
     seeds, hits, candidates, count = new_seeds(), _new_hits(), np.empty(1024, np.int64), as_int(0)
     done = texts.offsets[0]
     while done < texts.offsets[-1]:

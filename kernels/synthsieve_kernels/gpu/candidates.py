@@ -8,9 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from synthsieve_kernels.copies.columns import CANDIDATE_SHIFT
 from synthsieve_kernels.copies.seeds import LADDER
 from synthsieve_kernels.copies.skeleton import KEPT
-from synthsieve_kernels.copies.table import LINE, SUFFICIENT, SeedTable
+from synthsieve_kernels.copies.table import HEADER, LINE, POSITION, SeedTable
 from synthsieve_kernels.copies.votes import REACH
 from synthsieve_kernels.gpu import lanes, seeding
 from synthsieve_kernels.gpu.memory import free_bytes, retry_smaller
@@ -65,12 +66,14 @@ class CandidateFinder:
     def _load(self, first: int, end: int) -> _Buckets:
         lines = self._table.buckets[first * LINE : end * LINE]
         starts = lines.view(np.uint32)[:: LINE // 4]
-        low = int(np.min(starts, where=lines[4::LINE] != 0, initial=len(self._table.postings) - 1))  # of those in use
+        low = int(
+            np.min(starts, where=lines[HEADER::LINE] != 0, initial=len(self._table.postings) - 1)
+        )  # of those in use
         postings = self._table.postings[low : max(int(starts.max()), low) + LINE]
         return _Buckets(first, end, self._worker.upload(lines), low, self._worker.upload(postings))
 
     def _search(self, texts: Texts, start: int, stop: int, parts: int) -> Ints:
-        """The candidates in data[start:stop]. The votes come from up to REACH bytes before."""
+        """Return the candidates in data[start:stop]. The votes come from up to REACH bytes before."""
         base = max(start - REACH, int(texts.offsets[0]))
         first, last = np.searchsorted(texts.offsets, [base, stop - 1], "right")
         end = _past_skeleton(texts.data, stop, int(texts.offsets[last]), LADDER[-1], 1)
@@ -82,11 +85,11 @@ class CandidateFinder:
             at, postings = self._hits(part, parts)
             chosen = _vote(at, postings, part, start - base)
             places = part.places[at[chosen]].long() + base
-            found: Ints = (places << 32 | postings[chosen] & SUFFICIENT - 1).cpu().numpy()
+            found: Ints = (places << CANDIDATE_SHIFT | postings[chosen] & POSITION).cpu().numpy()
             return found
 
     def _hits(self, part: _Part, parts: int) -> tuple[Tensor, Tensor]:
-        """The position and the posting of every hit, in order."""
+        """Return the position and the posting of every hit, in order."""
         codes, grid = part.words.new_empty(part.size), lanes.grid(part.size)
         seeding.find_codes[grid](
             part.words,
@@ -101,18 +104,18 @@ class CandidateFinder:
             len(LADDER),
         )
         firsts, counts, found = part.texts.new_empty(part.size), part.texts.new_empty(part.size), []
-        for piece in self._pieces.each(parts):
-            headers = piece.lines.view(torch.int32)
-            seeding.look_up[grid](codes, part.size, piece.lines, headers, piece.first, piece.end, firsts, counts)
+        for buckets in self._pieces.each(parts):
+            headers = buckets.lines.view(torch.int32)
+            seeding.look_up[grid](codes, part.size, buckets.lines, headers, buckets.first, buckets.end, firsts, counts)
             ends = counts.cumsum(0, dtype=torch.int32)
             at = counts.new_empty(int(ends[-1:].sum()))
             postings = torch.empty_like(at)
             if len(at):
                 seeding.list_hits[grid](
-                    firsts, counts, ends, part.size, piece.postings, piece.first_posting, at, postings
+                    firsts, counts, ends, part.size, buckets.postings, buckets.first_posting, at, postings
                 )
             found.append((at, postings))
-            at[:1].cpu()  # the piece's memory is free for the next upload only when the kernels are done with it
+            at[:1].cpu()  # the buckets' memory is free for the next upload only when the kernels are done with it
         if len(found) == 1:
             return found[0]
         at, order = torch.cat([at for at, _ in found]).sort(stable=True)
@@ -120,7 +123,7 @@ class CandidateFinder:
 
 
 def _past_skeleton(data: Bytes, start: int, end: int, count: int, beyond: int) -> int:
-    """The place of the skeleton's `count`th byte in data[start:end], plus `beyond`; `end` if it has too few."""
+    """Return the place of the skeleton's `count`th byte in data[start:end] plus `beyond`, or `end` if too few."""
     for at in range(start, end, 1 << 12):
         kept = np.flatnonzero(KEPT[data[at : min(at + (1 << 12), end)]])
         if len(kept) >= count:
@@ -130,7 +133,7 @@ def _past_skeleton(data: Bytes, start: int, end: int, count: int, beyond: int) -
 
 
 def _skeleton(data: Tensor, offsets: Tensor, kept: Tensor, stop: int, origin: int) -> _Part:
-    """`origin` is where the first text's skeleton begins, which may be before the data."""
+    """Return the skeleton of `data`. `origin` is where the first text's begins, which may be before the data."""
     places = kept.index_select(0, data.int()).nonzero()[:, 0].int()
     bare = data.new_empty(len(places) // 8 * 8 + 16)
     torch.index_select(data, 0, places, out=bare[: len(places)])

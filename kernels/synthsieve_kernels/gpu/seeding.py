@@ -38,7 +38,7 @@ def find_codes(
     codes: Value,
     RUNGS: tl.constexpr,
 ) -> None:
-    """codes[i]: the code of the seed at byte i, or 0 if that is no anchor. texts[i]: the text that holds it."""
+    """Write to codes[i] the code of the seed at byte i, or 0 if that is no anchor. That byte is in text texts[i]."""
     at = lanes()
     room = tl.load(offsets + tl.load(texts + at, at < size, 0) + 1) - at
     inside = (at < size) & (room >= _GRAM)
@@ -61,7 +61,7 @@ def find_codes(
 
 @triton.jit
 def _tags_below(lines: Value, line: Value, tag: Value, mask: Value) -> Value:
-    """Where a bucket's tags reach `tag`. The zeros at its end count as the highest."""
+    """Return where a bucket's tags reach `tag`. The zeros at its end count as the highest."""
     place = tl.zeros([BLOCK], tl.int32)
     for step in tl.static_range(6):
         probe = place + (32 >> step)
@@ -81,7 +81,7 @@ def look_up(
     firsts: Value,
     counts: Value,
 ) -> None:
-    """The number of each seed's first posting, and how many it has, among these buckets."""
+    """Write the number of each seed's first posting, and how many it has, among these buckets."""
     at = lanes()
     code = tl.load(codes + at, at < size, 0)
     bucket, tag = code >> 8, (code & 255).to(tl.int32)
@@ -103,7 +103,7 @@ def list_hits(
     hit_at: Value,
     hit_posting: Value,
 ) -> None:
-    """`ends` is the running sum of `counts`."""
+    """Write the position and the posting of each hit. `ends` is the running sum of `counts`."""
     at = lanes()
     count, first = tl.load(counts + at, at < size, 0), tl.load(firsts + at, at < size, 0) - first_posting
     hit = tl.load(ends + at, at < size, 0) - count

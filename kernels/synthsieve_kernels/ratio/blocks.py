@@ -2,14 +2,16 @@
 
 difflib takes the longest match (ties: earliest in a, then in b) and repeats on each side of it. So its blocks of
 some length or more depend only on the matches of that length or more. Each gap between known blocks is split at
-all its long blocks at once, and the pieces are searched for shorter ones.
+all its long blocks at once, and the gaps that remain are searched for shorter ones.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.ratio.choose import choose
-from synthsieve_kernels.ratio.gap import ROW, Gap, get, put
+from synthsieve_kernels.ratio.gap import EXTRA, ROW, Gap, get, put
 from synthsieve_kernels.ratio.lanes import WORD, Symbols
 from synthsieve_kernels.ratio.repeats import split_repeats
 from synthsieve_kernels.ratio.seeded import TABLE_SPARE, long_matches, next_length
@@ -23,6 +25,31 @@ _LISTING_WORK = 40
 _BLOCK_WORK = 10
 
 
+class Block(NamedTuple):
+    """A row of what `matching_blocks` returns: a[i:i + length] equals b[j:j + length]."""
+
+    i: int
+    j: int
+    length: int
+
+
+BLOCK_COLUMNS = len(Block._fields)
+
+
+@inlined
+def block_at(blocks: Ints, number: int) -> Block:
+    return Block(blocks[number, 0], blocks[number, 1], blocks[number, 2])
+
+
+@step
+def total_length(blocks: Ints) -> int:
+    """Return the number of symbols that the blocks match."""
+    total = 0
+    for number in range(len(blocks)):
+        total += block_at(blocks, number).length
+    return total
+
+
 @step
 def _load(symbols: Symbols, text: Symbols, digest: Bytes) -> None:
     for at in range(len(symbols)):
@@ -34,7 +61,7 @@ def _load(symbols: Symbols, text: Symbols, digest: Bytes) -> None:
 def _split(
     text: Symbols, digest: Bytes, gap: Gap, shortest: int, table: Symbols, scratch: Ints, found: Ints, budget: int
 ) -> tuple[int, int, int]:
-    """Write a gap's longest blocks to `found`. Returns their number, the longest match that can remain, the work."""
+    """Write a gap's longest blocks to `found`. Return their number, the longest match left, and the work done."""
     height, width = gap.i_end - gap.i, gap.j_end - gap.j
     if max(height, width) <= WORD:
         return split_small(text, gap, shortest, scratch, found), 0, 10 + 2 * (height + width)
@@ -54,7 +81,7 @@ def _split(
 
 @kernel
 def matching_blocks(a: Symbols, b: Symbols, work_limit: int, shortest: int) -> tuple[Ints, bool]:
-    """Rows of (i, j, length) in order, and whether they are all there. Those under `shortest` may be left out.
+    """Return the blocks in order, and whether the work limit let it find all. Those under `shortest` may be left out.
 
     Symbols are not negative. A unit of work is roughly a nanosecond, and the count depends on the input alone.
     """
@@ -83,11 +110,11 @@ def matching_blocks(a: Symbols, b: Symbols, work_limit: int, shortest: int) -> t
     # Finished blocks grow from the front of `blocks`. A stack of later ones grows from the back, each with the
     # longest match that the gap before it can hold. The gap in hand lies between the two.
     put(blocks, top, b_start, b_end, last)
-    blocks[ROW * top + 3] = last
+    blocks[ROW * top + EXTRA] = last
     done, i, j, work = 0, a_start, b_start, b_end // 4
     while work <= work_limit:
         i_end, j_end, length = get(blocks, top)
-        longest = min(blocks[ROW * top + 3], min(i_end - i, j_end - j))
+        longest = min(blocks[ROW * top + EXTRA], min(i_end - i, j_end - j))
         substitution = (i_end - i == 1) & (j_end - j == 1) & (text[i] != text[j])
         if longest >= shortest and not substitution:
             found = blocks[ROW * done :]
@@ -95,12 +122,12 @@ def matching_blocks(a: Symbols, b: Symbols, work_limit: int, shortest: int) -> t
                 text, digest, Gap(i, i_end, j, j_end, longest), shortest, table, scratch, found, work_limit - work
             )
             work += spent
-            blocks[ROW * top + 3] = longest
+            blocks[ROW * top + EXTRA] = longest
             while count:
                 count, top = count - 1, top - 1
                 i_end, j_end, length = get(found, count)
                 put(blocks, top, i_end, j_end, length)
-                blocks[ROW * top + 3] = longest
+                blocks[ROW * top + EXTRA] = longest
         elif top < last:
             put(blocks, done, i_end, j_end, length)
             done, top, i, j = done + 1, top + 1, i_end + length, j_end + length
@@ -108,7 +135,7 @@ def matching_blocks(a: Symbols, b: Symbols, work_limit: int, shortest: int) -> t
         else:
             break
 
-    result = np.empty((done, 3), np.int64)
+    result = np.empty((done, BLOCK_COLUMNS), np.int64)
     for row in range(done):
         i, j, length = get(blocks, row)
         result[row, 0], result[row, 1], result[row, 2] = i - a_start, j - b_start, length

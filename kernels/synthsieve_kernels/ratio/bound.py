@@ -26,14 +26,14 @@ _CELLS = ir.VectorType(_BYTE, LANES)
 
 
 def _shuffled(builder: Any, cells: Any, lanes: range) -> Any:
-    """Zero for a lane beyond either end."""
+    """Return the cells in the order of `lanes`, with zero for a lane beyond either end."""
     order = ir.Constant(ir.VectorType(_INT, LANES), [lane % (2 * LANES) for lane in lanes])
     return builder.shuffle_vector(cells, ir.Constant(_CELLS, None), order)
 
 
 @_operation(types.int64)
 def _advance(builder: Any, state: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
-    """_advance(state, a, i, b, j): fill 2 * _STEPS antidiagonals. Gives the best value for each cost, a byte each.
+    """_advance(state, a, i, b, j): fill 2 * _STEPS antidiagonals. Return each cost's best value, a byte each.
 
     Lane l of the first holds the cell of a[i + l] and b[j - l]; of the second, that of a[i + l] and b[j - l + 1].
     `state` has the latest two for each cost.
@@ -48,10 +48,10 @@ def _advance(builder: Any, state: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
     rows = [cgutils.alloca_once_value(builder, _load(builder, state, at, _CELLS)) for at in places]
     bests = [cgutils.alloca_once_value(builder, zero) for _ in _COSTS]
     with cgutils.for_range(builder, _LONG(_STEPS)) as loop:
-        ours = _load(builder, a, builder.add(i, loop.index), _CELLS)
+        from_a = _load(builder, a, builder.add(i, loop.index), _CELLS)
         for odd in (0, 1):
-            theirs = _load(builder, b, builder.add(builder.add(j, loop.index), _LONG(odd + 1 - LANES)), _CELLS)
-            equal = builder.icmp_unsigned("==", ours, _shuffled(builder, theirs, range(LANES - 1, -1, -1)))
+            from_b = _load(builder, b, builder.add(builder.add(j, loop.index), _LONG(odd + 1 - LANES)), _CELLS)
+            equal = builder.icmp_unsigned("==", from_a, _shuffled(builder, from_b, range(LANES - 1, -1, -1)))
             for number, cost in enumerate(_COSTS):
                 row, previous = rows[2 * number + odd], rows[2 * number + 1 - odd]
                 matched = builder.select(equal, each("uadd.sat", builder.load(row), 1), zero)
@@ -70,7 +70,7 @@ def _advance(builder: Any, state: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
 
 @step
 def may_match(a: Bytes, b: Bytes, diagonal: int, least: float, threshold: float, state: Bytes) -> bool:
-    """False only if no spans, aligned near `j - i == diagonal`, match `least` symbols and score above `threshold`.
+    """Return False only if no spans near `j - i == diagonal` match `least` symbols and score above `threshold`.
 
     The texts have a byte for each symbol and MARGIN bytes at each end. `state` is STATE bytes of room.
     """

@@ -11,7 +11,7 @@ import numpy as np
 
 from synthsieve_kernels.jit import inlined, step
 from synthsieve_kernels.machine import leading_zeros
-from synthsieve_kernels.ratio.gap import ROW, Gap, get, put
+from synthsieve_kernels.ratio.gap import EXTRA, ROW, Gap, get, put
 from synthsieve_kernels.texts import Ints
 
 _LOW = (1 << 32) - 1
@@ -39,7 +39,7 @@ def _sink(heap: Ints, size: int, at: int, rank: int, j: int) -> None:
 
 @step
 def choose(gap: Gap, least: int, matches: Ints, size: int, latest: Ints, found: Ints, budget: int) -> tuple[int, int]:
-    """Write the blocks of `least` symbols or more to `found`, in order. Returns their number and the work done."""
+    """Write the blocks of `least` symbols or more to `found`, in order. Return their number and the work done."""
     heap = matches
     for row in range(size):
         i, j, length = get(matches, row)
@@ -58,7 +58,7 @@ def choose(gap: Gap, least: int, matches: Ints, size: int, latest: Ints, found: 
     zero: Any = np.int64(0)  # a literal would compile the callees again
     put(chosen, zero, gap.i, gap.j, zero)
     put(chosen, end, gap.i_end, gap.j_end, zero)
-    chosen[3] = end
+    chosen[EXTRA] = end
 
     work, turn_work = end, 4 * (66 - leading_zeros(size))
     while size and work <= budget:
@@ -69,14 +69,14 @@ def choose(gap: Gap, least: int, matches: Ints, size: int, latest: Ints, found: 
         while node:
             left = max(left, latest[node])
             node &= node - 1
-        right = chosen[ROW * left + 3]
+        right = chosen[ROW * left + EXTRA]
         left_i, left_j, left_length = get(chosen, left)
         right_i, right_j, _ = get(chosen, right)
         skip = max(0, max(left_i - i, left_j - j) + left_length)
         clipped = min(length, min(right_i - i, right_j - j)) - skip
         if clipped == length:
             put(chosen, slot, i, j, length)
-            chosen[ROW * left + 3], chosen[ROW * slot + 3] = slot, right
+            chosen[ROW * left + EXTRA], chosen[ROW * slot + EXTRA] = slot, right
             node = slot
             while node < end:
                 latest[node] = max(latest[node], slot)
@@ -88,9 +88,9 @@ def choose(gap: Gap, least: int, matches: Ints, size: int, latest: Ints, found: 
             rank, j = heap[2 * size], heap[2 * size + 1]
         _sink(heap, size, zero, rank, j)
 
-    count, slot = 0, chosen[3]
+    count, slot = 0, chosen[EXTRA]
     while slot != end:
         i, j, length = get(chosen, slot)
         put(found, count, i, j, length)
-        count, slot = count + 1, chosen[ROW * slot + 3]
+        count, slot = count + 1, chosen[ROW * slot + EXTRA]
     return count, work

@@ -7,6 +7,7 @@ from synthsieve_kernels.texts import Ints
 
 # A list of blocks is a flat array with this many numbers to a block: i, j, length, and one that its user defines.
 ROW = 4
+EXTRA = 3  # the column of that last one
 
 
 class Gap(NamedTuple):

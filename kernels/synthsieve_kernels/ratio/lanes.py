@@ -34,7 +34,7 @@ def _differences(builder: Any, text: Any, i: Any, j: Any) -> Any:
 
 @inlined
 def equal_after(text: Symbols, i: int, j: int, most: int) -> int:
-    """How many symbols agree from i and j on."""
+    """Return how many symbols agree from i and j on."""
     count = 0
     while count < most:
         differences = _differences(text, i + count, j + count)
@@ -47,7 +47,7 @@ def equal_after(text: Symbols, i: int, j: int, most: int) -> int:
 
 @inlined
 def equal_before(text: Symbols, i: int, j: int, most: int) -> int:
-    """How many symbols agree just before i and j."""
+    """Return how many symbols agree just before i and j."""
     count = 0
     while count < most:
         differences = _differences(text, i - count - LANES, j - count - LANES)

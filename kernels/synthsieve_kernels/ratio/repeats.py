@@ -26,7 +26,7 @@ def _reduce(value: int) -> int:
 
 @inlined
 def _bucket(table: Symbols, mask: int, key: int) -> int:
-    """Where the pair (hash, first position) is or would be."""
+    """Return where the pair (hash, first position) is or would be."""
     at = (key * 0x9E3779B1 >> 24) & mask
     while table[2 * at] != key and table[2 * at] >= 0:
         at = at + 1 & mask
@@ -37,7 +37,7 @@ def _bucket(table: Symbols, mask: int, key: int) -> int:
 def _sweep(text: Symbols, gap: Gap, length: int, hashes: Ints, table: Symbols, found: Ints) -> tuple[int, int]:
     """Take matches of `length` symbols from left to right, until one turns out longer.
 
-    Returns their number, and the length of the last: 0 if there is none.
+    Return their number, and the length of the last: 0 if there is none.
     """
     height, starts = gap.i_end - gap.i, gap.j_end - gap.j - length + 1
     power, square, exponent = 1, _BASE, length
@@ -81,7 +81,7 @@ def _sweep(text: Symbols, gap: Gap, length: int, hashes: Ints, table: Symbols, f
 def split_repeats(
     text: Symbols, gap: Gap, hashes: Ints, table: Symbols, found: Ints, budget: int
 ) -> tuple[int, int, int]:
-    """Write the longest blocks to `found`, in order. Returns their number, their length and the work done."""
+    """Write the longest blocks to `found`, in order. Return their number, their length and the work done."""
     height, size = gap.i_end - gap.i, gap.i_end - gap.i + gap.j_end - gap.j
     work = _SYMBOL_WORK * size
     if work > budget:

@@ -21,20 +21,20 @@ TABLE_SPARE = 16 * _FEW_SAMPLES
 
 @inlined
 def _rare_length(gap: Gap) -> int:
-    """About the length at which chance matches in prose stop outnumbering the gap's symbols."""
+    """Return about the length at which chance matches in prose stop outnumbering the gap's symbols."""
     bits: int = 64 - leading_zeros(min(gap.i_end - gap.i, gap.j_end - gap.j))
     return bits - 3
 
 
 @inlined
 def next_length(gap: Gap) -> int:
-    """The least length to list next. It falls fast at first, and gently where chance matches multiply."""
+    """Return the least length to list next. It falls fast at first, and gently where chance matches multiply."""
     return max(gap.longest // 4, min(_rare_length(gap) + 1, gap.longest * 3 // 4)) + 1
 
 
 @inlined
 def _hash(digest: Bytes, at: int, gram: int) -> np.uint64:
-    """Of the first and last eight symbols of a gram."""
+    """Return a hash of the first and last eight symbols of a gram."""
     spare = np.uint64(8 * max(8 - gram, 0))
     head, tail = load8(digest, at) << spare, load8(digest, at + max(gram - 8, 0)) << spare
     return head * np.uint64(0x9E3779B97F4A7C15) + tail * np.uint64(0xC2B2AE3D27D4EB4E)  # type: ignore[no-any-return]
@@ -44,7 +44,7 @@ def _hash(digest: Bytes, at: int, gram: int) -> np.uint64:
 def long_matches(
     text: Symbols, digest: Bytes, gap: Gap, least: int, table: Symbols, matches: Ints, budget: int
 ) -> tuple[int, int]:
-    """Their number and the work done. The number is -1 if they outgrow `matches` or the budget."""
+    """Write the matches, and return their number and the work done. The number is -1 if room or budget ran out."""
     stride, shortest_gram = 1, max(least // 3, max(_rare_length(gap), 2))
     while (stride + 1) * (stride + 2) <= least - shortest_gram + 1:
         stride += 1

@@ -19,35 +19,34 @@ Codes = NDArray[np.int32]
 Floats = NDArray[np.float64]
 
 EMPTY, UNKNOWN = -1, -2  # in place of a code: no value, and one that the reference lacks
-HALVES = 2
+HALVES = 2  # extra cells of a row; a row that differs in one column still agrees in one half
 
-_SHORT_LIST, _LONG_LIST = 32, 512
-_RAREST = 3
+# Tuning values, with no derivation. They bound how many reference rows a record is compared with.
+_SHORT_LIST = 32  # rows; those of a code with no more are always compared
+_LONG_LIST = 512  # rows; those of a code with more are compared only for a record that lacks columns
+_RAREST = 3  # codes of a record whose rows are compared, in between
+
 _ALL_BUT_ONE = 0.8  # the least share of their bits that the cells keep if only one differs
 
 
 class Table(NamedTuple):
-    """cells: a row of codes for each reference row. Its last HALVES stand for its even and its odd columns together.
+    """The reference's rows as codes. The rows that hold a code are postings[firsts[code]:firsts[code + 1]]."""
 
-    The rows that hold a code are postings[firsts[code]:firsts[code + 1]], and it is worth bits[code].
-    kept[column, earlier]: the share of a column's bits that is news once an earlier column agrees.
-    """
-
-    cells: Codes
+    cells: Codes  # a row for each reference row, whose last HALVES stand for its even and its odd columns together
     firsts: Ints
     postings: Codes
-    bits: Floats
-    kept: Floats
+    bits: Floats  # what agreeing on each code is worth
+    kept: Floats  # kept[column, earlier] is the share of a column's bits that is news once an earlier column agrees
 
 
 @step
-def _surplus(table: Table, ours: Codes, theirs: Codes, least: float) -> float:
-    """Any number under `least` where it is under that."""
+def _surplus(table: Table, record: Codes, reference: Codes, least: float) -> float:
+    """Return the surplus of two rows. If that is under `least`, any number under `least` may be returned."""
     columns, compared, agreed, plain = len(table.kept), 0, 0, 0.0
     for column in range(columns):
-        compared += ours[column] != EMPTY
-        if ours[column] >= 0 and ours[column] == theirs[column]:
-            agreed, plain = agreed + 1, plain + table.bits[ours[column]]
+        compared += record[column] != EMPTY
+        if record[column] >= 0 and record[column] == reference[column]:
+            agreed, plain = agreed + 1, plain + table.bits[record[column]]
     cost = math.log2(len(table.cells))
     if agreed < 2 or plain - cost < least:
         return -np.inf
@@ -57,22 +56,25 @@ def _surplus(table: Table, ours: Codes, theirs: Codes, least: float) -> float:
         cost += math.log2((compared - chosen) / (chosen + 1))
     news = 0.0
     for column in range(columns if plain - cost >= least else 0):
-        if ours[column] >= 0 and ours[column] == theirs[column]:
+        if record[column] >= 0 and record[column] == reference[column]:
             share = 1.0
             for earlier in range(column):
-                if ours[earlier] >= 0 and ours[earlier] == theirs[earlier]:
+                if record[earlier] >= 0 and record[earlier] == reference[earlier]:
                     share = min(share, table.kept[column, earlier])
-            news += share * table.bits[ours[column]]
+            news += share * table.bits[record[column]]
     # Where each customer has several rows, every column implies the others. A near-copy must still count.
     return max(news, _ALL_BUT_ONE * plain if agreed == compared - 1 else 0.0) - cost
 
 
 @step
-def _choose_lists(table: Table, ours: Codes, lengths: Ints, chosen: Ints, least: float) -> int:
-    """Write the codes whose rows are to be compared. A row that differs in one cell is always among them."""
+def _choose_lists(table: Table, record: Codes, lengths: Ints, chosen: Ints, least: float) -> int:
+    """Write the codes whose rows are to be compared, and return their number.
+
+    A row that differs in one cell is always among those rows.
+    """
     columns, complete, most = len(table.kept), True, 0.0
     for column in range(columns):
-        code = ours[column]
+        code = record[column]
         complete &= code != EMPTY
         most += table.bits[code] if code >= 0 else 0.0
         lengths[column] = table.firsts[code + 1] - table.firsts[code] if code >= 0 else 0 if code == UNKNOWN else -1
@@ -84,16 +86,19 @@ def _choose_lists(table: Table, ours: Codes, lengths: Ints, chosen: Ints, least:
         for other in range(columns if lengths[column] > _SHORT_LIST else 0):
             rank += 0 <= lengths[other] < lengths[column] + (other < column)
         if lengths[column] > 0 and rank < (_RAREST if lengths[column] <= _LONG_LIST else 0 if complete else 2):
-            chosen[count], count = ours[column], count + 1
+            chosen[count], count = record[column], count + 1
     for half in range(columns, columns + HALVES):
-        if ours[half] >= 0:
-            chosen[count], count = ours[half], count + 1
+        if record[half] >= 0:
+            chosen[count], count = record[half], count + 1
     return count
 
 
 @kernel
 def match_rows(table: Table, cells: Codes, least: float) -> tuple[Ints, Floats]:
-    """For each row of `cells`, the first reference row of the highest surplus, and that. -1 if it is under `least`."""
+    """Return for each row of `cells` the first reference row of the highest surplus, and that surplus.
+
+    The row is -1 if no surplus reaches `least`.
+    """
     rows, surpluses = np.empty(len(cells), np.int64), np.empty(len(cells), np.float64)
     # Each column and each half is chosen once at most.
     lengths, chosen = np.empty(cells.shape[1], np.int64), np.empty(cells.shape[1], np.int64)

@@ -1,44 +1,52 @@
 """Any of millions of values, found exactly at word boundaries in one pass.
 
-A *unit* is a run of ASCII letters and digits, or any one other character. A value's key is a hash rolled over its
-units, and a Bloom filter holds the key of every prefix: a trie with no pointers. From each unit of a text the hash
+A *token* is a run of ASCII letters and digits, or any one other character. A value's key is a hash rolled over its
+tokens, and a Bloom filter holds the key of every prefix: a trie with no pointers. From each token of a text the hash
 is rolled for as long as the filter knows it.
 
-Two screens come first. Most identifiers have a *mark*, a digit or an `@`, near their start: if all do, only units
+Two screens come first. Most identifiers have a *mark*, a digit or an `@`, near their start: if all do, only tokens
 near a mark are tried. And a second filter holds each value's *head*, its first eight bytes; or, for a shorter value,
 as many as the shortest has.
 """
 
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
 
 from synthsieve_kernels.characters import WORD
+from synthsieve_kernels.copies.columns import Cell, put_row
 from synthsieve_kernels.copies.seeds import KEY_FACTOR, Words, is_common
 from synthsieve_kernels.copies.table import bloom
 from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.machine import as_int, equal_mask, load8, range_mask, trailing_zeros
 from synthsieve_kernels.texts import Bytes, Ints, Texts, decode, text_at, with_room
 
-HIT = 4  # a row of text, start and end in the data, and the value's place in `keys`
-_ANYWHERE = 64
+_ANYWHERE = 64  # the reach if some value has no mark near its start
+_REACH, _SHORTEST_HEAD = range(2)  # the entries of `Values.shape`
 _WHOLE = 0x5851F42D4C957F2D  # tells a whole value's entry in the filter from a prefix's
 
 
+class Hit(NamedTuple, Generic[Cell]):
+    """A value found in a text. Its span counts bytes of the normalised data."""
+
+    text: Cell
+    start: Cell
+    end: Cell
+    value: Cell  # its place in `Values.keys`
+
+
+HIT = len(Hit._fields)
+
+
 class Values(NamedTuple):
-    """keys: sorted, then one greater than any.
-
-    shape: the most bytes from a value's start to its first mark, and the bytes of the shortest head.
-    """
-
-    keys: Ints
+    keys: Ints  # sorted, then one greater than any
     prefixes: Words
     heads: Words
-    shape: Ints
+    shape: Ints  # the most bytes from a value's start to its first mark, and the bytes of the shortest head
 
 
 def build_values(values: Texts) -> Values:
-    """`values` are normalised, and none is empty."""
+    """Return the keys and filters of these values, which are normalised and not empty."""
     shortest = int(np.diff(values.offsets).min(initial=8))
     prefixes, heads, reach = _filter_keys(values, shortest)
     keys = np.append(np.sort(text_keys(values)), np.iinfo(np.int64).max)
@@ -52,9 +60,8 @@ def _filter(keys: Words) -> Words:
 
 @inlined
 def _head(data: Bytes, at: int, length: int) -> np.uint64:
-    key: np.uint64 = (load8(data, at) << np.uint64(64 - 8 * length) >> np.uint64(64 - 8 * length)) * np.uint64(
-        KEY_FACTOR
-    )
+    beyond = np.uint64(64 - 8 * length)
+    key: np.uint64 = (load8(data, at) << beyond >> beyond) * np.uint64(KEY_FACTOR)
     return key ^ key >> np.uint64(32)
 
 
@@ -79,7 +86,7 @@ def _mix(key: np.uint64, word: np.uint64) -> np.uint64:
 
 @inlined
 def _roll(key: np.uint64, data: Bytes, at: int, end: int) -> tuple[np.uint64, int]:
-    """Take the unit at data[at], or 64 bytes of it, into a key. Gives the key, and where the next unit starts."""
+    """Take the token at data[at], or 64 bytes of it, into a key. Return the key, and where the next starts."""
     length = min(trailing_zeros(~_word_bytes(data, at)), end - at) or decode(data, at)[1]
     for done in range(0, length, 8):
         key = _mix(key + np.uint64(1), load8(data, at + done) << np.uint64(8 * max(8 - length + done, 0)))
@@ -88,7 +95,7 @@ def _roll(key: np.uint64, data: Bytes, at: int, end: int) -> tuple[np.uint64, in
 
 @kernel
 def text_keys(texts: Texts) -> Ints:
-    """A hash of each text that is the same on every machine."""
+    """Return a hash of each text that is the same on every machine."""
     keys = np.empty(len(texts.offsets) - 1, np.int64)
     for text in range(len(keys)):
         key, at, end = np.uint64(0), texts.offsets[text], texts.offsets[text + 1]
@@ -101,7 +108,7 @@ def text_keys(texts: Texts) -> Ints:
 @kernel
 def _filter_keys(values: Texts, shortest: int) -> tuple[Words, Words, int]:
     heads = np.empty(len(values.offsets) - 1, np.uint64)
-    # A key for each unit, which has a byte or more, and one for each whole value.
+    # A key for each token, which has a byte or more, and one for each whole value.
     keys, count, reach = np.empty(len(values.data) + len(values.offsets), np.uint64), 0, 0  # mostly untouched
     for value in range(len(values.offsets) - 1):
         key, at, end = np.uint64(0), values.offsets[value], values.offsets[value + 1]
@@ -117,7 +124,10 @@ def _filter_keys(values: Texts, shortest: int) -> tuple[Words, Words, int]:
 
 @step
 def _is_boundary(data: Bytes, at: int, classes: Bytes) -> bool:
-    """`_` parts words, as in Markdown and file names. So does a Hangul syllable: Korean particles take no space."""
+    """Return whether a word may start or end at a position.
+
+    `_` parts words, as in Markdown and file names. So does a Hangul syllable: Korean particles take no space.
+    """
     before = at - 1
     while data[before] & 0xC0 == 0x80:
         before -= 1
@@ -129,7 +139,7 @@ def _is_boundary(data: Bytes, at: int, classes: Bytes) -> bool:
 
 @inlined
 def _near_marks(data: Bytes, at: int, reach: int) -> np.uint64:
-    """Which of 64 bytes have a mark at most `reach` bytes on."""
+    """Return which of 64 bytes have a mark at most `reach` bytes on."""
     near, later = _marks(data, at), _marks(data, at + 64)
     if near:
         spread = 1
@@ -142,8 +152,8 @@ def _near_marks(data: Bytes, at: int, reach: int) -> np.uint64:
 
 @step
 def _next_start(texts: Texts, values: Values, text: int, block: int) -> tuple[int, int, np.uint64]:
-    """The next text and block, from these on, with units that may start a value; and those units. 0 at the end."""
-    data, reach, shortest, one = texts.data, values.shape[0], values.shape[1], np.uint64(1)
+    """Return the next text and block with tokens that may start a value, and a bit for each. At the end none is set."""
+    data, reach, shortest, one = texts.data, values.shape[_REACH], values.shape[_SHORTEST_HEAD], np.uint64(1)
     while text < len(texts.offsets) - 1:
         begin, end = texts.offsets[text], texts.offsets[text + 1]
         while block < end:
@@ -169,7 +179,7 @@ def _next_start(texts: Texts, values: Values, text: int, block: int) -> tuple[in
 
 @step
 def _next_value(texts: Texts, values: Values, end: int, key: np.uint64, at: int) -> tuple[np.uint64, int, int]:
-    """Roll on to the end of the next whole value. Gives the key, the end, and the value's place or -1."""
+    """Roll on to the end of the next whole value. Return the key, the end, and the value's place or -1."""
     while at < end:
         key, at = _roll(key, texts.data, at, end)
         if not is_common(values.prefixes, key):
@@ -183,8 +193,8 @@ def _next_value(texts: Texts, values: Values, end: int, key: np.uint64, at: int)
 
 @kernel
 def find_values(texts: Texts, values: Values, classes: Bytes) -> Ints:
-    """Rows of HIT numbers, by start and then by end. `classes` is the table of `characters`."""
-    hits, count = np.empty(64 * HIT, np.int64), 0
+    """Return the hits as a flat table, by start and then by end. `classes` is the table of `characters`."""
+    hits, count = np.empty(64 * HIT, np.int64), as_int(0)
     text, block, starts = _next_start(texts, values, as_int(0), texts.offsets[0])
     while starts:
         begin, end = texts.offsets[text], texts.offsets[text + 1]
@@ -192,11 +202,10 @@ def find_values(texts: Texts, values: Values, classes: Bytes) -> Ints:
         key, at, place = _next_value(texts, values, end, np.uint64(0), start)
         while place >= 0 and (start == begin or _is_boundary(texts.data, start, classes)):
             if at == end or _is_boundary(texts.data, at, classes):
-                hits = with_room(hits, count + HIT)
-                hits[count], hits[count + 1], hits[count + 2], hits[count + 3] = text, start, at, place
-                count += HIT
+                hits = with_room(hits, (count + 1) * HIT)
+                count = put_row(hits, count, Hit(text=text, start=start, end=at, value=place))
             key, at, place = _next_value(texts, values, end, key, at)
         starts &= starts - np.uint64(1)
         if not starts:
             text, block, starts = _next_start(texts, values, text, block + 64)
-    return hits[:count]
+    return hits[: count * HIT]

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.embedding import bags_of
-from synthsieve.checks.verbatim.judge import side_of
+from synthsieve.checks.verbatim.positions import side_of
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.content.roles import METADATA, OUTPUT
 from synthsieve.corpus.fields import covers

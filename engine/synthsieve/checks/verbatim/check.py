@@ -1,6 +1,8 @@
-"""Seeds vote for candidates, candidates grow into windows, and the exact ratio judges the windows.
+"""The steps of the `verbatim` check. Start reading at `VerbatimCheck.observe`.
 
-Split copies, table rows and identifiers follow, each only where the batch and the reference can have any.
+Seeds vote for candidates, candidates grow into regions, and the judge (`judge.py`) verifies the regions with the exact
+ratio. The docstring of the kernels' `copies` package walks through those stages. Split copies (`splits.py`), table rows
+(`rows.py`) and identifiers (`identifiers.py`) follow, each only where the batch and the reference can have any.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,12 +26,12 @@ from synthsieve.index.reference import Reference
 from synthsieve.index.shapes import LEAST_BYTES
 from synthsieve.privacy.labels import SPANS
 from synthsieve.support.devices import Devices
-from synthsieve_kernels.copies.extend import find_windows
-from synthsieve_kernels.copies.rule import WINDOW
+from synthsieve_kernels.copies.extend import find_regions
 from synthsieve_kernels.copies.table import SeedTable
 from synthsieve_kernels.copies.votes import find_candidates
 from synthsieve_kernels.texts import Ints, Texts
 
+# The summary's figures. `windows` is the public name of the count of regions.
 _COUNTS = ("candidates", "windows", "allowed_matches", "allowed_bytes")
 
 # Stored bytes per thread from which the GPU repays its start-up, and from which it does if another check starts it.
@@ -62,21 +64,25 @@ class VerbatimCheck(Check):
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         candidates = self._find_candidates(batch.normalised)
-        windows = self._windows(batch, candidates)
-        copies, *allowed = self._judge.judge_windows(batch, windows, self._holders)
-        counts = pl.DataFrame(dict(zip(_COUNTS, (len(candidates), len(windows), *allowed), strict=True)))
-        found, compared = [copies], None
+        regions = self._regions(batch, candidates)
+        copies, allowed = self._judge.judge_regions(batch, regions, self._holders)
+
         splits = find_splits(batch, candidates, self._index.reference.normalised, copies, self._copies_in)
-        found += [] if splits is None else [splits]
-        if self._tables:
-            rows, compared = find_rows(batch, self._tables)
-            found += [] if rows is None else [rows]
-        if self._identifiers:
-            found += [in_context(frame, batch, copies, compared) for frame in self._identifiers.find(batch)]
-        found = [frame for frame in found if len(frame)] or [copies]
-        findings = pl.concat(found, how="diagonal_relaxed") if len(found) > 1 else found[0]
-        cells = 0 if compared is None else int(compared.sum())
-        seen = Observation(findings, {"counts": counts}, cells=cells)
+        rows, compared = find_rows(batch, self._tables) if self._tables else (None, None)
+        identifiers = self._identifiers.find(batch) if self._identifiers else []
+        identifiers = [in_context(frame, batch, copies, compared) for frame in identifiers]
+
+        counts = {
+            "candidates": len(candidates),
+            "windows": len(regions),
+            "allowed_matches": allowed.matches,
+            "allowed_bytes": allowed.size,
+        }
+        seen = Observation(
+            _together(copies, splits, rows, *identifiers),
+            {"counts": pl.DataFrame(counts)},
+            cells=0 if compared is None else int(compared.sum()),
+        )
         return tally_templates(self.name, seen, batch)
 
     def sensitive_spans(self, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
@@ -92,16 +98,24 @@ class VerbatimCheck(Check):
         counts = state["counts"].row(0, named=True) if state else dict.fromkeys(_COUNTS, 0)
         return Conclusion(counts, template_findings(state))
 
-    def _windows(self, batch: Batch, candidates: Ints) -> Ints:
+    def _regions(self, batch: Batch, candidates: Ints) -> Ints:
         reference, sizes = self._index.reference.normalised, self._index.sizes
-        return find_windows(batch.normalised, reference, sizes, candidates, self._rule).reshape(-1, WINDOW)
+        return find_regions(batch.normalised, reference, sizes, candidates, self._rule)
 
-    def _copies_in(self, joined: Batch) -> pl.DataFrame:
-        windows = self._windows(joined, find_candidates(joined.normalised, self._seeds))
-        return self._judge.judge_windows(joined, windows, self._holders).findings
+    def _copies_in(self, batch: Batch) -> pl.DataFrame:
+        """Return the copies in a small batch that was made on the side, such as one of joined turns."""
+        regions = self._regions(batch, find_candidates(batch.normalised, self._seeds))
+        return self._judge.judge_regions(batch, regions, self._holders).findings
+
+
+def _together(copies: pl.DataFrame, *others: pl.DataFrame | None) -> pl.DataFrame:
+    """Return all the findings in one frame, which has the columns of `copies` if there are none."""
+    frames = [frame for frame in (copies, *others) if frame is not None and len(frame)] or [copies]
+    return pl.concat(frames, how="diagonal_relaxed") if len(frames) > 1 else frames[0]
 
 
 def _on_gpus(gpus: list[str], table: SeedTable) -> Callable[[Texts], Ints]:
+    """Return a `find_candidates` that takes the GPUs in turn."""
     from synthsieve_kernels.gpu.candidates import CandidateFinder
     from synthsieve_kernels.gpu.worker import worker_for
 

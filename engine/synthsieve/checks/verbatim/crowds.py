@@ -2,41 +2,77 @@
 
 Only the closest few are verified. If one of them matches, the record cannot pass, and the rest could only say the
 same. If none does, the rest are verified too. A passage of a longer text is no form, and never waits.
+
+A region's further tries follow its first try in the table. Together they are a *family*, which is never split.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
+from synthsieve.support.columns import Flags
+from synthsieve_kernels.copies.columns import FIRST_TRY, Region
 from synthsieve_kernels.copies.seeds import Numbers
 from synthsieve_kernels.copies.templates import COPY, shared_sources
 from synthsieve_kernels.texts import Bytes, Ints, Texts
 
-_PASSAGE_BITS = 6  # windows that start and end within the same 64 bytes are about one passage
+_PASSAGE_BITS = 6  # regions that start and end within the same 64 bytes are about one passage; this only affects cost
+
+Verify = Callable[[Ints], tuple[Ints, Bytes]]
 
 
-def closest_first(
-    windows: Ints, records: Texts, sizes: Ints, sharing: Numbers, few: int, verify: Callable[[Ints], tuple[Ints, Bytes]]
-) -> Ints:
-    """The matches of the windows that need verifying. `verify` gives rows of MATCH, and 1 for each window with any."""
-    text, start, end, source, source_start, source_end, further_try, likeness = windows.T
-    firsts = np.flatnonzero(further_try == 0)
-    crowded = np.bincount(text[firsts])[text[firsts]] > few
-    first = firsts[crowded & (2 * (source_end[firsts] - source_start[firsts]) >= sizes[source[firsts]])]
-    if len(first) and len(sharing):
-        first = first[shared_sources(sharing, source_start[first], source_end[first])[0] != COPY]
-    if len(first) <= few or not len(sharing):
-        return verify(windows)[0]
-    passage = [text[first], *(at[first] - records.offsets[text[first]] >> _PASSAGE_BITS for at in (start, end))]
-    order = np.lexsort((-likeness[first], *passage))
-    first, new = first[order], np.diff(np.array(passage)[:, order], prepend=-1).any(axis=0)
-    crowd = np.cumsum(new) - 1
-    waiting = np.arange(len(first)) - np.flatnonzero(new)[crowd] >= few
-    family = np.cumsum(further_try == 0) - 1  # further tries go with their first
-    closest = ~np.isin(family, family[first[waiting]], kind="table")
-    matches, fruitful = verify(windows[closest])
-    matched = np.isin(family[first], family[closest][fruitful == 1], kind="table")
-    rest = first[waiting & ~np.isin(crowd, crowd[matched], kind="table")]
-    if len(rest):
-        return np.concatenate((matches, verify(windows[np.isin(family, family[rest], kind="table")])[0]))
-    return matches
+def closest_first(regions: Ints, records: Texts, sizes: Ints, sharing: Numbers, few: int, verify: Verify) -> Ints:
+    """Return the matches of the regions that need verifying.
+
+    `verify` returns the matches of some regions, and a 1 for each of them that gave any.
+    """
+    region = Region(*regions.T)
+    members = _crowded_forms(region, sizes, sharing, few)
+    if len(members) <= few:
+        matches, _ = verify(regions)
+        return matches
+    members, crowd, rank = _in_crowds(region, members, records)
+    family = np.cumsum(region.attempt == FIRST_TRY) - 1
+    waits = rank >= few
+
+    goes_first = ~_among(family, family[members[waits]])
+    matches, fruitful = verify(regions[goes_first])
+
+    has_matched = _among(family[members], family[goes_first][fruitful == 1])
+    unanswered = members[waits & ~_among(crowd, crowd[has_matched])]
+    if not len(unanswered):
+        return matches
+    later_matches, _ = verify(regions[_among(family, family[unanswered])])
+    return np.concatenate((matches, later_matches))
+
+
+def _crowded_forms(region: Region[Ints], sizes: Ints, sharing: Numbers, few: int) -> Ints:
+    """Return the rows of the first tries that cover half of a form or more, in strings that have over `few` of them."""
+    if not len(sharing):
+        return np.empty(0, np.int64)
+    rows = np.flatnonzero(region.attempt == FIRST_TRY)
+    strings = region.string[rows]
+    is_crowded = np.bincount(strings)[strings] > few
+    covers_half = 2 * (region.reference_end[rows] - region.reference_start[rows]) >= sizes[region.source[rows]]
+    rows = rows[is_crowded & covers_half]
+    if not len(rows):
+        return rows
+    templates, _ = shared_sources(sharing, region.reference_start[rows], region.reference_end[rows])
+    return np.asarray(rows[templates != COPY])
+
+
+def _in_crowds(region: Region[Ints], rows: Ints, records: Texts) -> tuple[Ints, Ints, Ints]:
+    """Return the rows grouped by passage, each one's crowd, and its rank there, from 0 for the closest."""
+    strings = region.string[rows]
+    starts = (region.start[rows] - records.offsets[strings]) >> _PASSAGE_BITS
+    ends = (region.end[rows] - records.offsets[strings]) >> _PASSAGE_BITS
+    order = np.lexsort((-region.estimate[rows], strings, starts, ends))
+    passages = np.stack((strings, starts, ends))[:, order]
+    opens_crowd = np.diff(passages, prepend=-1).any(axis=0)
+    crowd = np.cumsum(opens_crowd) - 1
+    rank = np.arange(len(rows)) - np.flatnonzero(opens_crowd)[crowd]
+    return rows[order], crowd, rank
+
+
+def _among(numbers: Ints, chosen: Ints) -> Flags:
+    return np.isin(numbers, chosen, kind="table")

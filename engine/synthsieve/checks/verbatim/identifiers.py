@@ -1,19 +1,26 @@
-"""Findings of kind `identifier`: listed values in a batch's strings, numbers and object keys."""
+"""Findings of kind `identifier`: listed values in a batch's strings, numbers and object keys.
+
+Values are found exactly, in normalised text and at word boundaries. Why a value was listed decides the action.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from synthsieve.checks.verbatim.judge import CopyJudge, overlaps_copy, side_of
+from synthsieve.checks.overlap import overlaps_copy, places
+from synthsieve.checks.verbatim.judge import CopyJudge
+from synthsieve.checks.verbatim.positions import side_of
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.cells import spelt_scalars
 from synthsieve.index.identifiers import FIELD, HOLDER, INSIDE, REASONS, SHORT_TEXT, TERM, Identifiers, find_hits
 from synthsieve.index.table import column_name
 from synthsieve.privacy.labels import HIDDEN_KEY
-from synthsieve.support.columns import ints
+from synthsieve.support.columns import Flags, ints
 from synthsieve_kernels.copies.landmarks import original_spans
 from synthsieve_kernels.normalise import folding, normalise
+from synthsieve_kernels.records.values import Hit
 from synthsieve_kernels.texts import Ints, pack
 
 _DETAILS = {
@@ -32,68 +39,114 @@ _BY_REASON = pl.DataFrame(
     ["kind", "action", "detail", "ordinary"],
     orient="row",
 )
-_ROW = 3  # cells, from which a record has been judged as a row
+_REJECTS = np.isin(REASONS, _REJECTED)  # by the reason's number
+_LEAST_ROW_CELLS = 3  # compared cells from which a record counts as judged as a row: the value, and two more
+
+
+class _Spans(NamedTuple):
+    """Where values stand, in code points of the original strings, and the number of the reason for listing each."""
+
+    string: Ints
+    start: Ints
+    end: Ints
+    reason: Ints
 
 
 def in_context(found: pl.DataFrame, batch: Batch, copies: pl.DataFrame, compared: Ints | None) -> pl.DataFrame:
-    """Leave out what a copy around it already says, and what unrelated rows of a table share by chance.
+    """Return the findings without what a copy around them already says, or unrelated rows share by chance.
 
-    `compared` tells how many cells of each record were compared with the reference's table.
+    `compared` tells how many cells of each record were compared with the reference's table, if it has one.
     """
     if "string" in found.columns and len(copies):
         found = found.filter((pl.col("action") == "reject") | pl.Series(~overlaps_copy(found, copies)))
     if compared is None or not found["crowded"].any():
         return found
-    places = batch.strings[found["string"]] if "string" in found.columns else found
-    ours, theirs = (
-        paths.replace({path: column_name(path) for path in paths.drop_nulls().unique()})
-        for paths in (places["field"], found["reference_field"])
-    )
-    by_chance = (found["crowded"] & (ours == theirs)).fill_null(False) & pl.Series(compared[places["record"]] >= _ROW)
-    return found.with_columns(
+    by_chance = _shared_by_chance(found, batch, compared)
+    softened = found.with_columns(
         action=pl.when(by_chance).then(pl.lit("review")).otherwise("action"),
         detail=pl.when(by_chance).then(pl.col("detail") + ", which repeats there too").otherwise("detail"),
-    ).filter(~by_chance | pl.col("coded"))
+    )
+    return softened.filter(~by_chance | pl.col("coded"))  # a code goes to review, and a name passes
+
+
+def _shared_by_chance(found: pl.DataFrame, batch: Batch, compared: Ints) -> pl.Series:
+    """Return whether each value stands in its own column, where unrelated rows collide, of a record judged as a row."""
+    cells = batch.strings[found["string"]] if "string" in found.columns else found
+    same_column = _column_names(cells["field"]) == _column_names(found["reference_field"])
+    judged_as_row = pl.Series(compared[cells["record"]] >= _LEAST_ROW_CELLS)
+    return (found["crowded"] & same_column).fill_null(False) & judged_as_row
+
+
+def _column_names(fields: pl.Series) -> pl.Series:
+    return fields.replace({field: column_name(field) for field in fields.drop_nulls().unique()})
+
+
+def _outermost(spans: _Spans) -> Ints:
+    """Return the rows of the values that lie within no other that is as grave, in order of place.
+
+    A value within such a longer one is no news, as with the number in `SSN 078-05-1120`.
+    """
+    order = np.lexsort((-spans.end, spans.reason, spans.start, spans.string))
+    ends, rejects = places(spans.string, spans.end)[order], _REJECTS[spans.reason[order]]
+    reach_of_all = _greatest_before(ends)
+    reach_of_rejected = _greatest_before(np.where(rejects, ends, 0))
+    return order[ends > np.where(rejects, reach_of_rejected, reach_of_all)]
+
+
+def _greatest_before(numbers: Ints) -> Ints:
+    """Return for each number the greatest of those before it, and -1 for the first."""
+    return np.maximum.accumulate(np.append(-1, numbers[:-1]))
 
 
 class IdentifierFinder:
     def __init__(self, lists: Sequence[Identifiers], judge: CopyJudge) -> None:
-        self._lists, self._judge = lists, judge
+        self._lists, self._public = lists, judge.public
         self.digits = min(listed.digits for listed in lists)
 
     def find(self, batch: Batch) -> list[pl.DataFrame]:
-        """Give the findings in strings, object keys and whole numbers. They also have the columns of SOURCES."""
+        """Return the findings in strings, object keys and whole numbers. They also have the columns of SOURCES."""
         found = [self.in_strings(batch), self._in_keys(batch), self._in_numbers(batch)]
         return [frame for frame in found if frame is not None]
 
     def in_strings(self, batch: Batch) -> pl.DataFrame | None:
-        """In NumPy, as a Polars expression would cost a single text more than all else."""
-        frames, places = [], []
-        for listed in self._lists:
-            if not len(hits := find_hits(batch.normalised, listed.values)):
-                continue
-            text, start, end, value = hits.T
-            sources, offsets = pl.DataFrame(listed.sources.take(value)), batch.normalised.offsets
-            reason = ints(sources["reason"].to_physical())
-            whole = (start == offsets[text]) & (end == offsets[text + 1])
-            kept = (whole | (reason != REASONS.index(SHORT_TEXT))) & ~self._judge.is_allowed(batch, text, start, end)
-            if kept.any():
-                start, end = original_spans(side_of(batch, text[kept]), folding(), start[kept], end[kept])
-                frames.append(sources if kept.all() else sources[np.flatnonzero(kept)])
-                places.append(np.stack((text[kept], start, end, reason[kept])))
-        if not frames:
+        """Return the findings in the batch's strings, or None if there are none.
+
+        The work is done in NumPy, as a Polars expression would cost a single text more than all else.
+        """
+        each = [found for listed in self._lists if (found := self._listed_in(batch, listed)) is not None]
+        if not each:
             return None
-        text, start, end, reason = np.hstack(places)
-        order = np.lexsort((-end, reason, start, text))
-        # A value within a longer one that is at least as grave, such as the number in `SSN 078-05-1120`, is no news.
-        place, rejects = (text << 32 | end)[order], reason[order] <= REASONS.index(HOLDER)
-        covered = (np.maximum.accumulate(np.append(-1, before[:-1])) for before in (place * rejects, place))
-        news = order[place > np.where(rejects, *covered)]
-        spans = map(pl.Series, ("string", "start", "end"), (text[news], start[news], end[news]))
-        found: pl.DataFrame = pl.concat(frames)[news]
-        return found.hstack([*spans, *_BY_REASON[reason[news]]])
+        sources: pl.DataFrame = pl.concat([sources for sources, _ in each])
+        spans = _Spans(*np.hstack([spans for _, spans in each]))
+        rows = _outermost(spans)
+        string, start, end, reason = (column[rows] for column in spans)
+        offsets = [pl.Series("string", string), pl.Series("start", start), pl.Series("end", end)]
+        return sources[rows].hstack([*offsets, *_BY_REASON[reason]])
+
+    def _listed_in(self, batch: Batch, listed: Identifiers) -> tuple[pl.DataFrame, _Spans] | None:
+        """Return the source and the span of each of one list's values that counts in the strings, or None for none."""
+        hits = find_hits(batch.normalised, listed.values)
+        if not len(hits):
+            return None
+        hit = Hit(*hits.T)
+        sources = pl.DataFrame(listed.sources.take(hit.value))
+        reason = ints(sources["reason"].to_physical())
+        kept = self._counts(batch, hit, reason)
+        if not kept.any():
+            return None
+        start, end = original_spans(side_of(batch, hit.text[kept]), folding(), hit.start[kept], hit.end[kept])
+        sources = sources if kept.all() else sources[np.flatnonzero(kept)]
+        return sources, _Spans(hit.text[kept], start, end, reason[kept])
+
+    def _counts(self, batch: Batch, hit: Hit[Ints], reason: Ints) -> Flags:
+        """Return whether each hit counts. Allowed text does not, and a short reference only as a whole string."""
+        offsets = batch.normalised.offsets
+        is_whole = (hit.start == offsets[hit.text]) & (hit.end == offsets[hit.text + 1])
+        is_allowed = self._public.covers(batch.normalised, hit.text, hit.start, hit.end)
+        return np.asarray((is_whole | (reason != REASONS.index(SHORT_TEXT))) & ~is_allowed)
 
     def _in_numbers(self, batch: Batch) -> pl.DataFrame | None:
+        """Return the findings in whole numbers, which have a record and a field but no span."""
         if batch.scalars.is_empty():
             return None
         numbers = spelt_scalars(batch).filter(~pl.col("text").str.contains(".", literal=True))
@@ -102,16 +155,20 @@ class IdentifierFinder:
         return hits.drop("string").hstack(numbers[hits["string"]].select("record", "field"))
 
     def _in_keys(self, batch: Batch) -> pl.DataFrame | None:
-        """A key is reported once for each record, by the path that leads to it."""
+        """Return the findings in object keys. A key is reported once for each record, by the path that leads to it."""
         plain = normalise(pack(batch.all_paths))
         if not any(len(find_hits(plain, listed.values)) for listed in self._lists):
             return None
         paths = pl.Series(batch.all_paths)
         hits = self.in_strings(Batch(batch.records, pl.DataFrame({"text": paths})))
-        if hits is None or (hits := hits.filter(~pl.col("ordinary"))).is_empty():
+        if hits is None:
             return None
-        hits = hits.with_columns(path=paths.gather(hits["string"]))
-        hits = hits.with_columns(field=pl.col("path").str.head(pl.col("start").min().over("path")) + HIDDEN_KEY)
+        hits = hits.filter(~pl.col("ordinary"))
+        if hits.is_empty():
+            return None
+        # The field is cut before its first listed value, so that the finding does not give that away.
+        before_first_hit = pl.col("path").str.head(pl.col("start").min().over("path"))
+        hits = hits.with_columns(path=paths.gather(hits["string"])).with_columns(field=before_first_hit + HIDDEN_KEY)
         holders = pl.concat((batch.strings, batch.scalars)).select("record", path="field")
         keys = hits.join(holders, on="path").drop("string", "start", "end", "path").unique()
         return keys.sort(pl.all()).with_columns(pl.col("detail") + ", in an object key")

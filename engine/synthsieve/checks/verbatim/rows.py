@@ -1,4 +1,8 @@
-"""Findings of kind `row`: records whose columns agree with one reference row."""
+"""Findings of kind `row`: records whose columns agree with one reference row.
+
+A record's cells are turned into the codes of the reference's table. The kernels' `records/rows.py` then finds the row
+that agrees most, if that is beyond chance.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,63 +14,86 @@ from synthsieve.corpus.batch import Batch
 from synthsieve.index.cells import spelt_scalars
 from synthsieve.index.roles import LONG
 from synthsieve.index.table import SURPLUS, ReferenceTable, column_name
-from synthsieve.support.columns import to_column, to_texts
+from synthsieve.support.columns import ints, to_column, to_texts
 from synthsieve_kernels.copies.rule import text_sizes
 from synthsieve_kernels.normalise import normalise
-from synthsieve_kernels.records.rows import EMPTY, HALVES, match_rows
+from synthsieve_kernels.records.rows import EMPTY, HALVES, Codes, Floats, match_rows
 from synthsieve_kernels.texts import Ints
+
+_LEAST_COLUMNS = 2  # one column alone is a value, not a row
+_MOST_NAMED = 8  # columns that a finding's detail lists
+_LONGEST_RAW = 8 * LONG  # bytes; a longer value is taken to stay LONG once normalised, which spares that work
 
 
 class Rows(NamedTuple):
-    """compared: how many cells of each record were."""
-
-    findings: pl.DataFrame | None
-    compared: Ints
+    findings: pl.DataFrame | None  # None if there are none
+    compared: Ints  # how many cells of each record were compared
 
 
 def find_rows(batch: Batch, tables: Sequence[ReferenceTable]) -> Rows:
-    """A large reference has a table for each of its segments. A record keeps its closest row of them all."""
+    """Return a finding for each record that agrees with a reference row beyond chance.
+
+    A large reference has a table for each of its segments. A record keeps its closest row of them all.
+    """
     each = [_find_in(batch, table) for table in tables]
+    compared = np.max([rows.compared for rows in each], axis=0)
     found = [rows.findings for rows in each if rows.findings is not None]
-    if len(found) > 1:
-        ranked = pl.concat(found).sort("record", -pl.col("score"), maintain_order=True)
-        found = [ranked.filter(pl.col("record").is_first_distinct())]
-    return Rows(found[0] if found else None, np.max([rows.compared for rows in each], axis=0))
+    if len(found) <= 1:
+        return Rows(found[0] if found else None, compared)
+    closest_first = pl.concat(found).sort("record", -pl.col("score"), maintain_order=True)
+    return Rows(closest_first.filter(pl.col("record").is_first_distinct()), compared)
 
 
 def _find_in(batch: Batch, reference: ReferenceTable) -> Rows:
-    numbers = {column_name(path): number for number, path in enumerate(reference.columns)}
-    columns = {path: numbers[name] for path in batch.all_paths if (name := column_name(path)) in numbers}
-    if len({*columns.values()}) < 2:
+    columns = _columns_of_fields(batch, reference)
+    if len(set(columns.values())) < _LEAST_COLUMNS:
         return Rows(None, np.zeros(len(batch.records), np.int64))
+    codes = _encode(batch, reference, columns)
+    rows, surpluses = match_rows(reference.table, codes, SURPLUS)
+    codes = codes[:, :-HALVES]
+    compared = np.count_nonzero(codes != EMPTY, axis=1)
+    compared[compared < _LEAST_COLUMNS] = 0
+    records = np.flatnonzero(rows >= 0)
+    if not len(records):
+        return Rows(None, compared)
+    agreed = _agreeing_columns(reference, records, codes[records], rows[records])
+    return Rows(_findings(agreed, reference.ids.gather(rows[records]), compared[records], surpluses[records]), compared)
+
+
+def _columns_of_fields(batch: Batch, reference: ReferenceTable) -> dict[str, int]:
+    """Return the number of the reference's column for each of the batch's fields that has one."""
+    numbers = {column_name(path): number for number, path in enumerate(reference.columns)}
+    return {path: numbers[name] for path in batch.all_paths if (name := column_name(path)) in numbers}
+
+
+def _encode(batch: Batch, reference: ReferenceTable, columns: dict[str, int]) -> Codes:
+    """Return a row of the reference's codes for each record. Long values are left to the search for copies."""
     cells = pl.concat((batch.strings, spelt_scalars(batch)))
     cells = cells.with_columns(column=pl.col("field").replace_strict(columns, default=None, return_dtype=pl.Int64))
-    cells = cells.filter(pl.col("column").is_not_null(), pl.col("text").str.len_bytes() < 8 * LONG)
+    cells = cells.filter(pl.col("column").is_not_null(), pl.col("text").str.len_bytes() < _LONGEST_RAW)
     plain = normalise(to_texts(cells["text"]))
     cells = cells.with_columns(plain=to_column(plain)).filter(text_sizes(plain) < LONG)
-    record, column = (np.array(cells[name], np.int64) for name in ("record", "column"))
-    codes = reference.encode(len(batch.records), record, column, cells["plain"])
-    rows, surpluses = match_rows(reference.table, codes, SURPLUS)
+    return reference.encode(len(batch.records), ints(cells["record"]), ints(cells["column"]), cells["plain"])
 
-    codes, found = codes[:, :-HALVES], np.flatnonzero(rows >= 0)
-    compared = np.count_nonzero(codes != EMPTY, axis=1)
-    compared *= compared >= 2
-    if not len(found):
-        return Rows(None, compared)
-    agree = (codes[found] >= 0) & (codes[found] == reference.table.cells[rows[found], :-HALVES])
-    names = pl.Series(reference.columns).gather(np.nonzero(agree)[1])
-    agreed = pl.DataFrame({"record": np.repeat(found, agree.sum(axis=1)), "name": names})
-    agreed = agreed.group_by("record", maintain_order=True).agg("name")
-    agreed = agreed.with_columns(compared=compared[found], bits=surpluses[found].astype(np.int64))
-    count, listed = pl.col("name").list.len(), pl.col("name").list.head(8).list.join(", ")
-    findings = agreed.select(
+
+def _agreeing_columns(reference: ReferenceTable, records: Ints, codes: Codes, rows: Ints) -> pl.DataFrame:
+    """Return each `record` with the `names` of the columns in which its codes agree with its reference row."""
+    agrees = (codes >= 0) & (codes == reference.table.cells[rows, :-HALVES])
+    which, columns = np.nonzero(agrees)
+    cells = pl.DataFrame({"record": records[which], "names": pl.Series(reference.columns).gather(columns)})
+    return cells.group_by("record", maintain_order=True).agg("names")
+
+
+def _findings(agreed: pl.DataFrame, reference_ids: pl.Series, compared: Ints, surpluses: Floats) -> pl.DataFrame:
+    count, named = pl.col("names").list.len(), pl.col("names").list.head(_MOST_NAMED).list.join(", ")
+    detail = pl.format(
+        "{} of {} columns agree, {} bits beyond chance; the rarest: {}", count, "compared", "bits", named
+    )
+    return agreed.with_columns(compared=compared, bits=surpluses.astype(np.int64)).select(
         "record",
         kind=pl.lit("row"),
         action=pl.lit("reject"),
-        reference_id=reference.ids.gather(rows[found]),
+        reference_id=reference_ids,
         score=count / pl.col("compared"),
-        detail=pl.format(
-            "{} of {} columns agree, {} bits beyond chance; the rarest: {}", count, "compared", "bits", listed
-        ),
+        detail=detail,
     )
-    return Rows(findings, compared)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from synthsieve.checks.base import Observation, State
-from synthsieve.checks.verbatim.judge import overlaps_copy
+from synthsieve.checks.overlap import overlaps_copy
 from synthsieve.corpus.batch import Batch
 from synthsieve.results.findings import IN_BATCH, NUMBERED, complete, locate
 
@@ -14,7 +14,7 @@ _FIRST = ("file", "row", "field", "start", "end", "reference_id", "reference_fie
 
 
 def tally_templates(check: str, seen: Observation, batch: Batch) -> Observation:
-    """Move the findings of kind `template`, which have `template` and `holders`, to the state."""
+    """Return the observation with its findings of kind `template` moved to the state, as one example and a count."""
     if seen.findings is None or not (is_template := seen.findings["kind"] == "template").any():
         return seen
     templates, others = seen.findings.filter(is_template), seen.findings.filter(~is_template)
@@ -26,7 +26,7 @@ def tally_templates(check: str, seen: Observation, batch: Batch) -> Observation:
 
 
 def merge_states(states: Sequence[State]) -> State:
-    """Sums `counts`, and keeps the first example of each template."""
+    """Return one state, with the sum of the `counts` and the first example of each template."""
     merged = {"counts": pl.concat(state["counts"] for state in states).sum()}
     if tables := [state["templates"] for state in states if "templates" in state]:
         merged["templates"] = _examples(pl.concat(tables).with_columns(pl.col("records").sum().over("template")))

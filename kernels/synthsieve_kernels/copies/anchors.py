@@ -1,6 +1,6 @@
-"""The anchors of a reference of any size, a piece at a time.
+"""The anchors of a reference of any size, a strip at a time.
 
-A piece is a range of bytes, whatever texts it cuts. It is read with a margin on both sides, so that its anchors and
+A strip is a range of bytes, whatever texts it cuts. It is read with a margin on both sides, so that its anchors and
 their grams are those that the whole would give.
 """
 
@@ -25,7 +25,7 @@ from synthsieve_kernels.jit import inlined, kernel
 from synthsieve_kernels.machine import as_int, load8
 from synthsieve_kernels.texts import PADDING, Bytes, Ints, Texts
 
-PIECE = 1 << 18
+STRIP = 1 << 18  # bytes
 
 _MARGIN = 1 << 12
 _PAGE_BITS = 7
@@ -48,7 +48,7 @@ class Anchors(NamedTuple):
 
 
 class Pages(NamedTuple):
-    """firsts: the text that holds the first byte of each page."""
+    """A shortcut from a position to its text: `firsts` has the text that holds the first byte of each page."""
 
     offsets: Ints
     firsts: Ints
@@ -68,38 +68,40 @@ def text_of(pages: Pages, at: int) -> int:
 
 
 def plain_anchors(whole: Texts) -> Iterator[Anchors]:
-    for texts, base, start, stop in _pieces(whole):
+    """Yield the anchors of each strip of the text as it stands."""
+    for texts, base, start, stop in _strips(whole):
         at, room, keys = _anchors(texts, start, stop, _NO_FILTER)
         yield Anchors(texts.data, at, room, at + np.uint32(base), keys)
 
 
 def skeleton_anchors(whole: Texts, common: Words = _NO_FILTER) -> Iterator[Anchors]:
-    for texts, base, start, stop in _pieces(whole):
+    """Yield the anchors of each strip's skeleton."""
+    for texts, base, start, stop in _strips(whole):
         bare, places = skeleton_of(texts)
         start, stop = PADDING + np.searchsorted(places[PADDING : bare.offsets[-1]], np.array([start, stop], np.uint32))
         at, room, keys = _anchors(bare, start, stop, common)
         yield Anchors(bare.data, at, room, _gather(places, at, base), keys)
 
 
-def spill_grams(pieces: Iterable[Anchors], longest: int, partitions: Partitions) -> None:
-    """For each anchor, a hash of its longest gram of the ladder up to `longest` bytes, above its place.
+def spill_grams(strips: Iterable[Anchors], longest: int, partitions: Partitions) -> None:
+    """Add a word for each anchor: a hash of its longest gram of the ladder up to `longest` bytes, above its place.
 
     With the partition's number the hash has 41 bits: 33 alone would pair one gram in twenty of a gigabyte.
     """
-    for piece in pieces:
-        partitions.add(*_hash_grams(piece, longest))
+    for strip in strips:
+        partitions.add(*_hash_grams(strip, longest))
 
 
-def _pieces(whole: Texts) -> Iterator[tuple[Texts, int, int, int]]:
-    """Each piece with its margins, the position of its data in the whole, and its own range in that data."""
+def _strips(whole: Texts) -> Iterator[tuple[Texts, int, int, int]]:
+    """Yield each strip with its margins, the position of its data in the whole, and its own range in that data."""
     data, offsets = whole
     begin, end = int(offsets[0]), int(offsets[-1])
-    for start in range(begin, end, PIECE):
-        low, high = max(start - _MARGIN, begin), min(start + PIECE + _MARGIN, end)
+    for start in range(begin, end, STRIP):
+        low, high = max(start - _MARGIN, begin), min(start + STRIP + _MARGIN, end)
         bounds = offsets[np.searchsorted(offsets, low, "right") - 1 : np.searchsorted(offsets, high) + 1]
         base = low - PADDING
         texts = Texts(data[base : high + PADDING], bounds.clip(low, high) - base)
-        yield texts, base, start - base, min(start + PIECE, end) - base
+        yield texts, base, start - base, min(start + STRIP, end) - base
 
 
 @kernel
@@ -144,8 +146,8 @@ def _hash(data: Bytes, at: int, length: int) -> np.uint64:
 
 
 @kernel
-def _hash_grams(piece: Anchors, longest: int) -> tuple[Words, Words]:
-    data, at, room, places, _ = piece
+def _hash_grams(strip: Anchors, longest: int) -> tuple[Words, Words]:
+    data, at, room, places, _ = strip
     hashes, words = np.empty(len(at), np.uint64), np.empty(len(at), np.uint64)
     for i in range(len(at)):
         length = _FITTING[np.uint8(min(room[i], longest))]

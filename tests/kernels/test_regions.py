@@ -14,8 +14,9 @@ import naive_copies
 import samples
 from synthsieve.checks.verbatim.options import VerbatimOptions
 from synthsieve.planting import EDITS, gaps
-from synthsieve_kernels.copies.extend import find_windows
-from synthsieve_kernels.copies.rule import WINDOW, has_variety, text_sizes
+from synthsieve_kernels.copies.columns import FIRST_TRY, Region
+from synthsieve_kernels.copies.extend import find_regions
+from synthsieve_kernels.copies.rule import has_variety, text_sizes
 from synthsieve_kernels.ratio.bound import MARGIN, STATE, may_match
 from synthsieve_kernels.texts import PADDING, pack
 
@@ -31,14 +32,15 @@ def varied(symbols, needed):
 
 
 def first_tries(rows):
-    rows = rows.reshape(-1, WINDOW)
-    return (rows[rows[:, 6] == 0][:, [1, 2, 4, 5]] - PADDING).tolist()
+    region = Region(*rows[Region(*rows.T).attempt == FIRST_TRY].T)
+    bounds = np.column_stack((region.start, region.end, region.reference_start, region.reference_end))
+    return (bounds - PADDING).tolist()
 
 
-def windows(record, source, pairs):
+def regions(record, source, pairs):
     """Rows of start, end, reference start and reference end, for candidates at these pairs of offsets."""
     reference, candidates = pack([source]), np.array([PADDING + i << 32 | PADDING + j for i, j in pairs], np.int64)
-    rows = find_windows(pack([record]), reference, text_sizes(reference), candidates, VerbatimOptions().rule)
+    rows = find_regions(pack([record]), reference, text_sizes(reference), candidates, VerbatimOptions().rule)
     return first_tries(rows)
 
 
@@ -59,7 +61,7 @@ def test_the_bound_is_that_of_the_best_local_alignment(seed):
 
 
 @pytest.mark.parametrize("edit", ["typos", "words", "gaps"])
-def test_a_copy_in_mixed_scripts_gets_a_window(edit):
+def test_a_copy_in_mixed_scripts_gets_a_region(edit):
     rng, copies = random.Random(0), 0
     while copies < 40:
         head, tail = samples.prose(rng, rng.randrange(25)), samples.chinese(rng, rng.randrange(1, 40))
@@ -67,7 +69,7 @@ def test_a_copy_in_mixed_scripts_gets_a_window(edit):
         before, after = (EDITS[edit](part, rng.uniform(0, 0.15), rng) for part in source.split(" shared by both "))
         if naive_copies.is_copy(record := f"{before} shared by both {after}", source, source):
             blocks = difflib.SequenceMatcher(None, record.encode(), source.encode(), False).get_matching_blocks()
-            assert windows(record, source, [(i, j) for i, j, length in blocks if length >= 9])
+            assert regions(record, source, [(i, j) for i, j, length in blocks if length >= 9])
             copies += 1
 
 
@@ -76,17 +78,17 @@ def test_a_trace_crosses_a_gap_that_the_threshold_allows():
     for _ in range(30):
         source = naive.normalise(samples.prose(rng, 250))
         record = source[:40] + gaps(source[40:-40], 0.12, rng) + source[-40:]
-        ends = windows(record, source, [(0, 0), (len(record) - 20, len(source) - 20)])
+        ends = regions(record, source, [(0, 0), (len(record) - 20, len(source) - 20)])
         assert [0, len(record), 0, len(source)] in ends
 
 
-def test_a_stock_phrase_in_a_loop_gets_no_window_and_hides_no_copy():
+def test_a_stock_phrase_in_a_loop_gets_no_region_and_hides_no_copy():
     rng = random.Random(0)
     source = naive.normalise(samples.prose(rng, 60))
     loop = source[:40] + "#0123456789#0123456789#0123456789#"
     pairs = [(turn * len(loop), 0) for turn in range(21)]
-    assert windows(loop * 21, source, pairs) == []
-    [(start, end, *_)] = windows(loop * 20 + source, source, pairs)
+    assert regions(loop * 21, source, pairs) == []
+    [(start, end, *_)] = regions(loop * 20 + source, source, pairs)
     assert start <= 20 * len(loop) == end - len(source)
 
 
@@ -99,12 +101,12 @@ def test_variety_equals_its_definition(repeats):
 
 
 @pytest.mark.parametrize("neighbour", ["plain", "中文"])
-def test_windows_do_not_depend_on_neighbouring_texts(neighbour):
+def test_regions_do_not_depend_on_neighbouring_texts(neighbour):
     rng = random.Random(0)
     for _ in range(60):
         source = naive.normalise(samples.prose(rng, 60))
         gap = rng.randrange(40, 110)
         record, reference = source[:90] + source[90 + gap : 120 + gap], pack([source])
         texts, candidate = pack([record, neighbour]), np.array([PADDING << 32 | PADDING])
-        rows = find_windows(texts, reference, text_sizes(reference), candidate, VerbatimOptions().rule)
-        assert first_tries(rows) == windows(record, source, [(0, 0)])
+        rows = find_regions(texts, reference, text_sizes(reference), candidate, VerbatimOptions().rule)
+        assert first_tries(rows) == regions(record, source, [(0, 0)])
