@@ -6,6 +6,7 @@ ratio. The docstring of the kernels' `copies` package walks through those stages
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -50,16 +51,20 @@ class VerbatimCheck(Check):
         assert setup.index
         self._index, self._judge, self._rule = setup.index, setup.derived(copy_judge), options.rule
         folder, part = setup.index.part(self.name)
-        table, self._holders = load_seeds(folder)
-        self._seeds = table
-        lists = load_identifiers(folder, part)
-        lists += [] if setup.terms is None else [Identifiers.build(listed_terms(setup.terms))]
-        self._identifiers = IdentifierFinder(lists, self._judge) if lists else None
+        self._seeds, self._holders = load_seeds(folder)
         self._tables = load_tables(folder, part)
-        self.scalars = self._identifiers.digits if self._identifiers else LEAST_BYTES if self._tables else 0
-        least = _GPU_BYTES_ONCE_STARTED if "paraphrase" in setup.checks else _GPU_BYTES
-        gpus = setup.devices.gpus(worthwhile=setup.devices.input_bytes > least * setup.devices.threads)
-        self._find_candidates = _on_gpus(gpus, table) if gpus else lambda texts: find_candidates(texts, table)
+        lists = load_identifiers(folder, part)
+        if setup.terms is not None:
+            lists.append(Identifiers.build(listed_terms(setup.terms)))
+        self._identifiers = IdentifierFinder(lists, self._judge.public) if lists else None
+        if self._identifiers:
+            self.scalars = self._identifiers.digits
+        else:
+            self.scalars = LEAST_BYTES if self._tables else 0
+
+        gpu_bytes = _GPU_BYTES_ONCE_STARTED if "paraphrase" in setup.checks else _GPU_BYTES
+        gpus = setup.devices.gpus(worthwhile=setup.devices.input_bytes > gpu_bytes * setup.devices.threads)
+        self._find_candidates = _on_gpus(gpus, self._seeds) if gpus else partial(find_candidates, table=self._seeds)
         self.stages = {"seeds": ", ".join(gpus) or "cpu", "verification": "cpu"}
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.overlap import overlaps_copy, places
-from synthsieve.checks.verbatim.judge import CopyJudge
 from synthsieve.checks.verbatim.positions import side_of
+from synthsieve.checks.verbatim.public import PublicText
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.cells import spelt_scalars
 from synthsieve.index.identifiers import FIELD, HOLDER, INSIDE, REASONS, SHORT_TEXT, TERM, Identifiers, find_hits
@@ -99,8 +99,8 @@ def _greatest_before(numbers: Ints) -> Ints:
 
 
 class IdentifierFinder:
-    def __init__(self, lists: Sequence[Identifiers], judge: CopyJudge) -> None:
-        self._lists, self._public = lists, judge.public
+    def __init__(self, lists: Sequence[Identifiers], public: PublicText) -> None:
+        self._lists, self._public = lists, public
         self.digits = min(listed.digits for listed in lists)
 
     def find(self, batch: Batch) -> list[pl.DataFrame]:
