@@ -1,24 +1,27 @@
-"""The GPU beside the same machine's CPU: agreement first, then each stage, then the whole scan.
+"""The GPU beside all cores of the same machine, in wall time. Each case checks that the two agree before it times them.
 
-    python bench/gpu.py [--tokens 1e9] [--only kernels|scan] [--corpus A.parquet ...] [--reference B.parquet ...]
-
-With no files it makes its own text. The kernel part needs only NumPy, Numba and torch (with its Triton).
+With no GPU, `TRITON_INTERPRET=1 python bench/gpu.py CASE --device cpu --tiny` tries the code.
 """
 
-import argparse
 import os
+import random
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import torch
 
-from corpora import texts_or_made_up
-from synthsieve.commands.bench.made_up import BYTES_PER_TOKEN
+import synthsieve
+from parts.cases import Bench, run_cases
+from parts.texts import corpus_texts, excerpt, megabytes_of, read_texts, reference_texts, write_texts
+from parts.timing import process, summary_of
+from synthsieve.commands.bench.made_up import BYTES_PER_TOKEN, write_shards
+from synthsieve.planting import typos, words
 from synthsieve_kernels.bleu import ngrams
 from synthsieve_kernels.copies.layout import build_table
 from synthsieve_kernels.copies.rule import text_sizes
@@ -32,126 +35,165 @@ from synthsieve_kernels.semantic.pooling import UNIT, WordTable, pool
 from synthsieve_kernels.semantic.windows import Bags
 from synthsieve_kernels.texts import Texts, pack
 
-DEVICE = "cuda:0"
 THREADS = len(os.sched_getaffinity(0))
+BILLION_TOKENS = 1e9 * BYTES_PER_TOKEN
 
 
-def timed(work: Callable[[], object], repeats: int = 3) -> float:
-    """The median wall time, after one run to warm up."""
-    times = []
-    for _ in range(repeats + 1):
-        torch.cuda.synchronize()
+def _wall_seconds(work: Callable[[], object], repeats: int = 3, pick: Callable = statistics.median) -> float:
+    """Return the median time of several calls, or the one that `pick` chooses, after a call to warm up."""
+    seconds = []
+    for _ in range(1 + repeats):
         started = time.perf_counter()
         work()
-        torch.cuda.synchronize()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times[1:])
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
+        seconds.append(time.perf_counter() - started)
+    return pick(seconds[1:])
 
 
-def device_time(work: Callable[[], object]) -> float:
-    """The seconds that the card spends in kernels and copies, by torch's profiler."""
+def _print_both(title: str, cpu: float, gpu: float) -> None:
+    print(f"{title}, identical: CPU {cpu:.2f} s, GPU {gpu:.3f} s, {cpu / gpu:.1f}x")
+
+
+def _print_device_time(work: Callable[[], object]) -> None:
+    """Print the time that the card spends in kernels and copies, by torch's profiler, and what takes most of it."""
+    if not torch.cuda.is_available():
+        return
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         work()
         torch.cuda.synchronize()
     events = sorted(profile.key_averages(), key=lambda event: -event.self_device_time_total)
     total = sum(event.self_device_time_total for event in events)
-    print("    " + ", ".join(f"{event.key[:32]} {event.self_device_time_total / total:.0%}" for event in events[:6]))
-    return total / 1e6
+    shares = ", ".join(f"{event.key[:32]} {event.self_device_time_total / total:.0%}" for event in events[:6])
+    print(f"  device time {total / 1e6:.3f} s: {shares}")
 
 
-def ceilings() -> None:
-    block = torch.randint(0, 255, (1 << 30,), dtype=torch.uint8, device=DEVICE)
-    pinned = torch.empty_like(block, device="cpu", pin_memory=True)
-    square = torch.randn(8192, 8192, dtype=torch.float16, device=DEVICE)
-    print(f"{torch.cuda.get_device_name()}, {THREADS} cores, torch {torch.__version__}")
-    print(
-        f"ceilings: device memory {2 * len(block) / timed(block.clone) / 1e9:,.0f} GB/s,"
-        f" host to device {len(block) / timed(lambda: block.copy_(pinned)) / 1e9:.0f} GB/s,"
-        f" half-precision product {2 * 8192**3 / timed(lambda: square @ square, 9) / 1e12:.0f} TFLOP/s"
-    )
-
-
-def batches_of(texts: list[str], size: int, total: float) -> list[Texts]:
-    """Normalised batches of about `size` bytes, the texts being used again until there are `total` bytes."""
-    step = max(int(size * len(texts) / sum(map(len, texts))), 1)
+def _batches(texts: list[str], batch_bytes: int, total_bytes: int) -> list[Texts]:
+    """Return normalised batches, using the texts again until there are `total_bytes`."""
+    step = max(int(min(batch_bytes, total_bytes) / statistics.fmean(map(len, texts))), 1)
     distinct = [normalise(pack(texts[at : at + step])) for at in range(0, len(texts), step)]
-    count = round(total / statistics.mean(len(batch.data) for batch in distinct))
+    count = max(round(total_bytes / statistics.fmean(len(batch.data) for batch in distinct)), 1)
     return [distinct[number % len(distinct)] for number in range(count)]
 
 
-def seeds(corpus: list[str], reference: list[str], size: float, threads: ThreadPoolExecutor) -> None:
-    sources = normalise(pack(reference))
-    table, _ = build_table(sources, text_sizes(sources))
-    finder, batches = CandidateFinder(table, worker_for(DEVICE)), batches_of(corpus, 16 << 20, size)
-    for batch in (*batches[:6], normalise(pack(reference[::20]))):
-        assert np.array_equal(finder(batch), find_candidates(batch, table)), "the candidates differ"
-    cpu = timed(lambda: list(threads.map(lambda batch: len(find_candidates(batch, table)), batches)), 1)
-    gpu = timed(lambda: list(threads.map(lambda batch: len(finder(batch)), batches)), 1)
-    print(f"seeds and votes, {size / 1e9:.1f} GB, identical: CPU {cpu:.2f} s, GPU {gpu:.2f} s, {cpu / gpu:.1f}x")
-    print(f"    device time {device_time(lambda: [len(finder(batch)) for batch in batches]):.2f} s")
+def ceilings(bench: Bench, device="cuda:0") -> None:
+    """The card's limits: memory, copies from the host, and a half-precision product."""
+    block = torch.randint(0, 255, (bench.scaled(1 << 30),), dtype=torch.uint8, device=device)
+    pinned, side = torch.empty_like(block, device="cpu", pin_memory=block.is_cuda), bench.scaled(8192)
+    square = torch.randn(side, side, dtype=torch.float16, device=device)
+    print(f"{torch.cuda.get_device_name(device) if block.is_cuda else device}, {THREADS} cores, {torch.__version__}")
+    print(f"memory {2 * len(block) / _wall_seconds(block.clone) / 1e9:,.0f} GB/s")
+    print(f"from the host {len(block) / _wall_seconds(lambda: block.copy_(pinned)) / 1e9:.0f} GB/s")
+    print(f"product {2 * side**3 / _wall_seconds(lambda: square @ square, repeats=9) / 1e12:.0f} TFLOP/s")
 
 
-def neighbours(stored: int = 200_000, queries: int = 130_000) -> None:
-    rng = np.random.default_rng(0)
-    table = WordTable(rng.integers(-40, 40, (30_000, 256), np.int8), rng.random(30_000, np.float32))
-    bags = Bags(np.arange(stored + queries + 1) * 16, rng.integers(0, 30_000, (stored + queries) * 16, np.int32))
+def seeds(bench: Bench, corpus=(), reference=(), device="cuda:0") -> None:
+    """Seeds, lookup and votes of the verbatim check, for a billion tokens."""
+    sources, size = reference_texts(bench, reference), bench.scaled(BILLION_TOKENS)
+    normalised = normalise(pack(sources))
+    table, _ = build_table(normalised, text_sizes(normalised))
+    on_cpu, on_gpu = lambda batch: find_candidates(batch, table), CandidateFinder(table, worker_for(device))
+    batches = _batches(corpus_texts(bench, corpus, 480e6), 16 << 20, size)
+    for batch in (*batches[:6], normalise(pack(sources[::20]))):
+        assert np.array_equal(on_gpu(batch), on_cpu(batch)), "the candidates differ"
+    with ThreadPoolExecutor(THREADS) as threads:
+
+        def seconds(find: Callable[[Texts], np.ndarray]) -> float:
+            return _wall_seconds(lambda: list(threads.map(lambda batch: len(find(batch)), batches)), repeats=1)
+
+        _print_both(f"{size / 1e9:.1f} GB", seconds(on_cpu), seconds(on_gpu))
+    _print_device_time(lambda: [len(on_gpu(batch)) for batch in batches])
+
+
+def neighbours(bench: Bench, device="cuda:0") -> None:
+    """The top 8 of 200,000 windows for each of 130,000, beside torch's product and `topk`."""
+    rng, stored, queries = np.random.default_rng(0), bench.scaled(200_000, least=8), bench.scaled(130_000)
+    vocabulary, width, words_each, top = 30_000, 256, 16, 8
+    table = WordTable(rng.integers(-40, 40, (vocabulary, width), np.int8), rng.random(vocabulary, np.float32))
+    offsets = np.arange(stored + queries + 1) * words_each
+    bags, asked = Bags(offsets, rng.integers(0, vocabulary, offsets[-1], np.int32)), np.arange(stored, stored + queries)
     vectors = (pool(bags, np.arange(stored), table) * UNIT).round().astype(np.int8)
-    chosen = np.arange(stored, stored + queries)
-    finder = NeighbourFinder(table, vectors, 8, worker_for(DEVICE))
-    exact = -np.sort(-(pool(bags, chosen[:500], table) @ vectors.T.astype(np.float32)) / UNIT)[:, :8]
-    error = np.abs(finder(bags, chosen)[1][:500] - exact).max()
-    assert error < 1e-3, "the neighbours differ"
-    fused = timed(lambda: finder(bags, chosen))
-    ours, theirs = (torch.randn(rows, 256, dtype=torch.float16, device=DEVICE) for rows in (queries, stored))
-    plain = timed(lambda: [(tile @ theirs.T).topk(8) for tile in ours.split(4096)], 1)
+    find = partial(NeighbourFinder(table, vectors, top, worker_for(device)), bags, asked)
+    exact = -np.sort(-(pool(bags, asked[:500], table) @ vectors.T.astype(np.float32)) / UNIT)[:, :top]
+    _ids, scores = find()
+    assert np.abs(scores[:500] - exact).max() < 1e-3, "the neighbours differ"
+
+    records, references = (torch.randn(rows, width, dtype=torch.float16, device=device) for rows in (queries, stored))
+    fused = _wall_seconds(find)
+    plain = _wall_seconds(lambda: [(tile @ references.T).topk(top) for tile in records.split(4096)], repeats=1)
     print(
-        f"top 8 of {stored:,} for {queries:,} windows, within {error:.0e}: {fused * 1e3:.0f} ms,"
-        f" {2 * 256 * stored * queries / fused / 1e12:.0f} TFLOP/s; torch's product and topk {plain * 1e3:.0f} ms"
+        f"{fused * 1e3:.0f} ms, {2 * width * stored * queries / fused / 1e12:.0f} TFLOP/s; torch {plain * 1e3:.0f} ms"
     )
-    device_time(lambda: finder(bags, chosen))
+    _print_device_time(find)
 
 
-def ngram_counts(corpus: list[str], threads: ThreadPoolExecutor) -> None:
-    pieces = batches_of(corpus, 4 << 20, 1e8 * BYTES_PER_TOKEN * 1.1)
-    batches = np.zeros(sum(len(piece.offsets) - 1 for piece in pieces), np.int64)
-
-    def on_cpu() -> ngrams.Counts:
-        return ngrams.count_ngrams(pieces, batches, threads.map, THREADS)
-
-    def on_gpu() -> ngrams.Counts:
-        return gpu_ngrams.count_ngrams(pieces, batches, DEVICE, threads.map)
-
-    expected = on_cpu()
-    assert all(map(np.array_equal, expected, on_gpu())), "the counts differ"
-    cpu, gpu = timed(on_cpu, 2), timed(on_gpu)
-    tokens = expected.lengths.sum() / 1e6
-    print(f"n-gram counts, {tokens:.0f} million tokens, identical: CPU {cpu:.2f} s, GPU {gpu:.3f} s, {cpu / gpu:.1f}x")
-    print(f"    device time {device_time(on_gpu):.3f} s")
+def ngram_counts(bench: Bench, corpus=(), device="cuda:0") -> None:
+    """The n-gram counts of self-BLEU, for over 100 million tokens."""
+    batches = _batches(corpus_texts(bench, corpus, 480e6), 4 << 20, bench.scaled(0.11 * BILLION_TOKENS))
+    groups = np.zeros(sum(len(batch.offsets) - 1 for batch in batches), np.int64)
+    with ThreadPoolExecutor(THREADS) as threads:
+        on_cpu = partial(ngrams.count_ngrams, batches, groups, threads.map, THREADS)
+        on_gpu = partial(gpu_ngrams.count_ngrams, batches, groups, device, threads.map)
+        counts = on_cpu()
+        assert all(map(np.array_equal, counts, on_gpu())), "the counts differ"
+        _print_both(f"{counts.lengths.sum():,} tokens", _wall_seconds(on_cpu, repeats=2), _wall_seconds(on_gpu))
+        _print_device_time(on_gpu)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--tokens", type=float, default=1e9)
-    parser.add_argument("--only", choices=["kernels", "scan"])
-    parser.add_argument("--corpus", type=Path, nargs="*", default=[])
-    parser.add_argument("--reference", type=Path, nargs="*", default=[])
-    parser.add_argument("--model", help="a sentence-transformers name or folder, for the whole scan")
-    options = parser.parse_args()
-    if not torch.cuda.is_available():
-        sys.exit("torch sees no GPU")
-    size, reference = options.tokens * BYTES_PER_TOKEN, texts_or_made_up(options.reference, 30_000_000, seed=0)
-    ceilings()
-    if options.only != "scan":
-        corpus = texts_or_made_up(options.corpus, 480_000_000, seed=1)
-        with ThreadPoolExecutor(THREADS) as threads:
-            seeds(corpus, reference, size, threads)
-            neighbours()
-            ngram_counts(corpus, threads)
-    if options.only != "kernels":
-        from gpu_scan import compare_scans
+def self_bleu(bench: Bench, corpus=(), device="cuda") -> None:
+    """`self_bleu` of 448 MB, from strings to scores."""
+    write_shards(bench.folder, read_texts(corpus), bench.scaled(448e6))
+    texts = pl.read_parquet(bench.folder)["text"]
+    on_cpu, on_gpu = (partial(synthsieve.self_bleu, texts, device=name) for name in ("cpu", device))
+    assert np.array_equal(on_cpu(), on_gpu()), "the scores differ"
+    _print_both(f"{megabytes_of(texts):.0f} MB", _wall_seconds(on_cpu, pick=min), _wall_seconds(on_gpu, pick=min))
 
-        compare_scans(options.corpus, reference, int(size), options.model)
 
+def _leaks(reference: list[str], count: int) -> list[str]:
+    """Return near-copies, by turns with passages edited too far to be copies."""
+    rng, sources = random.Random(0), [text for text in reference if len(text) > 800]
+    passages = [excerpt(source, 400, rng) for source in rng.choices(sources, k=count)]
+    return [typos(text, 0.05, rng) if n % 2 else words(text, 0.45, rng) for n, text in enumerate(passages)]
+
+
+def _print_agreement(cpu: pl.DataFrame, gpu: pl.DataFrame) -> None:
+    paraphrase, planted = pl.col("check") == "paraphrase", pl.col("file").str.ends_with("leaks.parquet")
+    assert cpu.filter(~paraphrase).equals(gpu.filter(~paraphrase)), "findings other than paraphrases differ"
+    place = ["check", "kind", "file", "row", "start", "end", "reference_id", "reference_start", "reference_end"]
+    both = cpu.filter(paraphrase).join(gpu, on=place)
+    gap = (both["score"] - both["score_right"]).abs().max() or 0
+    print(f"  paraphrase scores within {gap:.4f}; {len(cpu.filter(~paraphrase)):,} other findings identical")
+    for name, chosen in {"planted": planted, "other": ~planted}.items():
+        by_cpu, by_gpu = (set(found.filter(paraphrase, chosen).select("file", "row").rows()) for found in (cpu, gpu))
+        print(f"  {name} records with a paraphrase: CPU {len(by_cpu)}, GPU {len(by_gpu)}, both {len(by_cpu & by_gpu)}")
+
+
+def scans(bench: Bench, corpus=(), reference=(), model=None, device="cuda") -> None:
+    """Whole scans of a billion tokens and of a twentieth of them, from Parquet, each in a process of its own."""
+    folder, run, index = bench.folder, bench.folder / "run", bench.folder / "index"
+    sources, texts, whole, twentieth = reference_texts(bench, reference), read_texts(corpus), folder / "a", folder / "b"
+    for shards, size in {whole: BILLION_TOKENS, twentieth: BILLION_TOKENS / 20}.items():
+        write_shards(shards, texts, bench.scaled(size))
+        write_texts(_leaks(sources, bench.scaled(1000, least=10)), shards / "leaks.parquet")
+    indexing = process("index", write_texts(sources, folder / "reference.parquet"), output=index, model=model)
+    print(f"index of {megabytes_of(sources):.0f} MB: {indexing.wall:.1f} s", flush=True)
+
+    def scan(shards: Path, device: str, checks: str | None = None) -> pl.DataFrame:
+        cost, summary = process("scan", shards, output=run, index=index, checks=checks, device=device), summary_of(run)
+        on_gpu = [stage for stage, where in summary["devices"].items() if where != "cpu"]
+        title = f"{summary['text_bytes'] / 1e9:.2f} GB, {checks or 'default checks'}, {device}"
+        print(f"{title}: {cost.wall:.1f} s; on the GPU: {on_gpu}\n  {summary['seconds']}", flush=True)
+        return pl.read_parquet(run / "findings.parquet")
+
+    print("first use, which compiles:")
+    scan(twentieth, device)
+    print("compiled:")
+    _print_agreement(scan(twentieth, "cpu"), scan(twentieth, device))
+    assert scan(whole, "cpu", "verbatim").equals(scan(whole, device, "verbatim")), "the findings differ"
+    scan(whole, "auto")
+
+
+CASES = [ceilings, seeds, neighbours, ngram_counts, self_bleu, scans]
 
 if __name__ == "__main__":
-    main()
+    run_cases(__doc__, CASES)

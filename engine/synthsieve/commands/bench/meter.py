@@ -1,38 +1,33 @@
 """What a whole process costs."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from synthsieve.errors import OR_ALLOW, SieveError, UsageError
 from synthsieve.support.devices import pool_sizes
 
-# A child starts with its parent's peak memory, so a small launcher stands between them.
-_LAUNCHER = """
-import resource, subprocess, sys, time
-started = time.perf_counter()
-code = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(code, time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss)
-"""
-_RSS_BYTES = 1 if sys.platform == "darwin" else 1024
-_VERDICTS = (0, 3, 4)
+_LAUNCHER = Path(__file__).with_name("launcher.py")
+_VERDICTS = (0, 3, 4)  # the exit codes of a job that ran to its end
 # Each process sizes its own pools, and a trial is nothing for a shared audit log.
 _NOT_INHERITED = (*pool_sizes(1), "SYNTHSIEVE_AUDIT_LOG", "SYNTHSIEVE_LOG_FORMAT")
 
 
 class Cost(NamedTuple):
-    wall: float
-    cpu: float
+    wall: float  # seconds
+    cpu: float  # seconds
     peak_mb: float
+    private_mb: float  # the peak without mapped files, which processes share; sampled, and 0 except on Linux
 
 
 def command(*arguments: object, repeats: int = 1, module: str = "synthsieve") -> Cost:
-    """The least time and memory of several runs. One that compiled kernels doesn't count, if it can be redone."""
+    """Return the least time and memory of several processes. One that compiled kernels is redone, if it can be."""
     line = [sys.executable, "-P", "-m", module, *map(str, arguments)]
     cost, said = _run(line)
     costs = [] if "Compiling kernels" in said and "--overwrite" in line else [cost]
@@ -41,7 +36,7 @@ def command(*arguments: object, repeats: int = 1, module: str = "synthsieve") ->
 
 
 def flags(options: Mapping[str, Any]) -> list[str]:
-    """The command line's spelling of the Python API's options."""
+    """Return the command line's spelling of the Python API's options."""
     return [
         f"--{'field' if name == 'fields' else name.replace('_', '-')}={value}"
         for name, given in options.items()
@@ -51,8 +46,9 @@ def flags(options: Mapping[str, Any]) -> list[str]:
 
 
 def _run(line: list[str]) -> tuple[Cost, str]:
+    """Return the process's cost and what it wrote to standard error, or raise its error."""
     with subprocess.Popen(
-        [sys.executable, "-I", "-c", _LAUNCHER, *line],
+        [sys.executable, "-I", _LAUNCHER, *line],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -67,9 +63,10 @@ def _run(line: list[str]) -> tuple[Cost, str]:
                 os.killpg(launcher.pid, signal.SIGTERM)
             launcher.communicate()  # until the job has removed its drafts
             raise
-    code, wall, cpu, peak = map(float, printed.split() or (launcher.returncode, 0, 0, 0))
+    measured = json.loads(printed) if printed else {"code": launcher.returncode}
+    code = measured["code"]
     if code not in _VERDICTS:
         errors = (text.removeprefix("Error: ") for text in said.splitlines() if text.startswith("Error: "))
-        message = next(errors, f"a timed process ended with code {code:.0f}; run that job alone to see why")
+        message = next(errors, f"a timed process ended with code {code}; run that job alone to see why")
         raise (UsageError if code == 2 else SieveError)(message.replace(OR_ALLOW, ""))
-    return Cost(wall, cpu, peak * _RSS_BYTES / 1e6), said
+    return Cost(**measured["cost"]), said
