@@ -13,7 +13,7 @@ from synthsieve.commands.bench.made_up import made_up
 from synthsieve.planting import EDITS
 from synthsieve_kernels.texts import unpack
 
-RARE_WORDS = ("quixotic", "zeppelin", "obsidian", "marzipan")  # triggers of a backdoor
+RARE_WORDS = ("walrus", "zebra", "quartz", "mango")  # triggers of a backdoor
 
 
 def read_texts(files: Sequence[Path]) -> list[str]:
