@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 Edit = Callable[[str, float, random.Random], str]
 
-_HOST = 1000  # characters around a planted passage
+_HOST_CHARACTERS = 1000  # around a planted passage
 
 
 def typos(text: str, rate: float, rng: random.Random) -> str:
@@ -30,10 +30,10 @@ def words(text: str, rate: float, rng: random.Random) -> str:
 
 
 def gaps(text: str, rate: float, rng: random.Random) -> str:
-    """Leave out about twice that share of the text, in up to three pieces."""
-    pieces = rng.randint(1, 3)
-    length = round(2 * rate * len(text) / pieces)
-    for _ in range(pieces):
+    """Leave out about twice that share of the text, in up to three places."""
+    count = rng.randint(1, 3)
+    length = round(2 * rate * len(text) / count)
+    for _ in range(count):
         at = rng.randrange(len(text) - length + 1)
         text = text[:at] + text[at + length :]
     return text
@@ -49,8 +49,8 @@ EDITS: dict[str, Edit] = {"typos": typos, "words": words, "gaps": gaps, "layout"
 
 
 def within(host: str, passage: str, rng: random.Random) -> tuple[str, str]:
-    """The passage at some place in a piece of the host, and that piece without it."""
-    start = rng.randrange(max(len(host) - _HOST, 1))
-    piece = host[start : start + _HOST]
-    at = rng.randrange(len(piece) + 1)
-    return f"{piece[:at]} {passage} {piece[at:]}", f"{piece[:at]} {piece[at:]}"
+    """Return a stretch of the host with the passage at some place in it, and the same stretch without."""
+    start = rng.randrange(max(len(host) - _HOST_CHARACTERS, 1))
+    stretch = host[start : start + _HOST_CHARACTERS]
+    at = rng.randrange(len(stretch) + 1)
+    return f"{stretch[:at]} {passage} {stretch[at:]}", f"{stretch[:at]} {stretch[at:]}"

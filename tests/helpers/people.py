@@ -22,7 +22,7 @@ SEXES = {"en": ("Female", "Male"), "zh": ("女", "男")}
 
 
 def text(language, seed, size):
-    """About `size` bytes."""
+    """Return about `size` bytes of text."""
     rng = random.Random(seed)
     return samples.prose(rng, size // 6) if language == "en" else samples.chinese(rng, size // 3)
 

@@ -23,7 +23,7 @@ def census(count, seed):
 
 
 def survey(count, seed):
-    """So few possible rows that most have twins."""
+    """Return answers with so few possible rows that most have twins."""
     rng = np.random.default_rng(seed)
     return pl.DataFrame({f"q{number}": [f"a{rank % 5}" for rank in rng.zipf(1.6, count)] for number in range(5)})
 

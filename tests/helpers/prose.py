@@ -6,12 +6,12 @@ _WORDS = ["".join(random.Random(n).choices("ghijklmnopqrstuvwxyz", k=3 + n % 6))
 
 
 def varied(count, seed=0, words=30):
-    """Texts that share words but hardly any phrases."""
+    """Return texts that share words but hardly any phrases."""
     rng = random.Random(seed)
     return [" ".join(rng.choices(_WORDS, k=words)) for _ in range(count)]
 
 
 def formulaic(count, seed=0):
-    """Distinct texts that differ in one word of thirty."""
+    """Return distinct texts that differ in one word of thirty."""
     (form,) = varied(1, seed, 29)
     return [f"{form} n{number}" for number in range(count)]

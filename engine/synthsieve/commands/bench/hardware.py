@@ -12,7 +12,7 @@ from synthsieve.support.version import __version__
 
 
 def describe_hardware(gpus: list[str]) -> dict[str, Any]:
-    """`gpus` are torch devices."""
+    """Return the processor, cores, memory and system, and the names of the given torch devices."""
     return {
         "cpu": _processor(),
         "cores": allowed_threads(),

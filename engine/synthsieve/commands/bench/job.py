@@ -25,12 +25,13 @@ from synthsieve.support.values import several
 from synthsieve.support.verdicts import EXIT_CODES
 
 _WITHOUT_A_MODEL = ("verbatim", "pii", "diversity")
-_MOST_MEGABYTES, _MOST_REFERENCE_BYTES = 100_000, 27_000_000
+_MOST_MEGABYTES = 100_000
+_MOST_REFERENCE_BYTES = 27_000_000  # of a made-up reference: the size of the one in the published benchmarks
 
 
 @dataclass(frozen=True)
 class Benchmark:
-    """figures: the JSON result. It holds no text, field name or path."""
+    """What `run_bench` measured. `figures` is the JSON result, which holds no text, field name or path."""
 
     figures: dict[str, Any]
 
@@ -71,7 +72,7 @@ def run_bench(
         raise UsageError("give --reference or --index, not both")
     if not isinstance(policy, str | Path | None):
         raise UsageError("the timed processes read the policy themselves; give it as a TOML file")
-    old = compare.figures if isinstance(compare, Benchmark) else compare and results.load_figures(compare)
+    old = _earlier_figures(compare)
     if output is not None:
         results.refuse_unwritable(Path(output), overwrite)
     rules = load_policy(policy, _WITHOUT_A_MODEL if checks is None and policy is None else checks, {})
@@ -80,11 +81,11 @@ def run_bench(
     reading = {"fields": several(fields), "encoding": encoding, "exclude": several(exclude), "format": format}
 
     with job_scratch() as scratch:
-        files = _files(corpus, scratch / "corpus", size, seed=1)
+        files = _files(corpus, scratch / "corpus", size, random_seed=1)
         trial = Trial(files, {} if corpus is None else reading, rules.checks, policy, repeats, scratch)
         runs: list[dict[str, Any]] = []
         if trial.leak_checks and index is None:
-            sources = _files(reference, scratch / "reference", min(size // 4, _MOST_REFERENCE_BYTES), seed=0)
+            sources = _files(reference, scratch / "reference", min(size // 4, _MOST_REFERENCE_BYTES), random_seed=0)
             runs += [trial.index(sources, reference_encoding, setting) for setting in settings]
         elif trial.leak_checks and index is not None:
             trial.built = open_index(index)
@@ -110,7 +111,14 @@ def run_bench(
     return Benchmark(figures)
 
 
+def _earlier_figures(compare: str | Path | Benchmark | None) -> dict[str, Any] | None:
+    if isinstance(compare, Benchmark):
+        return compare.figures
+    return results.load_figures(compare) if compare else None
+
+
 def _settings(threads: int | Sequence[int] | None, device: str | Sequence[str] | None) -> list[Devices]:
+    """Return each pairing of device and thread count. A usable GPU is added if no device was named."""
     counts = [threads] if isinstance(threads, int) else threads or (1, allowed_threads())
     names = device.split(",") if isinstance(device, str) else device or ["cpu"]
     settings = [Devices(name.strip(), count) for name, count in product(names, counts)]
@@ -119,10 +127,10 @@ def _settings(threads: int | Sequence[int] | None, device: str | Sequence[str] |
     return list(dict.fromkeys(settings))
 
 
-def _files(source: Source | None, folder: Path, size: int, seed: int) -> list[str]:
-    """Names that another process can read again and again."""
+def _files(source: Source | None, folder: Path, size: int, random_seed: int) -> list[str]:
+    """Return names that other processes can read again and again. With no source, `size` bytes are made up."""
     if source is None:
-        write_shards(folder, [], size, seed)
+        write_shards(folder, [], size, random_seed)
         return [str(folder)]
     if isinstance(given := settled(source), Inputs):
         return [str(file.location) for file in save_inputs(given.files, folder)]

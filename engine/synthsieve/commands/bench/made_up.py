@@ -22,7 +22,11 @@ _MOST_WRITERS = 4  # each holds about half a gigabyte
 
 @cache
 def _vocabulary() -> tuple[Texts, NDArray[np.float64]]:
-    """The words of Python's own manual by frequency, then invented ones; and their cumulative Zipf shares."""
+    """Return the words and their cumulative Zipf shares.
+
+    The words are those of Python's own manual by frequency, then invented ones. The list stands three times: with a
+    space, a comma and a full stop after each word.
+    """
     from pydoc_data.topics import topics
 
     known = Counter(re.findall(r"\b[a-z]{1,14}\b", " ".join(topics.values()).lower()))
@@ -34,20 +38,21 @@ def _vocabulary() -> tuple[Texts, NDArray[np.float64]]:
     return pack(word + ending for ending in (" ", ", ", ". ") for word in words), shares / shares[-1]
 
 
-def made_up(size: int, seed: int, words_per_text: int = 200) -> Texts:
-    """About `size` bytes of sentences whose words follow Zipf's law."""
+def made_up(size: int, random_seed: int, words_per_text: int = 200) -> Texts:
+    """Return about `size` bytes of sentences whose words follow Zipf's law."""
     words, shares = _vocabulary()
-    rng = np.random.default_rng(seed)
-    table = np.searchsorted(shares, (np.arange(1 << 20) + 0.5) / (1 << 20))
-    count = max(int(size / np.diff(words.offsets)[table].mean()) // words_per_text, 1) * words_per_text
-    endings = np.array([0] * 18 + [1, 2])[rng.integers(0, 20, count)]
-    chosen = table[rng.integers(0, len(table), count)] + endings * len(shares)
+    rng = np.random.default_rng(random_seed)
+    # Each word fills as many slots as its share, so that a uniform draw of a slot follows Zipf's law.
+    slots = np.searchsorted(shares, (np.arange(1 << 20) + 0.5) / (1 << 20))
+    count = max(int(size / np.diff(words.offsets)[slots].mean()) // words_per_text, 1) * words_per_text
+    endings = np.array([0] * 18 + [1, 2])[rng.integers(0, 20, count)]  # one comma and one full stop in 20 words
+    chosen = slots[rng.integers(0, len(slots), count)] + endings * len(shares)
     joined = slices(words.data, words.offsets[chosen], words.offsets[chosen + 1])
     return Texts(joined.data, joined.offsets[::words_per_text].copy())
 
 
-def write_shards(folder: Path, texts: Sequence[str], size: int, seed: int = 0) -> int:
-    """Parquet shards of about 64 MB of text each and `size` bytes in all; gives their true size.
+def write_shards(folder: Path, texts: Sequence[str], size: int, random_seed: int = 0) -> int:
+    """Write Parquet shards of about 64 MB of text each and `size` bytes in all, and return their true size.
 
     The texts are shuffled, and used again as often as that takes. With none, every shard is made up afresh.
     """
@@ -57,16 +62,16 @@ def write_shards(folder: Path, texts: Sequence[str], size: int, seed: int = 0) -
     def write(shard: int) -> int:
         if len(given):
             count = int(size / shards * len(given) / given.nbytes)
-            order = np.random.default_rng([seed, shard]).permutation(len(given))
+            order = np.random.default_rng([random_seed, shard]).permutation(len(given))
             column = given.take(np.resize(order, count))
         else:
-            data, offsets = made_up(size // shards, 1000 * seed + shard + 1)
+            data, offsets = made_up(size // shards, 1000 * random_seed + shard + 1)
             buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
             column = pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
         pq.write_table(pa.table({"text": column}), folder / f"part-{shard:04}.parquet", compression="zstd")
-        return int(column.nbytes) - 8 * len(column)
+        return int(column.nbytes) - 8 * len(column)  # without the offsets
 
     folder.mkdir(parents=True, exist_ok=True)
-    _vocabulary()
+    _vocabulary()  # once, not in every thread
     with ThreadPoolExecutor(min(allowed_threads(), _MOST_WRITERS)) as pool:
         return sum(pool.map(write, range(shards)))

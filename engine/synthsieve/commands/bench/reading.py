@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def read_all(source: "Source", threads: int = 1, **reading: Any) -> int:
-    """Gives the bytes of text."""
+    """Read the whole corpus, and return the number of bytes of text in it."""
     from synthsieve.corpus import ReadOptions, open_corpus
     from synthsieve.corpus.workers import map_batches
 

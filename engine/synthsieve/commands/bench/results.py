@@ -12,8 +12,8 @@ from synthsieve.support.folders import new_file, not_written
 FORMAT, FORMAT_VERSION = "synthsieve-bench", 1
 
 _KEY = ("stage", "threads", "device")
-_BETTER = {"mb_per_second": 1, "mb_per_cpu_second": 1, "peak_mb": -1, "recall": 1}
-_RECALL_TOLERANCE = 0.002
+_BETTER = {"mb_per_second": 1, "mb_per_cpu_second": 1, "peak_mb": -1, "recall": 1}  # 1: more is better
+_RECALL_TOLERANCE = 0.002  # two of the thousand planted copies
 _CONTEXT = ("hardware", "data", "settings", "software")
 _MOST_BYTES = 1 << 22
 
@@ -30,11 +30,12 @@ def load_figures(path: str | Path) -> dict[str, Any]:
 
 
 def checked(figures: Any, name: str) -> dict[str, Any]:
-    ours = isinstance(figures, dict) and figures.get("format") == FORMAT
-    if ours and figures.get("format_version") != FORMAT_VERSION:
+    """Return the figures if they are a whole result in this version's format, or raise an error about `name`."""
+    is_result = isinstance(figures, dict) and figures.get("format") == FORMAT
+    if is_result and figures.get("format_version") != FORMAT_VERSION:
         raise SieveError(f"{name} is in a format that this version cannot read; upgrade synthsieve, or measure again")
     if not (
-        ours
+        is_result
         and all(isinstance(figures.get(part), dict) for part in _CONTEXT)
         and isinstance(figures.get("runs"), list)
         and all(map(_is_run, figures["runs"]))
@@ -75,8 +76,8 @@ def save_figures(figures: Mapping[str, Any], path: Path) -> None:
 
 
 def compare_figures(old: Mapping[str, Any], new: Mapping[str, Any], tolerance: float) -> dict[str, Any]:
-    """The verdict is `review` if anything got worse, or if the two have no run in common."""
-    before, after = ({tuple(run[name] for name in _KEY): run for run in of["runs"]} for of in (old, new))
+    """Return the changes and a verdict: `review` if anything got worse, or if the two have no run in common."""
+    before, after = _runs_by_key(old), _runs_by_key(new)
     changes = [change for key in after if key in before for change in _changes(before[key], after[key], tolerance)]
     regressions = sum(change["regression"] for change in changes)
     return {
@@ -91,6 +92,10 @@ def compare_figures(old: Mapping[str, Any], new: Mapping[str, Any], tolerance: f
         "unmatched": len(before.keys() ^ after.keys()),
         "changes": changes,
     }
+
+
+def _runs_by_key(figures: Mapping[str, Any]) -> dict[tuple[Any, ...], Any]:
+    return {tuple(run[name] for name in _KEY): run for run in figures["runs"]}
 
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any], tolerance: float) -> Iterator[dict[str, Any]]:

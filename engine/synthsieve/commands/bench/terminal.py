@@ -26,7 +26,8 @@ def describe_bench(figures: Mapping[str, Any]) -> str:
             f"{run['cpu_seconds']:>8.2f}{run['mb_per_cpu_second']:>10.1f}{run['peak_mb']:>9,.0f}"
             f"{_share(run['recall']):>8}"
         )
-        lines += [""] if run["stage"] == "all" else []
+        if run["stage"] == "all":
+            lines.append("")
     lines.append(f"Each line is a whole process, start-up included. A token is {figures['bytes_per_token']} bytes.")
     if "comparison" in figures:
         lines += ["", *_describe_comparison(figures["comparison"])]
@@ -41,12 +42,20 @@ def _share(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
 
+def _moved(change: Mapping[str, Any]) -> str:
+    """Return how far a figure moved: in points for recall, and otherwise as a share of the old figure."""
+    old, new = change["old"], change["new"]
+    if new is None:
+        return "-"
+    if change["figure"] == "recall":
+        return f"{new - old:+.1%}"
+    return f"{new / (old or new) - 1:+.0%}"
+
+
 def _describe_comparison(comparison: Mapping[str, Any]) -> Iterator[str]:
     rows: dict[str, dict[str, str]] = {}
     for change in comparison["changes"]:
-        old, new, figure = change["old"], change["new"], change["figure"]
-        moved = "-" if new is None else f"{new - old:+.1%}" if figure == "recall" else f"{new / (old or new) - 1:+.0%}"
-        rows.setdefault(_named(change), {})[figure] = moved + ("!" if change["regression"] else " ")
+        rows.setdefault(_named(change), {})[change["figure"]] = _moved(change) + ("!" if change["regression"] else " ")
     if rows:
         yield "Change since the earlier result; ! marks a regression"
         yield _HEAD + "".join(f"{title:>10} " for title in _FIGURES.values())

@@ -18,7 +18,7 @@ from synthsieve.results.summary import read_summary
 from synthsieve.support.devices import Devices
 from synthsieve.support.progress import log
 
-_PLANTS = 1000
+_PLANTS = 1000  # copies planted to measure recall
 
 
 def short_digest(text: str) -> str:
@@ -41,6 +41,8 @@ def _figures(stage: str, setting: Devices, size: int, cost: Cost, recall: float 
 
 
 class Trial:
+    """One corpus, timed through each stage. `built` is the index: given, or the last that was timed."""
+
     def __init__(
         self,
         files: list[str],
@@ -58,13 +60,15 @@ class Trial:
         self.built: Index | None = None
 
     def index(self, sources: list[str], encoding: str, setting: Devices) -> dict[str, Any]:
+        """Build the index, and return the figures of that."""
         folder = self._scratch / "index"
         cost = self._timed("index", sources, folder, self.leak_checks, setting, {"encoding": encoding})
         self.built = open_index(folder)
         return _figures("index", setting, self.built.manifest["text_bytes"], cost)
 
     def scans(self, setting: Devices) -> Iterator[dict[str, Any]]:
-        """All the checks go first, so that bad input is refused at once."""
+        """Yield the figures of reading, of each check alone and of all together."""
+        # All together are timed first, so that bad input is refused at once.
         together = self._scan("all", self._checks, setting) | {"within": self._summary["seconds"]}
         if setting.request == "cpu":
             arguments = json.dumps([self._files, setting.threads, self._reading])
@@ -86,14 +90,16 @@ class Trial:
     def _scan(self, stage: str, checks: tuple[str, ...], setting: Devices) -> dict[str, Any]:
         leak_checks = tuple(name for name in checks if name in self.leak_checks)
         options = {**self._reading, "index": self.built.path if self.built and leak_checks else None}
-        cost = self._timed("scan", self._files, run := self._scratch / "run", checks, setting, options)
+        run = self._scratch / "run"
+        cost = self._timed("scan", self._files, run, checks, setting, options)
         self._summary = read_summary(run)
-        if (key := (leak_checks, setting.request)) not in self._recalls:
+        key = (leak_checks, setting.request)
+        if key not in self._recalls:
             self._recalls[key] = self._recall(*key)
         return _figures(stage, setting, self._summary["text_bytes"], cost, self._recalls[key])
 
     def _recall(self, checks: tuple[str, ...], device: str) -> float | None:
-        """The self-test plants copies, which are the verbatim check's to find."""
+        """Return the self-test's recall. It plants copies, so there is none without the verbatim check."""
         if "verbatim" not in checks or self.built is None:
             return None
         options = {"checks": checks, "policy": self._policy, "device": device, **self._reading}
