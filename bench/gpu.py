@@ -1,6 +1,6 @@
 """The GPU beside all cores of the same machine, in wall time. Each case checks that the two agree before it times them.
 
-With no GPU, `TRITON_INTERPRET=1 python bench/gpu.py CASE --device cpu --tiny` tries the code.
+With no GPU, `TRITON_INTERPRET=1 python bench/gpu.py CASE --device cpu --scale 0.00001` tries the code.
 """
 
 import os
