@@ -17,7 +17,7 @@ from synthsieve_kernels.machine import agreement_mask, as_int, prefetch, trailin
 from synthsieve_kernels.texts import Bytes, Ints, Texts
 
 GRAM = 16  # a rung of the seeds' ladder
-LEAST_HOLDERS = 20  # the definition of a template in docs/records.md
+LEAST_HOLDERS = 20  # the definition of a template in docs/leaks.md
 BLOCK = 32  # bytes of the reference to a row, so that its mask is one number
 
 # Each block of the reference has a row: a bit for each shared byte; then, for its most telling gram, the number of
