@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -30,8 +32,14 @@ def texts_in(path):
             yield from (f"{getattr(node, 'module', '')}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize(
-    "path", [path for path in FILES if path.name != "replay.py"], ids=lambda path: str(path.relative_to(ENGINE))
-)
+@pytest.mark.parametrize("path", FILES, ids=lambda path: str(path.relative_to(ENGINE)))
 def test_no_check_is_named(path):
     assert [text for text in texts_in(path) if NAME.search(OTHER_MEANINGS.sub("", text))] == []
+
+
+def test_asking_every_check_about_itself_imports_nothing_slow():
+    program = (
+        "import sys; from synthsieve.checks import CHECKS, about_check; list(map(about_check, CHECKS));"
+        "print(*{'numba', 'numpy', 'polars', 'synthsieve_kernels'} & sys.modules.keys())"
+    )
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"

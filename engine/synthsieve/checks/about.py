@@ -70,6 +70,8 @@ class About:
     follows: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by section: options taken from it if not set
     real_data_options: tuple[str, ...] = ()  # those that name real records, which a program may give in memory
     allow_option: str | None = None  # one that names files of public text, as `--allow` does
+    # Gives, from a scan's entry in the audit log, options that a replay of it needs unless its settings have them.
+    replay_options: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None
 
 
 def bar_with_interval(label: str, figures: Figures, key: str, kind: str = "plain", limit: float | None = None) -> Bar:

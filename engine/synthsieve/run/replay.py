@@ -11,6 +11,7 @@ from typing import Any
 from synthsieve.audit.entries import AUDIT_FILE, file_digest, stands_for
 from synthsieve.audit.scans import FROM_SUMMARY, tables_in
 from synthsieve.audit.verify import entries_of, place_of, verify_log
+from synthsieve.checks import CHECKS, about_check
 from synthsieve.corpus import ReadOptions
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.unchanged import refuse_changed, stored_files
@@ -104,10 +105,12 @@ def _arguments(
 ) -> dict[str, Any]:
     """Return the arguments with which `scan` does what the entry describes."""
     policy = {name: _without_nulls(options) for name, options in settings["checks"].items()}
-    # Its columns name each record's generator whether or not the check runs, and the future is the scan's.
-    policy["provenance"] = {"columns": entry.get("columns", {}), "as_of": entry["time"], **policy.get("provenance", {})}
-    if "verbatim" in policy:
-        policy["verbatim"]["allow"] = []  # `allowed` has the policy's files too
+    for name in CHECKS:
+        about = about_check(name)
+        if about.replay_options:
+            policy[name] = {**about.replay_options(entry), **policy.get(name, {})}
+        if about.allow_option and name in policy:
+            policy[name][about.allow_option] = []  # `allowed` has the policy's files too
     if any(file["name"] == "<terms>" for file in terms):
         raise SieveError("the scan's terms were a list, which the log does not hold; it cannot be replayed")
     built = [index for index in indexes if index["path"] is None]
