@@ -9,6 +9,7 @@ import polars as pl
 from synthsieve.audit.entries import record
 from synthsieve.results.findings import FINDINGS_FILE, RESULTS
 from synthsieve.results.items import ITEM_FILES
+from synthsieve.support.directory import job_directory
 
 # The entry's name for each key of the summary that it repeats.
 FROM_SUMMARY = {
@@ -35,7 +36,7 @@ def record_scan(
     facts = {
         **(summary.get("origins") or {}),
         **{name: summary.get(key) for name, key in FROM_SUMMARY.items()},
-        "directory": str(Path.cwd()),  # that relative paths in the settings start from
+        "directory": str(job_directory()),  # that relative paths in the settings start from
         "input_files": len(summary["inputs"]),
         "security_events": _security_events(draft / FINDINGS_FILE, summary["checks"], leak_checks),
     }

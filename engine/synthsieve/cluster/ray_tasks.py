@@ -5,7 +5,7 @@ import os
 import secrets
 import shlex
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from synthsieve.results.result import ScanResult
 from synthsieve.run.request import ScanRequest
 from synthsieve.run.scan import job_scratch, merge_run, scan
 from synthsieve.support.devices import allowed_threads, pool_sizes
-from synthsieve.support.directory import starting_from
 from synthsieve.support.progress import log, progress
 
 _TASKS_PER_WORKER = 2
@@ -95,7 +94,7 @@ def describe_tasks(
 def _run_task(
     stored: dict[str, Any], output: str, directory: str, threads: int, device: str, task: tuple[int, int]
 ) -> None:
-    with starting_from(directory):
+    with chdir(directory) if Path(directory).is_dir() else nullcontext():  # the worker's process is the task's own
         scan(output=output, threads=threads, device=device, task=task, **vars(ScanRequest.from_stored(stored)))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from synthsieve.errors import UsageError
+from synthsieve.support.directory import located
 
 MAX_RECORD_BYTES = 64 << 20
 MAX_RECORD_STRINGS = 1_000_000
@@ -58,8 +59,8 @@ class ReadOptions:
         for name in ("fields", "columns", "exclude", "usual_ids"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(dict.fromkeys(value)))
-        if self.tokenizer and Path(self.tokenizer).exists():  # `show` and `merge` may run in another folder
-            object.__setattr__(self, "tokenizer", str(Path(self.tokenizer).resolve()))
+        if self.tokenizer and Path(located(self.tokenizer)).exists():  # `show` and `merge` may run in another folder
+            object.__setattr__(self, "tokenizer", str(Path(located(self.tokenizer)).resolve()))
         _require_known(self.encoding, self.encoding_option)
         _require_known(self.reference_encoding, _REFERENCE_ENCODING)
         if self.format not in (None, *NAMED_FORMATS):

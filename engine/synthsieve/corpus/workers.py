@@ -13,6 +13,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import copy_context
 from enum import Enum
 from typing import Generic, NamedTuple, TypeVar
 
@@ -81,7 +82,9 @@ class _Crew(Generic[Result]):
         self, corpus: Corpus, units: Sequence[Unit], work: Callable[[Batch], Result], threads: int, batch_bytes: int
     ) -> None:
         self._corpus, self._units, self._work, self._batch_bytes = corpus, units, work, batch_bytes
-        self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(threads)]
+        self._threads = [
+            threading.Thread(target=copy_context().run, args=(self._serve,), daemon=True) for _ in range(threads)
+        ]
         # The unit, turn and result of each batch that is done, or what a thread raised.
         self._done: queue.SimpleQueue[tuple[int, int, Result | _Mark] | BaseException] = queue.SimpleQueue()
 

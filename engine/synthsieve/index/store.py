@@ -13,6 +13,7 @@ from synthsieve.errors import SieveError
 from synthsieve.index.arrays import load_array
 from synthsieve.index.digests import has_digest
 from synthsieve.index.reference import Reference
+from synthsieve.support.directory import located
 from synthsieve_kernels.copies.landmarks import Landmarks
 from synthsieve_kernels.copies.sharing import Sharing
 from synthsieve_kernels.texts import Ints
@@ -88,7 +89,7 @@ def open_index(path: str | Path | Index) -> Index:
     """Open an index that `build_index` wrote. One that is open is given back."""
     if isinstance(path, Index):
         return path
-    path = Path(path)
+    path = Path(located(path))
     try:
         manifest = json.loads((path / MANIFEST).read_bytes())
         version = manifest["format_version"]

@@ -16,6 +16,7 @@ from synthsieve.corpus.inputs.held import has_splits, is_list, is_series, only_c
 from synthsieve.corpus.inputs.streams import BOM, as_text, is_decoded, not_encoded
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.support.columns import to_column, to_texts
+from synthsieve.support.directory import located
 from synthsieve_kernels.normalise import normalise
 
 # A file, or a list or column that holds `Path` objects for files and strings for the terms themselves.
@@ -69,7 +70,7 @@ def read_terms(items: Sequence[str | Path], options: ReadOptions) -> tuple[pl.Da
 
 def _read(path: Path, options: ReadOptions) -> pl.Series:
     try:
-        with path.open("rb") as stored, as_text(stored, options, newline=None) as reader:
+        with Path(located(path)).open("rb") as stored, as_text(stored, options, newline=None) as reader:
             text = reader.read()
     except OSError as error:
         raise SieveError(f"{path}: cannot read the terms ({error.strerror})") from None

@@ -11,6 +11,7 @@ from typing import Any
 
 from synthsieve.errors import SieveError
 from synthsieve.provenance.terms import Terms, read_terms
+from synthsieve.support.directory import located
 from synthsieve.support.times import read_date
 from synthsieve.support.toml_files import read_toml, refuse_other_keys
 from synthsieve.support.values import is_blank
@@ -52,7 +53,7 @@ class Registry:
         self._by_name: dict[str, Generator] = {}
         self._generations: dict[str, int] = {}
         content = read_toml(Path(path), "registry")
-        self.sha256 = hashlib.sha256(Path(path).read_bytes()).hexdigest()
+        self.sha256 = hashlib.sha256(Path(located(path)).read_bytes()).hexdigest()
         try:
             for generator in _generators(content):
                 if self._by_name.setdefault(generator.name, generator) is not generator:

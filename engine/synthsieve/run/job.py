@@ -34,6 +34,7 @@ from synthsieve.run.request import ScanRequest, held_in_policy
 from synthsieve.run.review_options import ReviewOptions
 from synthsieve.run.store import digest
 from synthsieve.support.devices import Devices
+from synthsieve.support.directory import located
 from synthsieve.support.folders import SUMMARY_FILE, is_url
 
 _RESULTS = ("", SUMMARY_FILE, REPORT_FILE, AUDIT_FILE, *RESULTS, *ITEM_FILES)  # the first is the folder itself
@@ -185,7 +186,7 @@ def _paths_in(value: Any) -> Iterator[Path]:
 
 
 def _full_name(name: str) -> str:
-    return name.rstrip("/") if is_url(name) else os.path.abspath(name)  # noqa: PTH100 (resolving would ask the disk)
+    return name.rstrip("/") if is_url(name) else os.path.abspath(located(name))  # noqa: PTH100 (resolving asks the disk)
 
 
 def _file_key(file: DataFile) -> list[Any]:
@@ -194,7 +195,7 @@ def _file_key(file: DataFile) -> list[Any]:
     That includes where a link leads, since files that are written together can have the same size and times.
     """
     file = file.as_named
-    target = os.path.realpath(file.name) if file.location and not is_url(file.name) else None
+    target = os.path.realpath(located(file.name)) if file.location and not is_url(file.name) else None
     return [file.name, file.format, file.stamp, None if target == _full_name(file.name) else target]
 
 

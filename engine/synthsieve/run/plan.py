@@ -7,12 +7,12 @@ import heapq
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from synthsieve.corpus import Unit
 from synthsieve.run.job import Job
 from synthsieve.run.store import Store, digest, read_json, write_json
+from synthsieve.support.directory import job_directory
 
 JOB_FILE = "job.json"
 _PACKED = (".parquet", ".parq", ".pq", ".gz", ".gzip", ".zst", ".zstd")
@@ -99,7 +99,7 @@ def make_plan(job: Job, tasks: int, store: Store, *, keep: bool = True) -> Plan:
 
 def origin_of(job: Job) -> dict[str, Any]:
     """Return what another process needs to work out the job's keys again."""
-    return {"request": job.request.stored(), "directory": str(Path.cwd())}
+    return {"request": job.request.stored(), "directory": str(job_directory())}
 
 
 def announce(plan: Plan, store: Store) -> None:

@@ -35,7 +35,7 @@ from synthsieve.run.request import ScanRequest
 from synthsieve.run.store import open_store
 from synthsieve.run.task import UnitCounts, run_task
 from synthsieve.run.task_number import task_number
-from synthsieve.support.directory import starting_from
+from synthsieve.support.directory import located, starting_from
 from synthsieve.support.folders import (
     SUMMARY_FILE,
     is_url,
@@ -130,7 +130,10 @@ def merge_run(
         raise SieveError(f"{run} is merged, and keeps no sensitive file names; repeat the scan for its verdict")
     # Findings name files as the tasks did, so relative paths start where theirs did.
     with job_scratch() as scratch, starting_from(keys["directory"]):
-        job = Job(ScanRequest.from_stored(keys["request"] | added_options), folder, threads, device)
+        asked = keys["request"] | added_options
+        if asked["audit_log"]:
+            asked["audit_log"] = located(asked["audit_log"])
+        job = Job(ScanRequest.from_stored(asked), folder, threads, device)
         job.prepare(scratch)
         if changed := [name for name, key in job.all_keys.items() if key != keys.get(name)]:
             raise _stale(run, " and ".join(changed), is_merged)

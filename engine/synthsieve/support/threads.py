@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import ClassVar, TypeVar
 
 Item = TypeVar("Item")
@@ -27,7 +28,7 @@ def map_ahead(
     try:
         pending: deque[Future[Result]] = deque()
         for item in items:
-            pending.append(pool.submit(work, item))
+            pending.append(pool.submit(copy_context().run, work, item))
             if len(pending) >= (ahead or threads):
                 yield pending.popleft().result()
         while pending:

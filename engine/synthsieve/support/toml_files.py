@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from synthsieve.errors import SieveError
+from synthsieve.support.directory import located
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(Path(located(path)).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise SieveError(f"{path}: cannot read the {what} ({error.strerror})") from None
     except UnicodeDecodeError:

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple, Protocol
 
 from synthsieve.corpus.inputs.files import stamp_of
+from synthsieve.support.directory import located
 
 _DANGLING = "it is gone, or is a link that leads nowhere"
 
@@ -37,19 +38,19 @@ class Tree(Protocol):
 class LocalTree:
     def entry(self, path: str) -> Entry | None:
         try:
-            status = os.stat(path or ".")  # noqa: PTH116 (a Path for each file of a large folder is slow)
+            status = os.stat(located(path) or ".")  # noqa: PTH116 (a Path for each file of a large folder is slow)
         except (FileNotFoundError, NotADirectoryError):
-            return unreadable(path, _DANGLING) if os.path.lexists(path) else None
+            return unreadable(path, _DANGLING) if os.path.lexists(located(path)) else None
         except OSError as error:
             return unreadable(path, error.strerror)
         only_name = status.st_ino and status.st_nlink == 1
-        identity = (status.st_dev, status.st_ino) if only_name else os.path.realpath(path)
+        identity = (status.st_dev, status.st_ino) if only_name else os.path.realpath(located(path))
         if stat.S_ISREG(status.st_mode):
             return Entry(path, "file", identity, status.st_size, stamp_of(status))
         return Entry(path, "folder" if stat.S_ISDIR(status.st_mode) else "special", identity)
 
     def names(self, folder: str) -> list[str]:
-        return os.listdir(folder or ".")  # noqa: PTH208
+        return os.listdir(located(folder) or ".")  # noqa: PTH208
 
 
 def unreadable(path: str, fault: str | None) -> Entry:

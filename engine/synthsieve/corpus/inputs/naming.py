@@ -16,6 +16,7 @@ import polars as pl
 from synthsieve.corpus.inputs.files import DOCUMENTS, FORMATS, PACKED, DataFile
 from synthsieve.privacy.labels import SpanFinder, sensitive_spans
 from synthsieve.privacy.people import name_people
+from synthsieve.support.directory import job_directory
 from synthsieve.support.urls import is_url, without_query
 
 STAND_IN = re.compile(r"<(file|folder) (\d+)>")
@@ -104,7 +105,7 @@ def _past_operator(folder: str) -> str:
     """A server, and the home and working folders, say who runs the job, which the audit log does anyway."""
     if is_url(folder):
         return folder.partition("://")[2].partition("/")[2]
-    for start in (Path.cwd, Path.home):
+    for start in (job_directory, Path.home):
         with suppress(OSError, RuntimeError, ValueError):  # there may be none, or the folder lies elsewhere
             return Path(folder).relative_to(start()).as_posix()
     return folder

@@ -22,6 +22,7 @@ from synthsieve.corpus.inputs.side_files import is_card, is_tool_folder, side_fi
 from synthsieve.corpus.inputs.spool import Spool
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.errors import SieveError, UsageError
+from synthsieve.support.directory import located
 from synthsieve.support.folders import holds_only_results, is_url
 from synthsieve.support.urls import made_public
 
@@ -192,7 +193,7 @@ def _is_spelt_as_name(text: str) -> bool:
 def _at(name: str) -> Entry | None:
     """Return the local entry of this very name, if there is one."""
     path = os.path.expanduser(name) if "\0" not in name else ""  # noqa: PTH111 (Path would turn "" into ".")
-    return LocalTree().entry(str(Path(path))) if os.path.lexists(path) else None
+    return LocalTree().entry(str(Path(path))) if path and os.path.lexists(located(path)) else None
 
 
 def _is_excluded(file: DataFile, patterns: Sequence[str]) -> bool:
@@ -251,14 +252,14 @@ def _matches(name: str) -> Iterator[Found]:
 
 
 def _is_closed(folder: str) -> bool:
-    return is_tool_folder(folder) or holds_only_results(Path(folder))
+    return is_tool_folder(folder) or holds_only_results(Path(located(folder)))
 
 
 def _local(entries: Iterable[Entry], root: str) -> Iterator[Found]:
     for entry in entries:
         path = Path(entry.path)
         inside = _printable(entry.path.removeprefix(root).lstrip("/")) or None
-        yield Found(_as_file(entry, _printable(str(path)), str(path.absolute()), inside), entry.identity)
+        yield Found(_as_file(entry, _printable(str(path)), str(Path(located(path)).absolute()), inside), entry.identity)
 
 
 def _as_file(entry: Entry, name: str, location: str, inside: str | None) -> DataFile:

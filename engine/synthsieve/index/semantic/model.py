@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from synthsieve.errors import SieveError
+from synthsieve.support.directory import located
 from synthsieve.support.models import broken_model, require_vocabulary
 from synthsieve.support.threads import one_torch_thread
 
@@ -30,8 +31,9 @@ class ModelSource:
     @classmethod
     def named(cls, name: str) -> "ModelSource":
         """Return the source that the user means by this hub name or path."""
-        if (path := Path(name).expanduser()).is_absolute() or name.startswith(".") or os.path.isdir(path):  # noqa: PTH112
-            return cls(str(path.resolve()))
+        path = Path(name).expanduser()
+        if path.is_absolute() or name.startswith(".") or os.path.isdir(located(path)):  # noqa: PTH112
+            return cls(str(Path(located(path)).resolve()))
         return cls(name)
 
     def folder(self) -> Path | None:

@@ -20,6 +20,7 @@ import polars as pl
 from synthsieve.errors import SieveError
 from synthsieve.privacy.personal.spans import hits_frame, pattern_hits
 from synthsieve.support.devices import Devices
+from synthsieve.support.directory import located
 from synthsieve.support.models import broken_model, require_vocabulary
 from synthsieve.support.threads import one_torch_thread
 from synthsieve_kernels.texts import Ints
@@ -97,7 +98,10 @@ class NameFinder:
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
 
         def load(**options: bool) -> Any:
-            loaded = getattr(transformers, loader).from_pretrained(str(Path(self._name).expanduser()), **options)
+            folder = Path(located(Path(self._name).expanduser()))
+            loaded = getattr(transformers, loader).from_pretrained(
+                str(folder) if folder.is_dir() else self._name, **options
+            )
             require_vocabulary(loaded)
             return loaded
 
