@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from synthsieve.support.stamps import local_stamp_of
 from synthsieve_kernels.jit import __file__ as _jit_file
 from synthsieve_kernels.jit import cache_folder
 
@@ -46,7 +47,7 @@ def _identity(path: Path) -> str:
     """Return what changes whenever the file is written or replaced."""
     with path.open("rb") as file:  # opening makes a network file system ask its server
         status = os.fstat(file.fileno())
-    return f"{status.st_dev} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return local_stamp_of(status)
 
 
 def _check_with_stamp(path: Path, digest: str, folder: Path) -> bool:

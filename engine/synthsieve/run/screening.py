@@ -5,7 +5,6 @@ A record's result does not depend on the others that it is screened with.
 
 import json
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
@@ -37,6 +36,7 @@ from synthsieve.run.prepare import Given, prepare, reading_for
 from synthsieve.run.store import digest
 from synthsieve.support.devices import Devices
 from synthsieve.support.folders import scratch_folder
+from synthsieve.support.threads import map_all
 
 _BYTES_OF_A_DICT = 1024  # a guess at a record that is no plain text; it only decides where batches are cut
 
@@ -177,10 +177,8 @@ class Screener:
         )
         bounds = [*np.flatnonzero(np.diff(sizes // BATCH_BYTES, prepend=-1)).tolist(), len(listed)]
         batches = [listed[start:end] for start, end in pairwise(bounds)]
-        if len(batches) < 2 or self._threads == 1:
-            return [result for batch in batches for result in self.screen(batch)]
-        with ThreadPoolExecutor(self._threads) as pool:
-            return [result for results in pool.map(self.screen, batches) for result in results]
+        threads = self._threads if len(batches) > 1 else 1
+        return [result for results in map_all(self.screen, batches, threads) for result in results]
 
     def _screen_input(self, file: DataFile) -> list[Screening]:
         if isinstance(file.held, pl.LazyFrame):

@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 def map_ahead(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int, *, ahead: int | None = None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield `work(item)` for each item in order, computed on several threads.
 
     At most `ahead` items are begun that the caller has not had: by default, one for each thread. After an error, or

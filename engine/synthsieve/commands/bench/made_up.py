@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from synthsieve.support.devices import allowed_threads
+from synthsieve.support.threads import map_all
 from synthsieve_kernels.texts import Texts, pack, slices
 
 BYTES_PER_TOKEN = 4.3  # of model-written English, for GPT-2's tokenizer
@@ -73,5 +73,4 @@ def write_shards(folder: Path, texts: Sequence[str], size: int, random_seed: int
 
     folder.mkdir(parents=True, exist_ok=True)
     _vocabulary()  # once, not in every thread
-    with ThreadPoolExecutor(min(allowed_threads(), _MOST_WRITERS)) as pool:
-        return sum(pool.map(write, range(shards)))
+    return sum(map_all(write, range(shards), min(allowed_threads(), _MOST_WRITERS)))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -31,6 +31,7 @@ from synthsieve.privacy.personal.options import PiiOptions
 from synthsieve.support.devices import Devices
 from synthsieve.support.folders import SHARDS_MANIFEST, new_folder, write_manifest
 from synthsieve.support.progress import progress
+from synthsieve.support.threads import map_ahead
 
 _KIND = "masked corpus"
 
@@ -135,17 +136,14 @@ def _masked_files(
             raise changed_meanwhile(file.name)
         return written, masker.found
 
-    pool = ThreadPoolExecutor(threads)
-    try:
-        with progress("Masking", sum(file.size for file in files)) as advance:
-            for file, (written, kinds) in zip(files, pool.map(mask_file, files, targets), strict=True):
-                records, unreadable, found = records + written.written, unreadable + written.unreadable, found + kinds
-                if unreadable > max_unreadable:
-                    raise SieveError(f"{file.name}: over {max_unreadable} records so far are unreadable; mend them")
-                reshaped |= written.reshaped
-                advance(file.size)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    masked = map_ahead(lambda pair: mask_file(*pair), zip(files, targets, strict=True), threads, ahead=len(files))
+    with closing(masked), progress("Masking", sum(file.size for file in files)) as advance:
+        for file, (written, kinds) in zip(files, masked, strict=True):
+            records, unreadable, found = records + written.written, unreadable + written.unreadable, found + kinds
+            if unreadable > max_unreadable:
+                raise SieveError(f"{file.name}: over {max_unreadable} records so far are unreadable; mend them")
+            reshaped |= written.reshaped
+            advance(file.size)
     if not records:
         raise SieveError(f"{files[0].name} holds no records; check that this is the right input")
     job.rules.refuse_unmet()

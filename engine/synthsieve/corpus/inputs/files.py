@@ -2,7 +2,6 @@
 
 import errno
 import hashlib
-import os
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,6 +13,7 @@ import polars as pl
 from synthsieve.corpus.inputs.spool import Spool
 from synthsieve.corpus.inputs.streams import compression_of, through
 from synthsieve.corpus.options import ReadOptions
+from synthsieve.support.stamps import stamp_of
 from synthsieve.support.urls import is_url, without_query
 
 FORMATS = {
@@ -124,8 +124,3 @@ class DataFile:
         except OSError:  # a missing file is for reading to report
             return False
         return now != self.stamp
-
-
-def stamp_of(status: os.stat_result) -> str:
-    """Copying tools restore the time of writing; none can restore that of the last change of status."""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple, Protocol
 
-from synthsieve.corpus.inputs.files import stamp_of
 from synthsieve.support.directory import located
+from synthsieve.support.stamps import stamp_of
 
 _DANGLING = "it is gone, or is a link that leads nowhere"
 

@@ -6,7 +6,6 @@ from short codes; their scores come from the stored vectors.
 """
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count, cycle, groupby, takewhile
 from pathlib import Path
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 
 from synthsieve.errors import SieveError
 from synthsieve.index.arrays import release
+from synthsieve.support.threads import map_ahead
 from synthsieve_kernels.semantic.pooling import UNIT, Floats, WordTable, pool, rerank
 from synthsieve_kernels.semantic.windows import Bags
 from synthsieve_kernels.texts import Ints
@@ -190,12 +190,11 @@ def _fill(
         release(vectors)
         return nearest
 
-    with ThreadPoolExecutor(threads) as workers:
-        for rows, nearest in zip(slices, workers.map(nearest_lists, slices), strict=True):
-            ids, codes = np.arange(rows.start, rows.stop), encode(vectors[rows])
-            for listing in np.ascontiguousarray(nearest.T):
-                add_preassigned(index, codes, listing, ids)
-            release(vectors)
+    for rows, nearest in zip(slices, map_ahead(nearest_lists, slices, threads, ahead=len(slices)), strict=True):
+        ids, codes = np.arange(rows.start, rows.stop), encode(vectors[rows])
+        for listing in np.ascontiguousarray(nearest.T):
+            add_preassigned(index, codes, listing, ids)
+        release(vectors)
 
 
 def _write(write: Callable[[Any, str], None], index: Any, path: Path) -> None:

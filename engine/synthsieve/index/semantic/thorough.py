@@ -1,7 +1,6 @@
 """The real model's vectors of every reference window, and exact search among them."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,7 @@ from synthsieve.errors import SieveError
 from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.windows import window_strings
 from synthsieve.support.progress import progress
-from synthsieve.support.threads import one_torch_thread
+from synthsieve.support.threads import map_ahead, one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 from synthsieve_kernels.semantic.windows import Windows
 from synthsieve_kernels.texts import Ints, Texts
@@ -36,8 +35,8 @@ def window_vectors(raw: Texts, windows: Windows, encoder: Encoder, threads: int)
         chosen = np.arange(start, min(start + WINDOWS_AT_ONCE, count))
         return encoder.encode(window_strings(raw, windows, chosen)).astype(np.float16)
 
-    with progress("Embedding the reference", count, "windows") as advance, ThreadPoolExecutor(threads) as workers:
-        for vectors in workers.map(embed, range(0, count, WINDOWS_AT_ONCE)):
+    with progress("Embedding the reference", count, "windows") as advance:
+        for vectors in map_ahead(embed, range(0, count, WINDOWS_AT_ONCE), threads, ahead=2 * threads):
             yield vectors
             advance(len(vectors))
     if not count:
