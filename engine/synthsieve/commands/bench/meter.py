@@ -63,7 +63,7 @@ def _run(line: list[str]) -> tuple[Cost, str]:
                 os.killpg(launcher.pid, signal.SIGTERM)
             launcher.communicate()  # until the job has removed its drafts
             raise
-    measured = json.loads(printed) if printed else {"code": launcher.returncode}
+    measured: dict[str, Any] = json.loads(printed) if printed else {"code": launcher.returncode}
     code = measured["code"]
     if code not in _VERDICTS:
         errors = (text.removeprefix("Error: ") for text in said.splitlines() if text.startswith("Error: "))
