@@ -1,4 +1,4 @@
-"""What the readers give and the checks see."""
+"""A batch: a few megabytes of records as the checks see them, whatever format they were stored in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from synthsieve.corpus.content.tokenizer import RoundTrip
 from synthsieve.corpus.content.unscanned import Unscanned
 from synthsieve.corpus.fields import are_phrases
 from synthsieve.errors import OR_ALLOW
@@ -21,7 +22,7 @@ Value = TypeVar("Value")
 ROLE = pl.Enum(["output", "input", "metadata", "other"])
 RECORDS = pl.Schema({"file": pl.UInt32, "row": pl.Int64, "id": pl.String})
 STRINGS = pl.Schema({"record": pl.UInt32(), "field": pl.String(), "role": ROLE, "text": pl.String()})
-_ROW_BITS = 40
+_ROW_BITS = 40  # of a place; the other 23 are for the number of the file
 
 
 class Unreadable(NamedTuple):
@@ -33,7 +34,7 @@ class Unreadable(NamedTuple):
 
     @property
     def refusal(self) -> str:
-        """The message for a job that can allow no unreadable record."""
+        """Return the message for a job that can allow no unreadable record."""
         return self.message.removesuffix(OR_ALLOW)
 
 
@@ -50,6 +51,7 @@ class Batch:
         member that has nothing to show but its key.
     unscanned: the fields with values that are not among the strings, though they may hold text.
     names: the top-level fields, if no record has the id field that the options name.
+    round_trips: how well the tokenizer fits each field of token ids; only their sum over a corpus tells.
     """
 
     records: pl.DataFrame
@@ -60,10 +62,11 @@ class Batch:
     scalars: pl.DataFrame = field(default_factory=STRINGS.to_frame)
     unscanned: list[Unscanned] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
+    round_trips: list[RoundTrip] = field(default_factory=list)
     _derived: dict[Callable[["Batch"], Any], Any] = field(default_factory=dict, init=False, repr=False)
 
     def derived(self, compute: Callable[["Batch"], Value]) -> Value:
-        """`compute(self)`, worked out once however many checks ask for it."""
+        """Return `compute(self)`, which is worked out once however many checks ask for it."""
         if compute not in self._derived:
             self._derived[compute] = compute(self)
         value: Value = self._derived[compute]
@@ -71,23 +74,23 @@ class Batch:
 
     @staticmethod
     def of_texts(texts: pl.Series, fields: pl.Series) -> "Batch":
-        """Give a batch with a record for each of these texts, which are in no file."""
+        """Return a batch with a record for each of these texts, which are in no file."""
         rows = np.arange(len(texts), dtype=np.uint32)
         records = pl.DataFrame(
-            {"file": 0 * rows, "row": rows, "id": pl.Series(dtype=pl.String).clear(len(rows))}, RECORDS
+            {"file": np.zeros_like(rows), "row": rows, "id": pl.Series(dtype=pl.String).clear(len(rows))}, RECORDS
         )
         roles = pl.Series(["other"], dtype=ROLE).new_from_index(0, len(rows))
         return Batch(records, pl.DataFrame({"record": rows, "field": fields, "role": roles, "text": texts}))
 
     def ids_or_places(self, file_names: pl.Series) -> pl.Series:
-        """Give what each record goes by as the source of a finding: its id, or `file:row` if that is none or a text."""
+        """Return what each record goes by as a finding's source: its id, or `file:row` if that is none or a text."""
         ids = self.records["id"]
         where = file_names.gather(self.records["file"]) + ":" + self.records["row"].cast(pl.String)
         return where.zip_with(ids.is_null() | are_phrases(ids), ids).alias("id")
 
     @property
     def raw(self) -> Texts:
-        """Text i is row i of `strings`."""
+        """Return the strings as the kernels take them: text i is row i of `strings`."""
         return self.derived(_raw)
 
     @property
@@ -96,26 +99,27 @@ class Batch:
 
     @property
     def paths(self) -> tuple[Numbers, list[str]]:
-        """For each string the number of its field, and the distinct fields."""
+        """Return for each string the number of its field, and the distinct fields."""
         return self.derived(_paths)
 
     @property
     def records_and_roles(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """For each string its row of `records`, and the number of its role."""
+        """Return for each string its row of `records`, and the number of its role."""
         return self.strings["record"].to_numpy(), self.strings["role"].to_physical().to_numpy()
 
     @property
     def all_paths(self) -> list[str]:
-        """The distinct fields of the strings and of the scalars."""
+        """Return the distinct fields of the strings and of the scalars."""
         return sorted({*self.paths[1], *(self.scalars["field"].unique() if len(self.scalars) else ())})
 
 
 def places(records: pl.DataFrame) -> Ints:
-    """`file` and `row` as one number, which rises in the corpus's order."""
+    """Return `file` and `row` as one number, which rises in the corpus's order."""
     return ints(records["file"]) << _ROW_BITS | ints(records["row"])
 
 
 def files_and_rows(places: Ints) -> tuple[Ints, Ints]:
+    """Return the two numbers that `places` joined."""
     return places >> _ROW_BITS, places & ((1 << _ROW_BITS) - 1)
 
 

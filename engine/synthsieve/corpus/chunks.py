@@ -1,4 +1,4 @@
-"""Runs of records from one file, as stored: what the format readers give, for scanning and for filtering alike."""
+"""A chunk: some records of one file, as stored. The format readers give chunks, to be scanned or written back."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
@@ -10,6 +10,7 @@ from synthsieve.errors import SieveError
 from synthsieve_kernels.texts import Bytes, Ints
 
 CHUNK_BYTES = 8 << 20  # where a file is read chunk by chunk, and not as batches
+_BYTES_PER_RECORD = 16  # for its number and its id, so that a chunk of empty rows is not endless
 
 
 class Lines(NamedTuple):
@@ -21,7 +22,11 @@ class Lines(NamedTuple):
 
 
 class Request(NamedTuple):
-    """What a format's reader is asked for. `to_copy`: give all that it takes to write the records again."""
+    """What a format's reader is asked for.
+
+    to_copy: give all that it takes to write the records again.
+    row_groups, lines: read only these, of a Parquet or a JSON Lines file. footer: the former's, if it is at hand.
+    """
 
     options: ReadOptions
     chunk_bytes: int
@@ -32,8 +37,9 @@ class Request(NamedTuple):
 
 
 class TableChunk(NamedTuple):
-    """lines: where each record starts, in a text file. faults: why a record cannot be read, by its number here.
+    """Records as the rows of a table, of about `size` bytes.
 
+    lines: where each record starts, in a text file. faults: why a record cannot be read, by its number here.
     stored: what the format's writer needs besides the table. unread: the columns that were not needed, and not read.
     """
 
@@ -72,7 +78,10 @@ Chunk = TableChunk | JsonChunk
 
 
 class Writer(Protocol):
-    """Made from an output stream, the first chunk of the input and the options. It leaves the stream open."""
+    """A format's writer is made from an output stream, the first chunk of the input and the options.
+
+    It leaves the stream open.
+    """
 
     def write(self, chunk: Any, records: Ints) -> None: ...
 
@@ -93,17 +102,17 @@ class Damaged(Exception):
 def table_chunks(
     batch: pa.RecordBatch, chunk_bytes: int, stored: Any = None, unread: tuple[str, ...] = ()
 ) -> Iterator[TableChunk]:
-    """Even an empty batch gives a chunk, which carries its schema."""
+    """Yield Arrow's rows in chunks of about that size. Even no rows give a chunk, which carries their schema."""
     size, rows = unpacked_size(batch), max(1, len(batch))
     step = max(1, rows * chunk_bytes // max(1, size))
     for start in range(0, rows, step):
-        part = batch.slice(start, step)
-        yield TableChunk(pa.Table.from_batches([part]), size * len(part) // rows, stored=stored, unread=unread)
+        sliced = batch.slice(start, step)
+        yield TableChunk(pa.Table.from_batches([sliced]), size * len(sliced) // rows, stored=stored, unread=unread)
 
 
 def unpacked_size(batch: pa.RecordBatch) -> int:
-    """About what the rows take once dictionaries are decoded, and once each has a number and an id."""
-    size = batch.get_total_buffer_size() + 16 * len(batch)
+    """Return about what the rows take once dictionaries are decoded, and once each has a number and an id."""
+    size = batch.get_total_buffer_size() + _BYTES_PER_RECORD * len(batch)
     for column in batch.columns:
         if isinstance(column, pa.DictionaryArray) and len(column.dictionary):
             shared = column.dictionary.get_total_buffer_size()

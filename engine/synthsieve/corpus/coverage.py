@@ -37,7 +37,7 @@ class NotScanned:
 
 def not_scanned(tally: "Tally", corpus: Corpus, max_unreadable: int = 0) -> list[NotScanned]:
     """Return all that the scan behind this tally did not see of the corpus."""
-    entries = [*_unreadable(tally, corpus, max_unreadable), *_fields(tally, corpus)]
+    entries = [*_unreadable(tally, corpus, max_unreadable), *_fields(tally, corpus), *_wrong_tokenizer(tally, corpus)]
     entries += _no_text(tally, corpus, has_cause=any(entry.blocks for entry in entries))
     return [*entries, *_no_ids(tally, corpus), *_files(corpus)]
 
@@ -61,6 +61,19 @@ def _fields(tally: "Tally", corpus: Corpus) -> Iterator[NotScanned]:
         else:
             message = f"{field}: {entry.why}"
         yield NotScanned(field=field, why=entry.why, count=entry.values, blocks=entry.blocks, message=message)
+
+
+def _wrong_tokenizer(tally: "Tally", corpus: Corpus) -> Iterator[NotScanned]:
+    trips = [trip for trip in tally.all_round_trips() if trip.is_mismatch]
+    for trip, field in zip(trips, discreet_fields([trip.field for trip in trips]) if trips else [], strict=True):
+        message = (
+            f"{corpus.files[trip.file].name}: {field} holds token ids that --tokenizer would not have made "
+            f"({trip.lost:,} of {trip.tried:,} sampled); name the tokenizer that made them, "
+            "or name the fields to scan with --field"
+        )
+        yield NotScanned(
+            field=field, why="token ids of another tokenizer", count=trip.lost, blocks=True, message=message
+        )
 
 
 def _no_text(tally: "Tally", corpus: Corpus, has_cause: bool) -> Iterator[NotScanned]:

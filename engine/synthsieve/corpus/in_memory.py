@@ -9,7 +9,8 @@ import polars as pl
 from synthsieve.corpus import ReadOptions
 from synthsieve.corpus.batch import STRINGS, Batch
 from synthsieve.corpus.chunks import JsonChunk
-from synthsieve.corpus.content.assemble import Piece, assemble
+from synthsieve.corpus.content.assemble import assemble
+from synthsieve.corpus.content.convert import PlacedChunk
 from synthsieve.corpus.content.embedded import unescaped
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.records import as_json
@@ -30,7 +31,7 @@ class RecordReader:
         return self._batch_of_texts(records) or self._batch_of_records(records)
 
     def _batch_of_texts(self, texts: list[Any]) -> Batch | None:
-        """What the reader would make of them, in a tenth of its time. None if any needs the reader's care."""
+        """Return what the reader would make of them, in a tenth of its time, or None if any needs its care."""
         if self._options.columns or not all(
             type(text) is str and 0 < 4 * len(text) < MAX_RECORD_BYTES for text in texts
         ):
@@ -50,11 +51,11 @@ class RecordReader:
         ends = np.cumsum([len(line) for line in lines], dtype=np.int64)
         data = np.frombuffer(bytearray().join(lines), np.uint8)
         chunk = JsonChunk(data, np.append(0, ends[:-1]), ends, np.arange(1, len(lines) + 1))
-        return assemble([Piece(0, _RECORDS, 0, chunk)], [], 0, self._options)
+        return assemble([PlacedChunk(chunk, _RECORDS)], self._options)
 
 
 def _repeated(one: Batch, count: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The records and strings of a batch of that many texts."""
+    """Return the records and strings of a batch of that many texts."""
     rows = pl.int_range(count, eager=True)
     records, strings = (frame.select(pl.all().gather(0 * rows)) for frame in (one.records, one.strings))
     return records.with_columns(row=rows), strings.with_columns(record=rows.cast(pl.UInt32))

@@ -1,7 +1,9 @@
 """What a user can say about reading, and the limits that hold whatever they say."""
 
+import hashlib
 import io
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -35,6 +37,7 @@ class ReadOptions:
     scalars: if not 0, fill `Batch.scalars`. Of the numbers in a list it gets the whole ones of so many digits or more.
     format: of standard input, and of files whose names don't tell.
     tokenizer: the name or folder of the tokenizer that decodes columns of token ids.
+    tokenizer_sha256: filled in for a local tokenizer, so that stored work is not reused once it has changed.
     as_stored: give strings as stored, without decoding the escapes of embedded JSON.
     columns_only: nothing needs `Batch.strings`. They are still read, so that damage is noticed.
     """
@@ -54,6 +57,7 @@ class ReadOptions:
     as_stored: bool = False
     columns_only: bool = False
     tokenizer: str | None = None
+    tokenizer_sha256: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("fields", "columns", "exclude", "usual_ids"):
@@ -61,6 +65,9 @@ class ReadOptions:
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(dict.fromkeys(value)))
         if self.tokenizer and Path(located(self.tokenizer)).exists():  # `show` and `merge` may run in another folder
             object.__setattr__(self, "tokenizer", str(Path(located(self.tokenizer)).resolve()))
+        if self.tokenizer and not self.tokenizer_sha256 and (file := tokenizer_file(self.tokenizer)):
+            with suppress(OSError):  # loading it will fail too, and say why
+                object.__setattr__(self, "tokenizer_sha256", hashlib.sha256(file.read_bytes()).hexdigest())
         _require_known(self.encoding, self.encoding_option)
         _require_known(self.reference_encoding, _REFERENCE_ENCODING)
         if self.format not in (None, *NAMED_FORMATS):
@@ -84,12 +91,21 @@ class ReadOptions:
             encoding_option=_REFERENCE_ENCODING,
             from_older_run=self.from_older_run,
             tokenizer=self.tokenizer,
+            tokenizer_sha256=self.tokenizer_sha256,
             **options,
         )
 
     @property
     def id_fields(self) -> tuple[str, ...]:
         return (self.id_field,) if self.id_field else self.usual_ids
+
+
+def tokenizer_file(name: str) -> Path | None:
+    """Return the file of a local tokenizer, or None if the name is one on the Hugging Face hub."""
+    path = Path(name)
+    if path.is_dir():
+        return path / "tokenizer.json"
+    return path if path.exists() else None
 
 
 def _require_known(encoding: str, option: str) -> None:

@@ -1,4 +1,8 @@
-"""A corpus: its files, cut into units that can be read apart, each as a stream of batches."""
+"""A corpus: its files, cut into units that can be read apart, each as a stream of batches.
+
+A format reader gives a file's chunks, and `assemble` makes a batch of a few of them. Every record of a unit ends up
+in exactly one batch, among its records or its unreadable ones, or lies in the rest of a file that is reported lost.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -10,8 +14,9 @@ import polars as pl
 
 from synthsieve.corpus.batch import Batch, Unreadable
 from synthsieve.corpus.chunks import Chunk, Damaged, Request, TableChunk
-from synthsieve.corpus.content.assemble import Piece, assemble
-from synthsieve.corpus.content.token_ids import load_tokenizer
+from synthsieve.corpus.content.assemble import assemble
+from synthsieve.corpus.content.convert import PlacedChunk
+from synthsieve.corpus.content.tokenizer import load_tokenizer
 from synthsieve.corpus.formats import read_chunks
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.sources import Source, find_files
@@ -19,10 +24,12 @@ from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.units import Unit, cut_units
 from synthsieve.errors import SieveError
 
-UNIT_BYTES = 32 << 20
+UNIT_BYTES = 32 << 20  # about how much work is lost when a scan is stopped
 _SMALLEST_UNIT_BYTES = 16 << 10
-_UNITS_PER_TASK = 8  # so that shares come out even
-_MOST_UNITS = 20_000
+_UNITS_PER_TASK = 8  # so that the tasks get about as much each
+_MOST_UNITS = 20_000  # each has a stored part, so a huge corpus gets larger units
+_CHUNKS_PER_BATCH = 2
+_FULL_SHARE = 7 / 8  # chunks come out a little under the size asked for, and one more would overfill the batch
 
 
 @dataclass
@@ -40,7 +47,7 @@ class Corpus:
 
     @property
     def names(self) -> pl.Series:
-        """To turn files' numbers into their names."""
+        """Return the name of each file, by its number."""
         return pl.Series("file", [file.name for file in self.files], pl.String)
 
     @cached_property
@@ -48,20 +55,20 @@ class Corpus:
         return self.units_for(1)
 
     def units_for(self, tasks: int) -> list[Unit]:
-        """In corpus order, and the same on every machine."""
+        """Return the units for a run of so many tasks. They are in corpus order, and the same on every machine."""
         size = max(UNIT_BYTES, self.size // _MOST_UNITS)
         if tasks > 1:
             size = min(size, max(self.size // (tasks * _UNITS_PER_TASK), _SMALLEST_UNIT_BYTES))
         return cut_units(self.files, self.options, size, tasks)
 
     def refuse_changed(self, file_numbers: Iterable[int]) -> None:
-        """A digest, or a part, would vouch for bytes that were not scanned."""
+        """Raise if one of these files has changed: a digest or a part would vouch for bytes that were not scanned."""
         for file in (self.files[number] for number in file_numbers):
             if file.has_changed():
                 raise changed_meanwhile(file.name)
 
     def describe(self, file_number: int, stop: Event | None = None) -> dict[str, Any]:
-        """The digest is None for a file that cannot be opened, which reading reports."""
+        """Return what a summary says of a file. The digest is None if it cannot be opened, which reading reports."""
         file = self.files[file_number]
         try:
             digest = None if file.format == "special" else file.sha256(stop)
@@ -75,32 +82,30 @@ class Corpus:
         return list(map(self.describe, range(len(self.files))))
 
     def read(self, unit: Unit, batch_bytes: int) -> Iterator[Batch]:
-        """Gives at least one batch. What cannot be read is in `Batch.unreadable`."""
-        request = Request(self.options, max(1, batch_bytes // 2), row_groups=unit.row_groups, lines=unit.lines)
-        pieces: list[Piece] = []
-        lost: list[Unreadable] = []
-        size = reported = passed = 0
+        """Yield the batches of a unit, of which there is at least one. What cannot be read is in `unreadable`."""
+        chunk_bytes = max(1, batch_bytes // _CHUNKS_PER_BATCH)
+        request = Request(self.options, chunk_bytes, row_groups=unit.row_groups, lines=unit.lines)
+        waiting = _Waiting(self.options, unit.size)
+        earlier_files_bytes = 0
         for number in unit.files:
-            file, row = self.files[number], unit.rows.start if unit.rows else 0
+            file = self.files[number]
+            row = unit.rows.start if unit.rows else 0
+            footer = self._footer(number) if unit.row_groups else None
             try:
-                chunks = read_chunks(file, request._replace(footer=unit.row_groups and self._footer(number)))
-                for chunk, position in _within(chunks, unit):
-                    if chunk.rows:
-                        pieces.append(Piece(number, file, row, chunk))
-                    row, size = row + chunk.rows, size + chunk.size
-                    if size >= batch_bytes * 7 // 8:
-                        done = unit.size * (row - unit.rows.start) // len(unit.rows) if unit.rows else passed + position
-                        done = max(reported, min(done, unit.size))
-                        yield _drained(pieces, lost, done - reported, self.options)
-                        size, reported = 0, done
+                for chunk, position in _within(read_chunks(file, request._replace(footer=footer)), unit):
+                    waiting.add(PlacedChunk(chunk, file, file_number=number, first_row=row))
+                    row += chunk.rows
+                    if waiting.size >= int(batch_bytes * _FULL_SHARE):
+                        yield waiting.take_batch(
+                            unit.bytes_before(row) if unit.rows else earlier_files_bytes + position
+                        )
             except Damaged as damage:
-                place = f" line {damage.line}" if damage.line else f" row {row}" if row else ""
-                lost.append(Unreadable(number, None, f"{file.name}{place}: {damage}"))
-            passed += file.size
-        yield _drained(pieces, lost, unit.size - reported, self.options)
+                waiting.lost.append(_rest_of(file, number, row, damage))
+            earlier_files_bytes += file.size
+        yield waiting.take_batch(unit.size)
 
     def _footer(self, file_number: int) -> Any:
-        """A long footer is parsed once, not once a unit."""
+        """Return a Parquet file's footer. The last is kept, so that a long one is not parsed for each unit."""
         from synthsieve.corpus.formats.parquet_footer import read_footer
 
         number, footer = self._last_footer
@@ -126,16 +131,40 @@ def changed_meanwhile(name: str) -> SieveError:
     return SieveError(f"{name} changed while it was being read; wait until it is written and run again")
 
 
-def _drained(pieces: list[Piece], lost: list[Unreadable], progress: int, options: ReadOptions) -> Batch:
-    """Empties the lists, so that a waiting reader holds on to no batch."""
-    batch = assemble(pieces, lost, progress, options)
-    pieces.clear()
-    lost.clear()
-    return batch
+class _Waiting:
+    """What has been read of a unit and is in no batch yet. `size` counts the bytes of its chunks."""
+
+    def __init__(self, options: ReadOptions, unit_bytes: int) -> None:
+        self._options, self._unit_bytes = options, unit_bytes
+        self._chunks: list[PlacedChunk] = []
+        self._reported_bytes = 0
+        self.lost: list[Unreadable] = []
+        self.size = 0
+
+    def add(self, placed: PlacedChunk) -> None:
+        self._chunks.append(placed)
+        self.size += placed.chunk.size
+
+    def take_batch(self, done_bytes: int) -> Batch:
+        """Return it all as a batch, and keep nothing. `done_bytes` is how many of the unit's bytes have been read."""
+        done_bytes = max(self._reported_bytes, min(done_bytes, self._unit_bytes))
+        batch = assemble(self._chunks, self._options, lost=self.lost, progress=done_bytes - self._reported_bytes)
+        self._chunks, self.lost, self.size, self._reported_bytes = [], [], 0, done_bytes
+        return batch
+
+
+def _rest_of(file: DataFile, file_number: int, row: int, damage: Damaged) -> Unreadable:
+    """Return the entry for a file that cannot be read from this row on."""
+    place = file.name
+    if damage.line:
+        place += f" line {damage.line}"
+    elif row:
+        place += f" row {row}"
+    return Unreadable(file_number, None, f"{place}: {damage}")
 
 
 def _within(chunks: Iterator[tuple[Chunk, int]], unit: Unit) -> Iterator[tuple[Chunk, int]]:
-    """Leaves out the rows of a Parquet row group that are other units'."""
+    """Yield the chunks without those rows of a Parquet row group that belong to other units."""
     row = unit.first_row
     for chunk, position in chunks:
         if unit.rows is None or not isinstance(chunk, TableChunk):

@@ -8,6 +8,7 @@ import numpy as np
 
 from synthsieve.corpus import Corpus, ReadOptions, covers
 from synthsieve.corpus.batch import Batch
+from synthsieve.corpus.content.tokenizer import RoundTrip
 from synthsieve.corpus.content.unscanned import Unscanned
 from synthsieve.corpus.coverage import not_scanned
 from synthsieve.corpus.fields import generic
@@ -26,6 +27,7 @@ class Tally:
     messages: [file, row, message] of the first unreadable records. files, files_with_text: numbers of files, repeated.
     unscanned: for each reason and field, [how many values were not scanned, the first file that has one].
     names: the top-level fields of the records that lack the `--id-field`.
+    round_trips: for each field of token ids, [how many were tried, how many lost, the first file that has one].
     """
 
     strings: int = 0
@@ -43,6 +45,7 @@ class Tally:
     seconds: dict[str, float] = field(default_factory=dict)
     unscanned: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     names: list[str] = field(default_factory=list)
+    round_trips: dict[str, list[int]] = field(default_factory=dict)
 
     def add(self, other: "Tally") -> None:
         for name in ("strings", "metadata", "cells", "text_bytes", "ids", "unreadable", "broken"):
@@ -53,6 +56,7 @@ class Tally:
             setattr(self, name, sorted({*getattr(self, name), *getattr(other, name)}))
         del self.fields[_MOST_FIELDS:], self.names[_MOST_FIELDS:]
         self.count_unscanned(other.all_unscanned())
+        self.count_round_trips(other.all_round_trips())
         self.messages = sorted([*self.messages, *other.messages], key=tuple)[:_MOST_MESSAGES]
         seconds = Counter(self.seconds)
         seconds.update(other.seconds)
@@ -65,6 +69,16 @@ class Tally:
         for why, fields in self.unscanned.items():
             if len(fields) > _MOST_FIELDS:
                 self.unscanned[why] = dict(sorted(fields.items())[:_MOST_FIELDS])
+
+    def count_round_trips(self, trips: Iterable[RoundTrip]) -> None:
+        for trip in trips:
+            tried, lost, file = self.round_trips.get(trip.field, (0, 0, trip.file))
+            self.round_trips[trip.field] = [tried + trip.tried, lost + trip.lost, min(file, trip.file)]
+        if len(self.round_trips) > _MOST_FIELDS:
+            self.round_trips = dict(sorted(self.round_trips.items())[:_MOST_FIELDS])
+
+    def all_round_trips(self) -> list[RoundTrip]:
+        return sorted(RoundTrip(name, *counts) for name, counts in self.round_trips.items())
 
     def all_unscanned(self) -> list[Unscanned]:
         reasons = self.unscanned.items()
@@ -95,6 +109,7 @@ def tally_batch(batch: Batch, options: ReadOptions) -> Tally:
         names=batch.names,
     )
     tally.count_unscanned(batch.unscanned)
+    tally.count_round_trips(batch.round_trips)
     if options.fields:
         tally.files = batch.records["file"].unique().to_list()
         tally.files_with_text = batch.records["file"].gather(met["record"]).unique().to_list()
@@ -102,5 +117,5 @@ def tally_batch(batch: Batch, options: ReadOptions) -> Tally:
 
 
 def problems(tally: Tally, corpus: Corpus, max_unreadable: int = 0) -> list[str]:
-    """Why what was read does not amount to the whole input; empty if it does."""
+    """Return why what was read does not amount to the whole input; empty if it does."""
     return [entry.message for entry in not_scanned(tally, corpus, max_unreadable) if entry.blocks]

@@ -17,7 +17,7 @@ import polars as pl
 from synthsieve.checks.policy import Policy
 from synthsieve.corpus import Corpus, ReadOptions, paths
 from synthsieve.corpus.batch import Batch
-from synthsieve.corpus.content.token_ids import load_tokenizer
+from synthsieve.corpus.content.tokenizer import load_tokenizer
 from synthsieve.corpus.content.unscanned import BLOCKING
 from synthsieve.corpus.in_memory import RecordReader
 from synthsieve.corpus.inputs.files import DataFile

@@ -9,7 +9,8 @@ import polars as pl
 
 from synthsieve.commands.masking.columns import ColumnRules
 from synthsieve.corpus.chunks import Chunk, Damaged
-from synthsieve.corpus.content.assemble import Piece, assemble
+from synthsieve.corpus.content.assemble import assemble
+from synthsieve.corpus.content.convert import PlacedChunk
 from synthsieve.corpus.content.embedded import unescaped
 from synthsieve.corpus.content.unscanned import UNKNOWN_BYTES
 from synthsieve.corpus.inputs.files import DataFile
@@ -25,7 +26,7 @@ _ACCOUNT_ONLY = ReadOptions(usual_ids=(), columns_only=True)
 
 def refuse_unseen(file: DataFile, chunk: Chunk, rules: ColumnRules) -> None:
     """Raise if a field that is not dropped holds what would make a scan incomplete: token ids or unknown bytes."""
-    batch = assemble([Piece(0, file, 0, chunk)] if chunk.rows else [], [], 0, _ACCOUNT_ONLY)
+    batch = assemble([PlacedChunk(chunk, file)], _ACCOUNT_ONLY)
     for lost in batch.unreadable:
         if lost.row is None:  # nothing of the chunk was seen; the faults of single records are the writer's to count
             raise SieveError(lost.refusal)

@@ -13,7 +13,8 @@ import polars as pl
 from synthsieve.audit import check_log, record
 from synthsieve.corpus import ReadOptions, Source
 from synthsieve.corpus.chunks import Chunk, JsonChunk
-from synthsieve.corpus.content.assemble import Piece, assemble
+from synthsieve.corpus.content.assemble import assemble
+from synthsieve.corpus.content.convert import PlacedChunk
 from synthsieve.corpus.content.tables import table_content
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.writing.names import output_names
@@ -125,7 +126,7 @@ class _Stamper:
         self._result, self._unseen = Stamped(), set(mapped.values())
 
     def stamp(self, file: DataFile, options: ReadOptions, chunk: Chunk, first_row: int) -> Chunk:
-        batch = assemble([Piece(0, file, first_row, chunk)] if chunk.rows else [], [], 0, options)
+        batch = assemble([PlacedChunk(chunk, file, first_row=first_row)], options)
         if batch.unreadable:
             raise SieveError(batch.unreadable[0].refusal)
         updates = {name: self._update(name, batch.columns, chunk) for name in self.names}

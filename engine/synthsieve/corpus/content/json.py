@@ -1,4 +1,7 @@
-"""The strings and columns of JSON records."""
+"""The strings and columns of JSON records.
+
+A kernel walks the records and gives an entry for each value, with its path. No record becomes a Python object.
+"""
 
 import io
 import re
@@ -22,46 +25,67 @@ from synthsieve_kernels.texts import Bytes, Ints
 
 _LIMITS = Limits(MAX_DEPTH, MAX_RECORD_STRINGS, MAX_RECORD_BYTES, LONG_PHRASE, LONG_WORD)
 _INTEGER_LIST = r"\[\s*-?\d+\s*,\s*-?\d+\s*[,\]]"  # how one begins
+_TOP_LEVEL = re.compile(r"[^.\[]+")
+# A first guess at the room that the walk needs. It starts again with more if that is too little.
+_DATA_BYTES_PER_ENTRY = _PATH_BYTES_PER_ENTRY = 32
 _CAUSES = {BROKEN: "not valid JSON; fix it", DEEP: TOO_DEEP, CROWDED: TOO_MANY}
 
 
 def json_content(data: Bytes, starts: Ints, ends: Ints, options: ReadOptions) -> Content:
-    """Record i is data[starts[i]:ends[i]]."""
+    """Return what the records hold. Record i is data[starts[i]:ends[i]]."""
     misencoded = _misencoded(data, starts, ends)
     ends = ends.copy()
-    ends[misencoded] = starts[misencoded]
+    ends[misencoded] = starts[misencoded]  # so that the walk gives no text of theirs
     entries, count, codes = _walk(data, starts, ends, _LIMITS._replace(long_number=options.scalars))
     faults = {record: _CAUSES[codes[record]] for record in np.flatnonzero(codes).tolist()}
     faults.update(dict.fromkeys(misencoded, not_encoded(options)))
 
-    values = _values(entries, count)
-    _, path, paths, text = values
-    values = _named(values)
-    columns, kinds, every = {}, entries.kind[:count], np.arange(len(starts))
-    names = dict.fromkeys((*options.id_fields, *options.columns))
-    numbers = {name: number for number, name in enumerate(dict.fromkeys(map(folded, names)), 1)}
-    asked = np.array([numbers.get(folded(path), 0) for path in paths], np.min_scalar_type(len(numbers)))
-    holder = asked.take(path) * (kinds != KEY) if asked.any() else asked
-    for name in names:
-        if (number := numbers[folded(name)]) in asked and len(chosen := np.flatnonzero(holder == number)):
-            column = text.gather(chosen) if name not in options.columns else _typed(data, entries, text, chosen)
-            if not np.array_equal(records := values.record[chosen], every):
-                last = np.full(len(starts), len(chosen))  # of a repeated key the last counts, as in other parsers
-                last[records] = np.arange(len(chosen))
-                column = column.extend_constant(None, 1).gather(last)
-            columns[name] = column
-    scalars = values.take(np.flatnonzero(kinds != STRING)) if options.scalars else NO_STRINGS
+    unnamed = _values(entries, count)
+    values, kinds = _named(unnamed), entries.kind[:count]
     has_lists = _may_hold_integer_lists(data, entries.start[:count][kinds == CONTAINER])
     return Content(
         strings=values.take(np.flatnonzero(kinds == STRING)),
-        columns=columns,
+        columns=_columns(data, entries, unnamed, len(starts), options),
         faults=faults,
-        scalars=scalars,
+        scalars=values.take(np.flatnonzero(kinds != STRING)) if options.scalars else NO_STRINGS,
         lists=_integer_lists(data, starts, ends, sound=codes == 0) if has_lists else NO_STRINGS,
         unscanned=NO_STRINGS,
-        left_out=count_left_out(values._replace(paths=paths), options.fields),
-        names=[path for path in paths if re.fullmatch(r"[^.\[]+", path)] if options.id_field else [],
+        left_out=count_left_out(unnamed, options.fields),
+        names=[path for path in unnamed.paths if _TOP_LEVEL.fullmatch(path)] if options.id_field else [],
     )
+
+
+def _columns(
+    data: Bytes, entries: Entries, values: Strings, records: int, options: ReadOptions
+) -> dict[str, pl.Series]:
+    """Return those of the id fields and the asked columns that some record has, each with a row for every record."""
+    names = dict.fromkeys((*options.id_fields, *options.columns))
+    # Each name gets a number from 1, so that one pass over the entries finds the values of all.
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(map(folded, names)), 1)}
+    number_of_path = np.array([numbers.get(folded(path), 0) for path in values.paths], np.min_scalar_type(len(numbers)))
+    if not number_of_path.any():
+        return {}
+    is_value = entries.kind[: len(values.path)] != KEY
+    number_of_entry = number_of_path.take(values.path) * is_value
+    columns = {}
+    for name in names:
+        number = numbers[folded(name)]
+        if number in number_of_path and len(chosen := np.flatnonzero(number_of_entry == number)):
+            found = (
+                _typed(data, entries, values.text, chosen) if name in options.columns else values.text.gather(chosen)
+            )
+            columns[name] = _one_for_each(found, values.record[chosen], records)
+    return columns
+
+
+def _one_for_each(values: pl.Series, owners: Numbers, records: int) -> pl.Series:
+    """Return each record's value, or null. Of a repeated key the last counts, as in other parsers."""
+    if np.array_equal(owners, np.arange(records)):
+        return values
+    null_position = len(values)
+    positions = np.full(records, null_position)
+    positions[owners] = np.arange(len(values))
+    return values.extend_constant(None, 1).gather(positions)
 
 
 def _values(entries: Entries, count: int) -> Strings:
@@ -71,15 +95,16 @@ def _values(entries: Entries, count: int) -> Strings:
 
 
 def _named(values: Strings) -> Strings:
-    """A record that is no object has the field `text`."""
+    """Return the values with the field `text` for that of a record which is no object."""
     return values._replace(paths=[path or "text" for path in values.paths])
 
 
 def _may_hold_integer_lists(data: Bytes, container_starts: Ints) -> bool:
-    """Most batches hold none, which these tests tell, from the cheapest on."""
+    """Return False if no list of whole numbers is in the data, as in most batches. The cheapest test comes first."""
     if not (data[container_starts] == ord("[")).any():
         return False
-    if not (data[1:][data[:-1] == ord("[")] <= ord("9")).any():  # white space and a minus are below the digits
+    after_brackets = data[1:][data[:-1] == ord("[")]
+    if not (after_brackets <= ord("9")).any():  # white space and a minus are below the digits
         return False
     text = _as_one_text(data)
     return text is None or bool(text.str.contains(_INTEGER_LIST).any())
@@ -103,11 +128,12 @@ def _integer_lists(data: Bytes, starts: Ints, ends: Ints, sound: NDArray[np.bool
 
 
 def _walk(data: Bytes, starts: Ints, ends: Ints, limits: Limits) -> tuple[Entries, int, Bytes]:
+    """Return the entries, how many of them are filled, and each record's fault code, which is 0 if it is sound."""
     faults = np.empty(len(starts), np.uint8)
-    room = len(data) // 32 + 1024
+    room = len(data) // _DATA_BYTES_PER_ENTRY + 1024
     while True:
         record, start, end, text_offsets, path_offsets = (np.empty(room + 1, np.int64) for _ in range(5))
-        kind, text, path = (np.empty(size, np.uint8) for size in (room, len(data), 32 * room))
+        kind, text, path = (np.empty(size, np.uint8) for size in (room, len(data), _PATH_BYTES_PER_ENTRY * room))
         entries = Entries(record, kind, start, end, text, text_offsets, path, path_offsets)
         if (count := walk(data, starts, ends, limits, entries, faults)) >= 0:
             return entries, count, faults
@@ -123,6 +149,7 @@ def _as_one_text(data: Bytes) -> pl.Series | None:
 
 
 def _misencoded(data: Bytes, starts: Ints, ends: Ints) -> list[int]:
+    """Return the numbers of the records that are not UTF-8."""
     if _as_one_text(data) is not None:
         return []
     records = (data[start:end].tobytes() for start, end in zip(starts, ends, strict=True))
@@ -130,7 +157,7 @@ def _misencoded(data: Bytes, starts: Ints, ends: Ints) -> list[int]:
 
 
 def _typed(data: Bytes, entries: Entries, text: pl.Series, chosen: Numbers) -> pl.Series:
-    """Values of one type get that type. A mixture is given as text."""
+    """Return the chosen entries in their type if they share one, and else as text."""
     kinds, values = entries.kind[chosen], text.gather(chosen)
     if (kinds == SCALAR).all():
         first = values.item(0)

@@ -34,10 +34,10 @@ class Strings(NamedTuple):
 
 
 class Content(NamedTuple):
-    """What a run of records holds.
+    """What the records of some chunks hold.
 
     columns: those asked for that are present, under the names asked for.
-    faults: why a record cannot be read, by its number in the run.
+    faults: why a record cannot be read, by its number among them.
     scalars: values that are not strings, as text, if the options ask for them.
     lists: the lists of whole numbers that may be token ids. Each stands in place of a text.
     unscanned: the binary values that are no text. Why each is not scanned stands in place of a text.
@@ -58,20 +58,20 @@ class Content(NamedTuple):
 NO_STRINGS = Strings(np.empty(0, np.int64), np.empty(0, np.int64), [], pl.Series(dtype=pl.String))
 
 
-def joined(pieces: Sequence[Strings]) -> Strings:
-    if not pieces:
+def joined(several: Sequence[Strings]) -> Strings:
+    if not several:
         return NO_STRINGS
-    firsts = np.cumsum([0, *(len(piece.paths) for piece in pieces)])
+    firsts = np.cumsum([0, *(len(some.paths) for some in several)])
     return Strings(
-        np.concatenate([piece.record for piece in pieces]),
-        np.concatenate([piece.path + first for piece, first in zip(pieces, firsts, strict=False)]),
-        [path for piece in pieces for path in piece.paths],
-        pl.concat([piece.text for piece in pieces]),
+        np.concatenate([some.record for some in several]),
+        np.concatenate([some.path + first for some, first in zip(several, firsts, strict=False)]),
+        [path for some in several for path in some.paths],
+        pl.concat([some.text for some in several]),
     )
 
 
 def as_utf8(binary: pa.Array) -> pl.Series | None:
-    """None unless every value is valid UTF-8."""
+    """Return the values as text, or None unless all are valid UTF-8."""
     try:
         return pl.Series(binary).cast(pl.String)
     except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
@@ -79,5 +79,5 @@ def as_utf8(binary: pa.Array) -> pl.Series | None:
 
 
 def without_surrogates(text: str) -> str:
-    """A lone one has no UTF-8 form."""
+    """Return the text with U+FFFD for each lone surrogate, which has no UTF-8 form."""
     return _SURROGATE.sub("\ufffd", text)

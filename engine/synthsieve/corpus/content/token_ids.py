@@ -12,8 +12,7 @@ A tokenizer also decodes the lists that fall short of the third rule and might b
 
 import re
 from functools import lru_cache
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,8 +21,9 @@ from numpy.typing import NDArray
 
 from synthsieve.corpus.content.roles import INPUT, OUTPUT, named_role
 from synthsieve.corpus.content.strings import NO_STRINGS, Strings
+from synthsieve.corpus.content.tokenizer import Tokenizer, are_sampled, load_tokenizer
 from synthsieve.corpus.content.unscanned import FOREIGN_IDS, TOKEN_IDS, because
-from synthsieve.errors import SieveError
+from synthsieve.corpus.fields import generic
 from synthsieve_kernels.texts import Ints
 
 _CERTAIN = re.compile(
@@ -44,30 +44,6 @@ _IGNORED = (-100, -1)  # what trainers put where no token counts
 _LARGEST_ID = 1 << 21  # twice the largest vocabularies
 _LONG, _WIDE = 16, 1000  # the third rule: so many ids, one of them so large
 _SHORT, _NARROW = 5, 256  # the same for a list that might be a short text
-
-
-class Tokenizer(NamedTuple):
-    decoder: Any
-    size: int  # one more than the largest id
-
-
-@lru_cache(maxsize=4)
-def load_tokenizer(name: str) -> Tokenizer:
-    """Return the tokenizer of a name on the Hugging Face hub, a folder, or a `tokenizer.json`."""
-    import tokenizers
-
-    path = Path(name)
-    try:
-        if path.exists():
-            decoder = tokenizers.Tokenizer.from_file(str(path / "tokenizer.json" if path.is_dir() else path))
-        else:
-            decoder = tokenizers.Tokenizer.from_pretrained(name)
-    except Exception as error:  # the library raises plain Exceptions
-        raise SieveError(
-            f"--tokenizer {name} cannot be loaded ({type(error).__name__}); "
-            "name a model on the Hugging Face hub, or a folder that holds a tokenizer.json"
-        ) from None
-    return Tokenizer(decoder, max(decoder.get_vocab().values(), default=-1) + 1)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -119,24 +95,46 @@ def lists_in_strings(strings: Strings, under_any_name: bool) -> tuple[Strings, S
     return strings.take(np.delete(np.arange(len(strings.record)), chosen[are_ids])), lists.where(are_ids)
 
 
-def decode_lists(lists: Strings, tokenizer_name: str | None) -> tuple[Strings, Strings]:
-    """Return the text of the lists that are token ids, and the reason for each of them that cannot be decoded."""
+class Decoded(NamedTuple):
+    """What became of some lists of whole numbers.
+
+    texts: the text of those that are token ids. undecoded: why each of those that have no text has none.
+    round_trips: `record`, `field`, `tried` and `lost` for the sampled ones, if there are any.
+    """
+
+    texts: Strings = NO_STRINGS
+    undecoded: Strings = NO_STRINGS
+    round_trips: pl.DataFrame | None = None
+
+
+def decode_lists(lists: Strings, tokenizer_name: str | None, rows: Ints) -> Decoded:
+    """Decode the lists that are token ids. `rows` has each record's row in its file."""
     lists = lists.where(lists.path_is(may_name_token_ids))
     if not len(lists.record):
-        return NO_STRINGS, NO_STRINGS
+        return Decoded()
     ids = _without_ignored(lists.text)
     measures = _measured(ids)
     are_ids = _are_token_ids(lists, measures)
     if tokenizer_name is None:
-        return NO_STRINGS, because(TOKEN_IDS, lists, are_ids)
+        return Decoded(undecoded=because(TOKEN_IDS, lists, are_ids))
 
-    tokenizer = load_tokenizer(tokenizer_name)
+    tokenizer, lists = load_tokenizer(tokenizer_name), lists._replace(text=pl.Series(ids))
     known = (measures.least >= 0) & (measures.most < tokenizer.size)
     might_be_ids = (measures.runs >= _SHORT) & (measures.most >= _NARROW) & (measures.falls > 0)
-    chosen = np.flatnonzero(known & (are_ids | might_be_ids))
-    texts = tokenizer.decoder.decode_batch(ids.take(chosen).to_pylist(), skip_special_tokens=True)
-    decoded = Strings(lists.record[chosen], lists.path[chosen], lists.paths, pl.Series(texts, dtype=pl.String))
-    return decoded.where((decoded.text != "").to_numpy()), because(FOREIGN_IDS, lists, are_ids & ~known)
+    chosen = lists.where(known & (are_ids | might_be_ids))
+    decoded = chosen._replace(text=tokenizer.decode(chosen.text))
+    return Decoded(
+        texts=decoded.where((decoded.text != "").to_numpy()),
+        undecoded=because(FOREIGN_IDS, lists, are_ids & ~known),
+        round_trips=_round_trips(lists.where(known & are_ids & are_sampled(rows)[lists.record]), tokenizer),
+    )
+
+
+def _round_trips(sample: Strings, tokenizer: Tokenizer) -> pl.DataFrame | None:
+    if not len(sample.record):
+        return None
+    fields = pl.Series([generic(path) for path in sample.paths]).gather(sample.path)
+    return tokenizer.round_trip(sample.text).with_columns(record=sample.record, field=fields)
 
 
 def _without_ignored(lists: pl.Series) -> pa.LargeListArray:

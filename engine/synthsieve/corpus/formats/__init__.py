@@ -20,8 +20,10 @@ _OFFICE = ("docx", "pdf", "xlsx")
 
 
 def read_chunks(file: DataFile, request: Request) -> Iterator[tuple[Chunk, int]]:
-    """Each chunk, and how far into the stored bytes the reader is. Whatever goes wrong is raised as `Damaged`."""
-    line = request.lines.first if request.lines else 1 if file.format in ("json", "csv", "tsv") else None
+    """Yield each chunk, and how far into the stored bytes the reader is. Whatever goes wrong raises `Damaged`."""
+    line = 1 if file.format in ("json", "csv", "tsv") else None  # where the next chunk starts, if the file has lines
+    if request.lines:
+        line = request.lines.first
     try:
         if isinstance(file.held, pl.DataFrame | pl.LazyFrame):
             yield from _module("frame").read(file.held, request)
@@ -38,7 +40,8 @@ def read_chunks(file: DataFile, request: Request) -> Iterator[tuple[Chunk, int]]
             if not file.size and file.name.lower().rpartition(".")[2] in PACKED:
                 raise EOFError
             for chunk in _module(file.format).read(stream, request):
-                line = int(chunk.lines[-1]) + 1 if line and chunk.lines is not None and chunk.rows else line
+                if line and chunk.lines is not None and chunk.rows:
+                    line = int(chunk.lines[-1]) + 1
                 yield chunk, stored.tell()
     except Damaged:
         raise
@@ -57,7 +60,7 @@ def _module(name: str) -> Any:
 
 
 def _cause(error: Exception, file: DataFile, options: ReadOptions) -> str:
-    """A library's own message may quote the text."""
+    """Return what went wrong and what to do, without the library's own message, which may quote the text."""
     if isinstance(error, SieveError):
         return str(error)
     if isinstance(error, ImportError) and file.format in _OFFICE:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk, table_chunks, unpacked_size
-from synthsieve.corpus.content.tables import is_scanned
+from synthsieve.corpus.content.arrow_types import is_scanned
 from synthsieve.corpus.fields import folded, is_text
 from synthsieve.corpus.formats.parquet_footer import read_footer, refuse_unread_rows
 from synthsieve.corpus.options import ReadOptions

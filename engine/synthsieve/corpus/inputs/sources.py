@@ -1,29 +1,24 @@
 """From what a user points at, or hands over, to a list of inputs."""
 
 import glob
-import os
 import re
-import shutil
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import polars as pl
 
+from synthsieve.corpus.inputs.expansion import expand, local_entry
 from synthsieve.corpus.inputs.files import DOCUMENTS, DataFile, extension, named_format
 from synthsieve.corpus.inputs.held import held_inputs, is_list
-from synthsieve.corpus.inputs.listing import Entry, LocalTree, Walk, glob_root
 from synthsieve.corpus.inputs.naming import discreet_paths, with_discreet_names
-from synthsieve.corpus.inputs.side_files import is_card, is_tool_folder, side_files
-from synthsieve.corpus.inputs.spool import Spool
+from synthsieve.corpus.inputs.side_files import is_card, side_files
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.errors import SieveError, UsageError
-from synthsieve.support.directory import located
-from synthsieve.support.folders import holds_only_results, is_url
+from synthsieve.support.folders import is_url
 from synthsieve.support.urls import made_public
 
 _MOST_NAMES_TRIED = 256
@@ -66,11 +61,6 @@ class ArrowTable(Protocol):
 
 # `held.py` says which tables, mappings and iterables.
 Source: TypeAlias = str | Path | Paths | pl.DataFrame | pl.LazyFrame | ArrowTable | Mapping[Any, Any] | Iterable[Any]
-
-
-class Found(NamedTuple):
-    file: DataFile
-    identity: object  # the same for every name of one file
 
 
 def named_paths(source: object) -> Paths | None:
@@ -119,7 +109,7 @@ def find_files(source: Source, options: ReadOptions) -> tuple[list[DataFile], di
     files: dict[object, DataFile] = {}
     skipped: dict[object, tuple[str, str]] = {}
     for name in sorted(set(source)):
-        found = sorted(_expand(name), key=lambda entry: entry.file.name)
+        found = sorted(expand(name), key=lambda entry: entry.file.name)
         sides = _sides([file for file, _ in found], options)
         if all(file.inside is not None and file.name in sides for file, _ in found):
             raise SieveError(f"{name} holds or matches no data files; check the path")
@@ -136,16 +126,11 @@ def find_files(source: Source, options: ReadOptions) -> tuple[list[DataFile], di
     return to_read, dict(zip(discreet_paths(list(left_out), first_number=len(to_read)), left_out.values(), strict=True))
 
 
-def files_matching(pattern: str) -> list[DataFile]:
-    """Return every file that a glob matches, under its true name and in the order of these."""
-    return sorted((file for file, _ in _expand(pattern) if file.stamp != "unreadable"), key=lambda file: file.name)
-
-
 def to_list_again(source: Paths | Inputs) -> Paths:
     """Return the names whose listing may differ by now. A pipe has been read to its end."""
     if isinstance(source, Inputs):
         return paths()
-    kinds = {name: entry.kind for name in source if (entry := _at(name))}
+    kinds = {name: entry.kind for name in source if (entry := local_entry(name))}
     names = [name for name in source if kinds.get(name) in ("file", "folder") or is_url(name) or glob.has_magic(name)]
     return paths(*(name for name in names if name != "-"))
 
@@ -170,7 +155,7 @@ def _are_names(items: list[Any]) -> bool:
     if not items or not all(isinstance(item, str) and 0 < len(item) < 1024 and "\n" not in item for item in items):
         return False
     tried = items[:_MOST_NAMES_TRIED]
-    present = {text for text in tried if _at(text)}
+    present = {text for text in tried if local_entry(text)}
     evident = [text for text in tried if text in present or _is_spelt_as_name(text)]
     if len(evident) == len(tried):
         return True
@@ -187,13 +172,7 @@ def _is_spelt_as_name(text: str) -> bool:
     if named_format(text) or re.search(r"/\*|^(s3|gs|az|hf|file|s?ftp)://", text):
         return True
     folder = text.rstrip("/").rpartition("/")[0]
-    return bool(folder and _at(folder))
-
-
-def _at(name: str) -> Entry | None:
-    """Return the local entry of this very name, if there is one."""
-    path = os.path.expanduser(name) if "\0" not in name else ""  # noqa: PTH111 (Path would turn "" into ".")
-    return LocalTree().entry(str(Path(path))) if path and os.path.lexists(located(path)) else None
+    return bool(folder and local_entry(folder))
 
 
 def _is_excluded(file: DataFile, patterns: Sequence[str]) -> bool:
@@ -214,71 +193,3 @@ def _with_format(file: DataFile, options: ReadOptions) -> DataFile:
         return replace(file, format=options.format or (None if extension(file.name) else file.signed_format()))
     except Exception:  # reading it will fail too, and say why
         return file
-
-
-def _expand(name: str) -> Iterator[Found]:
-    if name == "-":
-        yield _spooled("<stdin>", sys.stdin.buffer)
-    elif is_url(name):
-        from synthsieve.corpus.inputs.remote import list_url
-
-        for url, inside, entry in list_url(name, _is_closed if name.startswith("file://") else is_tool_folder):
-            yield Found(_as_file(entry, _printable(url), url, inside), url)
-    elif (named := _at(name)) and named.kind == "special":
-        try:
-            with Path(named.path).open("rb") as pipe:
-                yield _spooled(_printable(named.path), pipe)
-        except OSError as error:
-            raise SieveError(f"{name} cannot be read ({error.strerror}); check the path") from None
-    elif named:
-        yield from _local(Walk(LocalTree(), _is_closed).under(named), named.path)
-    else:
-        yield from _matches(name)
-
-
-def _matches(name: str) -> Iterator[Found]:
-    """Give what a glob matches. Any other name that is not there is an error."""
-    is_text = name.count(" ") > 4 or "\n" in name or "\0" in name  # it may be confidential, so it is not quoted
-    pattern = name if "\0" in name else os.path.expanduser(name)  # noqa: PTH111
-    if glob.has_magic(pattern) and "\0" not in name:
-        entries = list(Walk(LocalTree(), _is_closed).matching(pattern))
-        if not is_text or any(entry.kind != "unreadable" for entry in entries):
-            return _local(entries, glob_root(pattern))
-    if is_text:
-        raise SieveError(f"no file or folder is named by a string of {len(name)} characters; put texts in a list")
-    if pattern and (hidden := LocalTree().entry(pattern)):
-        raise SieveError(f"{name} cannot be reached ({hidden.fault}); check the path and its folders' permissions")
-    raise SieveError(f"{name}: no such file or folder; check the path")
-
-
-def _is_closed(folder: str) -> bool:
-    return is_tool_folder(folder) or holds_only_results(Path(located(folder)))
-
-
-def _local(entries: Iterable[Entry], root: str) -> Iterator[Found]:
-    for entry in entries:
-        path = Path(entry.path)
-        inside = _printable(entry.path.removeprefix(root).lstrip("/")) or None
-        yield Found(_as_file(entry, _printable(str(path)), str(Path(located(path)).absolute()), inside), entry.identity)
-
-
-def _as_file(entry: Entry, name: str, location: str, inside: str | None) -> DataFile:
-    """What cannot be listed or opened is given as a file too, so that reading it makes the run incomplete."""
-    if entry.kind == "file":
-        return DataFile(name, location, entry.size, named_format(name), inside, entry.stamp)
-    if entry.kind == "folder":
-        return DataFile(f"{name}/", location, 0, None, f"{inside}/", "unreadable")
-    format = "special" if entry.kind == "special" else None
-    return DataFile(name, location, 0, format, inside, "unreadable", fault=entry.fault)
-
-
-def _printable(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def _spooled(name: str, pipe: BinaryIO) -> Found:
-    """A pipe is copied, so that every reader can take it."""
-    copy = Spool(name, lambda file: shutil.copyfileobj(pipe, file, 1 << 20))
-    if not copy.size:
-        raise SieveError(f"{name} is empty; check the command that feeds it")
-    return Found(DataFile(name, None, copy.size, named_format(name), held=copy), name)

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from synthsieve.corpus.inputs.expansion import files_matching
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.naming import STAND_IN, with_true_location
-from synthsieve.corpus.inputs.sources import files_matching
 from synthsieve.errors import SieveError
 from synthsieve.support.urls import URLS_VARIABLE, is_url
 
