@@ -13,9 +13,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from synthsieve.corpus.inputs.files import stamp_of
 from synthsieve.corpus.options import tokenizer_file
 from synthsieve.errors import SieveError
+from synthsieve.support.stamps import stamp_of
 from synthsieve_kernels.texts import Ints
 
 # The sample goes by a record's row in its file, so that the size of a batch changes nothing.
