@@ -20,7 +20,7 @@ from synthsieve_kernels.copies.table import SeedTable
 
 LIST_VALUES = 3_000_000  # from which a list is closed, and the next segment's values begin another
 
-_MOST_NAMED = 1000  # unmatchable records whose ids the manifest list_sizes
+_MOST_NAMED = 1000  # unmatchable records whose ids the manifest lists
 
 
 def save_seeds(reference: Reference, folder: Path) -> dict[str, Any]:

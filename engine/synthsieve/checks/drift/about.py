@@ -15,7 +15,7 @@ def _plots(figures: Figures) -> Iterator[Plot]:
 
 def _distances(figures: Figures) -> Plot:
     """Return the plot of the metrics that lie farthest from the real data."""
-    limit, bars = figures.get("max_spreads", 0), []
+    limit, bars = figures.get("max_spreads") or 0, []
     farthest = sorted(figures.get("metrics", ()), key=lambda metric: -abs(metric["spreads"] or 0))[:MOST_BARS]
     for metric in farthest:
         spreads = metric["spreads"]
