@@ -1,9 +1,24 @@
 """From candidates to regions.
 
 Each candidate is traced in both directions, which discards most of them. A bound on the best alignment discards more.
-What is left gets margins and becomes a region. A copy has many candidates, and only the first needs the work, so three
-memories let later ones be skipped: the diagonals just followed, the traces that failed, and the places settled.
+What is left gets margins and becomes a region.
+
+A copy has many candidates, and only the first needs the work. Three memories let a later one be skipped:
+
+    followed   it lies in the run of equal bytes that an earlier candidate began
+    explored   it lies on or near an earlier trace, which became a region or was ruled out by the bound
+    failures   its place in the reference was traced in vain from equal bytes, as in a string that loops
+
 All three look only within one string, so the result does not depend on how the records were cut into batches.
+
+A repeat inside a region can lead difflib astray, so one candidate gives up to _MOST_TRIES rows, its *tries*. Say that
+100 bytes must match, and a trace spans bytes 200 to 440 of the record: 135 agree up to 340, and 35 more from 400 on.
+
+    FIRST_TRY   164 to 476   the trace with its margins
+    TIGHT_TRY   200 to 440   the trace alone
+    DENSE_TRY   200 to 340   one row for each dense stretch; that from 400 on is too small
+
+The rows must stay together and in this order, since `verify.py` skips those that an earlier try has made needless.
 """
 
 from typing import NamedTuple
@@ -37,7 +52,7 @@ _DENSE_SHARE = 0.7  # of the needed size, from which a dense stretch gets a try
 _ROOMY_SHARE = 1.25  # of the needed size: a dense stretch gets margins for what it lacks of this
 _LIKELY_SHARE = 0.9  # of the threshold: a large trace that seems to score this would pass the bound anyway
 _LEAST_MARGIN = 36  # bytes added at each end of a trace
-_LONG_REGION = 1024  # bytes, above which a region settles every diagonal that crosses it
+_LONG_REGION = 1024  # bytes, above which every diagonal that crosses a region counts as explored
 _SEEN = 96  # bytes beyond its ends that a trace depends on, roughly
 
 # Sizes of buffers.
@@ -71,8 +86,8 @@ class _Failures(NamedTuple):
     length: Ints
 
 
-class _Settled(NamedTuple):
-    """A place that has been dealt with: the candidates before `end` that point into this range on these diagonals."""
+class _Explored(NamedTuple):
+    """A place that has been traced: the candidates before `end` that point into this range on these diagonals."""
 
     end: int
     reference_start: int
@@ -81,7 +96,7 @@ class _Settled(NamedTuple):
     high_diagonal: int
 
 
-_SETTLED_COLUMNS = len(_Settled._fields)
+_EXPLORED_COLUMNS = len(_Explored._fields)
 
 
 class _Work(NamedTuple):
@@ -98,7 +113,7 @@ class _Progress(NamedTuple):
     turn: int
     string: int
     regions: int
-    settled: int
+    explored: int
 
 
 @step
@@ -152,20 +167,20 @@ def _widened(ray: Ray, back: int, on: int, behind: int) -> _Stretch:
 
 
 @inlined
-def _settled_at(settled: Ints, number: int) -> _Settled:
-    at = _SETTLED_COLUMNS * number
-    return _Settled(settled[at], settled[at + 1], settled[at + 2], settled[at + 3], settled[at + 4])
+def _explored_at(explored: Ints, number: int) -> _Explored:
+    at = _EXPLORED_COLUMNS * number
+    return _Explored(explored[at], explored[at + 1], explored[at + 2], explored[at + 3], explored[at + 4])
 
 
 @step
-def _is_settled(settled: Ints, count: int, at: int, reference_at: int) -> tuple[bool, int]:
-    """Return whether a candidate lies in a settled place, and how many rows are left once those behind it are gone."""
+def _is_explored(explored: Ints, count: int, at: int, reference_at: int) -> tuple[bool, int]:
+    """Return whether a candidate lies in an explored place, and how many rows remain without those behind it."""
     number = as_int(0)
     while number < count:
-        place = _settled_at(settled, number)
+        place = _explored_at(explored, number)
         if place.end <= at:
             count -= 1
-            put_row(settled, number, _settled_at(settled, count))
+            put_row(explored, number, _explored_at(explored, count))
         elif (
             place.reference_start <= reference_at < place.reference_end
             and place.low_diagonal <= reference_at - at <= place.high_diagonal
@@ -265,18 +280,18 @@ def _extend(
     rule: Rule,
     work: _Work,
     regions: Ints,
-    settled: Ints,
+    explored: Ints,
     progress: _Progress,
 ) -> _Progress:
-    """Go on until the candidates end, or `regions` or `settled` may be too small. Return how far that got.
+    """Go on until the candidates end, or `regions` or `explored` may be too small. Return how far that got.
 
     `a` is the record's side and `b` the reference's, as in difflib.
     """
-    string, region_count, settled_count = progress.string, progress.regions, progress.settled
-    most_regions, most_settled = len(regions) // REGION_COLUMNS, len(settled) // _SETTLED_COLUMNS
+    string, region_count, explored_count = progress.string, progress.regions, progress.explored
+    most_regions, most_explored = len(regions) // REGION_COLUMNS, len(explored) // _EXPLORED_COLUMNS
     for turn in range(progress.turn, len(candidates)):
-        if region_count + _MOST_TRIES > most_regions or settled_count == most_settled:
-            return _Progress(turn, string, region_count, settled_count)
+        if region_count + _MOST_TRIES > most_regions or explored_count == most_explored:
+            return _Progress(turn, string, region_count, explored_count)
         soon = min(turn + _AHEAD, len(candidates) - 1)
         _fetch_for(records, reference, sizes, candidates[soon], work.sources[soon])
         at, reference_at = unpack_candidate(candidates[turn])
@@ -290,8 +305,8 @@ def _extend(
         slot = diagonal & _SLOTS - 1
         if work.followed.diagonal[slot] == diagonal and at < work.followed.until[slot]:
             continue
-        is_settled, settled_count = _is_settled(settled, settled_count, at, reference_at)
-        if is_settled or records.data[at] != reference.data[reference_at]:
+        is_explored, explored_count = _is_explored(explored, explored_count, at, reference_at)
+        if is_explored or records.data[at] != reference.data[reference_at]:
             continue
         a = Ray(records.data, at, records.offsets[string + 1] - at, as_int(1))
         b = Ray(reference.data, reference_at, reference.offsets[source + 1] - reference_at, as_int(1))
@@ -315,7 +330,7 @@ def _extend(
         wide = _region(string, wide_a, source, wide_b, as_int(FIRST_TRY), traced.matched)
         tight = _region(string, tight_a, source, tight_b, as_int(TIGHT_TRY), traced.matched)
 
-        # Keep it unless the bound rules a copy out. Either way its place is settled.
+        # Keep it unless the bound rules a copy out. Either way its place is explored.
         length = wide_a.stop - wide_a.start + wide_b.stop - wide_b.start
         low, high = _drifts(traced)
         bounded = not _is_likely(traced, needed, rule) and length <= _LONGEST_BOUNDED and high - low <= LANES
@@ -328,15 +343,15 @@ def _extend(
         else:
             _note_failure(records, work.failures, string, at, reference_at, traced)
             done, stray = tight, DRIFT
-        place = _Settled(
+        place = _Explored(
             end=done.end,
             reference_start=done.reference_start,
             reference_end=done.reference_end,
             low_diagonal=reference_at - at + low - stray,
             high_diagonal=reference_at - at + high + stray,
         )
-        settled_count = put_row(settled, settled_count, place)
-    return _Progress(len(candidates), string, region_count, settled_count)
+        explored_count = put_row(explored, explored_count, place)
+    return _Progress(len(candidates), string, region_count, explored_count)
 
 
 @kernel
@@ -356,10 +371,10 @@ def find_regions(records: Texts, reference: Texts, sizes: Ints, candidates: Ints
         bound_room=np.empty(2 * (_LONGEST_BOUNDED + 2 * MARGIN + STATE), np.uint8),
     )
     find_sources(reference.offsets, candidates, work.sources)
-    regions, settled = np.empty(64 * REGION_COLUMNS, np.int64), np.empty(64, np.int64)
+    regions, explored = np.empty(64 * REGION_COLUMNS, np.int64), np.empty(64, np.int64)
     progress = _Progress(as_int(0), as_int(0), as_int(0), as_int(0))
     while progress.turn < len(candidates):
         regions = with_room(regions, (progress.regions + _MOST_TRIES) * REGION_COLUMNS)
-        settled = with_room(settled, (progress.settled + 1) * _SETTLED_COLUMNS)
-        progress = _extend(records, reference, sizes, candidates, rule, work, regions, settled, progress)
+        explored = with_room(explored, (progress.explored + 1) * _EXPLORED_COLUMNS)
+        progress = _extend(records, reference, sizes, candidates, rule, work, regions, explored, progress)
     return regions[: progress.regions * REGION_COLUMNS].reshape(progress.regions, REGION_COLUMNS)

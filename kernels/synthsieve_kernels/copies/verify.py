@@ -1,7 +1,10 @@
 """From regions to matches: the exact rule, less allowed text, with offsets in the originals.
 
 Both ranges of a region are read as passages, and `find_copies` picks the spans that meet the rule. As in difflib, `a`
-is the record's passage and `b` the reference's. A region is skipped only if an earlier one has answered for it.
+is the record's passage and `b` the reference's.
+
+A region is skipped only if an earlier one has answered for it. Either it is a further try that an earlier try of the
+same candidate has made *needless*, or it repeats the bytes of a *fruitless* region, one that held no copy.
 """
 
 import numpy as np
@@ -72,10 +75,17 @@ def _is_repeat(data: Bytes, earlier: Region[int], region: Region[int]) -> bool:
 
 
 @step
-def _settle_tries(a: Passage, b: Passage, copies: Ints, blocks: Ints, regions: Ints, turn: int, settled: Bytes) -> None:
+def _flag_needless(
+    a: Passage, b: Passage, copies: Ints, blocks: Ints, regions: Ints, turn: int, needless: Bytes
+) -> None:
     """Flag the further tries that the region just verified has made needless.
 
-    Its copies cover them, or they run from one of its blocks to another, so that difflib would give them the same.
+    They are the rows up to the next FIRST_TRY. One is needless if it runs from the start of one of the region's blocks
+    to the end of one, so that difflib would give it the same, or if the region's copies cover it: any of a tight try,
+    or over half of a dense one.
+
+    In the example of `extend.py`, a copy from 200 to 340 in the first try makes both others needless. One from 400 to
+    440, were that enough, would leave the dense try to be verified.
     """
     verified = region_at(regions, turn)
     for later in range(turn + 1, len(regions)):
@@ -94,7 +104,7 @@ def _settle_tries(a: Passage, b: Passage, copies: Ints, blocks: Ints, regions: I
             copy = span_at(copies, number)
             covered += max(min(a.sizes[copy.i_end], end_a) - max(a.sizes[copy.i], start_a), 0)
         is_covered = covered > 0 if region.attempt == TIGHT_TRY else 2 * covered > end_a - start_a
-        settled[later] |= corners == 2 or is_covered
+        needless[later] |= corners == 2 or is_covered
 
 
 @helper
@@ -130,7 +140,7 @@ def verify(
     """Return the matches, a 1 for each region that gave any, how many copies held allowed text, and its bytes."""
     matches, count = np.empty(0, np.int64), as_int(0)
     allowed_copies = allowed_bytes = 0
-    fruitful, settled = np.zeros(len(regions), np.uint8), np.zeros(len(regions), np.uint8)
+    fruitful, needless = np.zeros(len(regions), np.uint8), np.zeros(len(regions), np.uint8)
     fruitless = np.zeros(_REMEMBERED, np.int64)  # a region's number plus one, or 0 for an empty slot
     marks, longest = _reference_landmarks(reference, regions), longest_range(regions)
     room_a, room_b = new_passage(longest), new_passage(longest)
@@ -138,7 +148,7 @@ def verify(
         fetch_passages(reference, marks, turn)
         region = region_at(regions, turn)
         slot = region.reference_start % _REMEMBERED
-        if settled[turn]:
+        if needless[turn]:
             continue
         if fruitless[slot] and _is_repeat(records.normalised.data, region_at(regions, fruitless[slot] - 1), region):
             continue
@@ -149,7 +159,7 @@ def verify(
         a = Passage(room_a.symbols[:count_a], room_a.origins[:count_a], room_a.sizes[: count_a + 1])
         b = Passage(room_b.symbols[:count_b], room_b.origins[:count_b], room_b.sizes[: count_b + 1])
         copies, blocks = find_copies(a, b, needed_size(rule, sizes[region.source]), rule)
-        _settle_tries(a, b, copies, blocks, regions, turn, settled)
+        _flag_needless(a, b, copies, blocks, regions, turn, needless)
         if not len(copies):
             fruitless[slot] = turn + 1
 

@@ -1,9 +1,16 @@
 """Seed lookup and diagonal voting.
 
-A *hit* pairs a seed with a posting of its code. Its diagonal is the posting's position less the seed's offset in its
-text, counted from the skeleton's first byte. Edits move a copy's diagonal only a little, so diagonals are compared by
-band. A hit is a *candidate* if an earlier hit of its text, APART to REACH bytes back, lies in the same band, or if its
-posting is sufficient.
+A *posting* is a position in the reference at which a seed stands, and a *hit* pairs a record's seed with one posting.
+Edits move a copy's diagonal only a little, so diagonals are compared by band. Written naively, for one text:
+
+    for hit in hits, in order of hit.at:
+        hit.band = (hit.posting - hit.into) // 128
+        seconded = any(other.band == hit.band and APART <= hit.at - other.at <= REACH for other in earlier hits)
+        if seconded or hit.posting is sufficient:
+            yield Candidate(hit.at, hit.posting)
+
+A *sufficient* posting needs no second vote, since a copy of a short text may hold only one seed. `layout.py` sets that
+bit where the reference text is short and the seed's code has at most two postings, repeats aside.
 
 Lookup is two dependent reads from memory. Each has a pass of its own that prefetches ahead, so that they overlap.
 """
@@ -43,27 +50,26 @@ _LONGEST_GROUP = 1 << 22  # a longer text is taken in parts, since a skeleton ha
 
 
 class _Hits(NamedTuple):
-    """Room for one chunk's hits. Seed s has `counts[s]` postings from number `first[s]` on; `lucky` seeds have some.
+    """Room for one chunk's hits.
 
-    A hit stands at `at` in the whole text, `into` bytes from its text's first. `last[slot]` is the latest hit whose
-    band falls in that slot, below its position. `link` leads to the one before if that is within reach, and `oldest`
-    is the position at which those links end.
+    Their positions count normalised bytes, separators included, whereas `Seeds.at` and `Seeds.into` count bytes of the
+    skeleton. A *mark* is a hit's position and number in one integer: `at << 32 | hit`.
     """
 
-    codes: Numbers
-    first: Numbers
-    lucky: Numbers
-    at: Numbers
-    into: Numbers
-    posting: Numbers
-    link: Numbers
-    oldest: Numbers
-    near: Numbers
-    last: Ints
-    before: Ints
-    slots: NDArray[np.uint16]
-    counts: Bytes
-    flags: Bytes
+    codes: Numbers  # by seed: its bucket and tag
+    first: Numbers  # by seed: the index of its first posting in the table
+    lucky: Numbers  # the numbers of the seeds that have postings
+    at: Numbers  # by hit: its position in the records' normalised data
+    into: Numbers  # by hit: normalised bytes since the first byte of its text that is no separator
+    posting: Numbers  # by hit: a position in the reference's normalised data, and the bit SUFFICIENT
+    link: Numbers  # by hit: the number of the previous hit in its slot, or its own if that is out of reach
+    oldest: Numbers  # by hit: the `at` of the hit at which its links end
+    near: Numbers  # the numbers of the hits that may be candidates
+    last: Ints  # by slot: the mark of its latest hit
+    before: Ints  # by hit: the mark of the previous hit in its slot
+    slots: NDArray[np.uint16]  # by hit: its band, modulo _SLOTS
+    counts: Bytes  # by seed: how many postings it has
+    flags: Bytes  # scratch for `list_flagged`
 
 
 @step
@@ -84,7 +90,17 @@ def _look_up(table: SeedTable, seeds: Seeds, count: int, hits: _Hits) -> int:
 
 @step
 def _list_hits(postings: Numbers, places: Numbers, skipped: int, seeds: Seeds, lucky: int, hits: _Hits) -> int:
-    """List the hits in order of seed, and return their number. `skipped` bytes of the text lie before its part."""
+    """List the hits in order of seed, and return their number. Written naively:
+
+        for seed in lucky seeds:
+            for posting in postings[first[seed] : first[seed] + counts[seed]]:
+                add a hit with this posting, at places[seeds.at[seed]]
+
+    `places` turns a position in the skeleton into one in the normalised data. Where a long text is taken in several
+    goes, `skipped` normalised bytes of it lie before this skeleton.
+    """
+    # A seed has at most 8 hits, so each `fill32` writes 8 and the next seed overwrites those to spare. The postings
+    # have not arrived yet, so `hits.posting` first holds what to add to a hit's number to get its posting's index.
     total = 0
     for turn in range(lucky):
         seed = hits.lucky[turn]
@@ -108,12 +124,22 @@ def _band(hits: _Hits, hit: int) -> int:
 
 @step
 def _link(hits: _Hits, total: int) -> int:
-    """Chain the hits by slot. List in `near` those that may be candidates, and return their number."""
-    for stale in range(_SLOTS):
+    """Chain the hits by slot. List in `near` those that may be candidates, and return their number. Written naively:
+
+        for hit in hits:
+            previous, last[slot of hit] = last[slot of hit], hit
+            link[hit] = previous if at[hit] - at[previous] <= REACH else hit
+            oldest[hit] = at[hit] if link[hit] == hit else oldest[previous]
+            if at[hit] - oldest[hit] >= APART or hit is sufficient:
+                near.append(hit)
+
+    Here each line has a loop of its own. Bands and texts may share a slot, so `_has_second_vote` has the last word.
+    """
+    for stale in range(_SLOTS):  # a mark that is out of every hit's reach
         hits.last[stale] = -2 * REACH << 32
     for hit in range(total):
         hits.slots[hit] = _band(hits, hit) & _SLOTS - 1
-        hits.before[hit] = as_int(hits.at[hit]) << 32 | hit
+        hits.before[hit] = as_int(hits.at[hit]) << 32 | hit  # its own mark, until it is swapped for its slot's last
     for group in range(0, total, 4):  # one load for four slots, lest each wait for the store before it
         slots = load8(hits.slots, group)
         for k in range(4):
@@ -121,6 +147,7 @@ def _link(hits: _Hits, total: int) -> int:
             hits.last[slot], hits.before[turn] = hits.before[turn], hits.last[slot]
     for hit in range(total):
         before, at = hits.before[hit], hits.at[hit]
+        # `link` has 32 bits, so of a mark it keeps the hit's number.
         hits.link[hit], hits.oldest[hit] = before if at - (before >> 32) <= REACH else hit, at
     for hit in range(total):
         hits.oldest[hit] = hits.oldest[hits.link[hit]]
