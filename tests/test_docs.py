@@ -1,8 +1,10 @@
 """Every shell and Python example of the manual runs, page by page, in a folder with stand-ins for the user's data.
 
-A `text` block is output: the command before it must print that. A comment `# exits N` gives a command's exit code.
+A `text` block is output: the command before it must print that, where `, ...` stands for the rest of a list. A comment
+`# exits N` gives a command's exit code. A `py` block holds source files, and has a test of its own.
 """
 
+import ast
 import json
 import os
 import random
@@ -18,11 +20,13 @@ import pytest
 from click.testing import CliRunner
 from xopen import xopen
 
+import synthsieve.checks
 from json_lines import read_lines
-from synthsieve.checks import CHECKS
+from synthsieve.checks import CHECKS, DEFAULT_CHECKS
 from synthsieve.checks.policy import load_policy
 from synthsieve.cli import cli
 from synthsieve.commands.demo import REFERENCE, sample_records
+from synthsieve.errors import SieveError
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -88,6 +92,12 @@ def stable_words(output):
     return " ".join(VARYING.sub("", output).split())
 
 
+def shows(printed, block):
+    """Return whether the block's words were printed, with any further items in place of `, ...`."""
+    pattern = r"(, \w+)+".join(map(re.escape, stable_words(block).split(", ...")))
+    return re.search(pattern, stable_words(printed)) is not None
+
+
 def run_section(section):
     """Run the blocks under one heading. Its Python blocks share their names."""
     names = {"app": None}
@@ -98,7 +108,7 @@ def run_section(section):
         elif language == "python":
             exec(block, names)
         else:
-            assert stable_words(block) in stable_words(printed)
+            assert shows(printed, block), printed
 
 
 def check_governance(folder):
@@ -120,6 +130,33 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         run_section(section)
     if page.name == "governance.md":
         check_governance(tmp_path)
+
+
+@pytest.fixture
+def example_check(tmp_path, monkeypatch):
+    """Write the files of the check in architecture.md, and register it with the page's line."""
+    block = re.search(r"(?ms)^```py\n(.*?)^```", (ROOT / "docs/architecture.md").read_text())[1]
+    files, _, registry_line = block.partition("# in CHECKS\n")
+    for path, source in re.findall(r"(?ms)^# (checks/\S+)\n(.*?)(?=^# checks/|\Z)", files):
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(source)
+    monkeypatch.setattr(synthsieve.checks, "__path__", [*synthsieve.checks.__path__, str(tmp_path / "checks")])
+    [(name, place)] = ast.literal_eval("{" + registry_line + "}").items()
+    monkeypatch.setitem(CHECKS, name, place)
+
+
+def test_the_example_check_runs_in_a_scan(example_check, tmp_path):
+    records = [{"prompt": "Why?", "response": "Because it rains."}, {"response": "Voilà."}, {"text": "No."}]
+    (tmp_path / "a.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    policy = {"terse": {"min_chars": 10}}
+    result = synthsieve.scan(tmp_path / "a.jsonl", tmp_path / "run", checks="terse", policy=policy)
+    found = result.findings.select("kind", "action", "row", "field", "start", "end")
+    assert found.rows() == [("terse", "review", 1, "response", 0, 6)]
+    assert result.summary["checks"]["terse"]["terse"] == 1
+    assert "a very short answer" in (tmp_path / "run/report.html").read_text()
+    assert load_policy(policy, None, {}).checks == (*DEFAULT_CHECKS, "terse")
+    with pytest.raises(SieveError, match=r"\[terse\] min_chars must be 1 or more"):
+        load_policy({"terse": {"min_chars": 0}}, None, {})
 
 
 @pytest.mark.skipif(Path(sys.prefix) != ROOT / ".venv", reason="it would set up another environment")

@@ -1,4 +1,7 @@
-"""Inputs on which every check has something to say."""
+"""Inputs on which every check has something to say.
+
+A new check needs a section in POLICY, and records in `write_inputs` that give it a finding.
+"""
 
 import random
 
@@ -22,11 +25,12 @@ holdout = "holdout.parquet"
 [fairness]
 group = ["group"]
 outcome = "label"
+positive = "1"
 """
 
 
 def write_inputs(folder):
-    """Gives the paths of a corpus, an index and a policy."""
+    """Return the paths of a corpus, an index and a policy."""
     rng = random.Random(5)
     secrets, train, holdout = ([samples.prose(rng, 60) for _ in range(count)] for count in (40, 200, 200))
     synthsieve.build_index(secrets, folder / "index")

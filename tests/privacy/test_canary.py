@@ -145,7 +145,7 @@ def test_a_canary_stays_in_the_private_folders(tmp_path, command, write, monkeyp
             given / f"{name}.jsonl"
         )
     write(given / "corpus/near.jsonl", [{"text": pl.read_parquet(given / "train.parquet")["text"][0]}])
-    (given / "policy.toml").write_text(every_check.POLICY + 'positive = "1"\n')
+    (given / "policy.toml").write_text(every_check.POLICY)
     out.mkdir()
     monkeypatch.setenv("SYNTHSIEVE_AUDIT_LOG", str(out / "shared.jsonl"))
     with serving(given) as server, chdir(out):

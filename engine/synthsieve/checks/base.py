@@ -84,6 +84,8 @@ class Observation:
     findings: columns of `findings.parquet`; any left out are null. In place of `file`, `row`, `id` and `field`
         a finding gives `string` (a row of `batch.strings`) or `record` (a row of `batch.records`); one from
         `reduce` or `settle` gives `file` and `row` as the batch had them, and the runner adds the `id`.
+        Each needs a `kind` and an `action`. `start` and `end` count code points of the stored string, end exclusive.
+        `score` is a number of the check's choosing, and `detail` a remark that quotes no text of the record.
     groups: a UInt64 key per record, if the conclusion may judge whole groups of records.
     spill: rows too many to keep in a state. Those of equal `key` (UInt64) reach one call of `reduce` together.
         The runner empties a column `id` wherever results may not show the record's id.
@@ -145,7 +147,11 @@ class Spill(Protocol):
 
 
 class Check(ABC):
-    """One check. `Options` is a frozen dataclass: its fields are the keys of the check's policy section."""
+    """One check. `Options` is a frozen dataclass: its fields are the keys of the check's policy section.
+
+    A field is a bool, int, float, str, Path or Literal, or a `tuple[X, ...]`, `Mapping[str, X]` or `X | None` of those.
+    The policy checks the types. To refuse a value, raise SieveError or ValueError in `Options.__post_init__`.
+    """
 
     name: ClassVar[str]
     Options: ClassVar[type]
