@@ -6,7 +6,7 @@ import random
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from tokenizers import Tokenizer, models
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from synthsieve.cli import cli
 
@@ -17,7 +17,9 @@ WORDS = 5000
 def _files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "words").mkdir()
-    Tokenizer(models.WordLevel({f"w{number}": number for number in range(WORDS)}, "w0")).save("words/tokenizer.json")
+    tokenizer = Tokenizer(models.WordLevel({f"w{number}": number for number in range(WORDS)}, "w0"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.save("words/tokenizer.json")
     draw = random.Random(0)
 
     def ids():

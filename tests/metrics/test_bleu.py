@@ -63,6 +63,6 @@ def test_pieces_threads_series_and_torch_change_nothing(monkeypatch):
 def test_small_inputs_do_not_import_torch_even_beside_a_gpu():
     script = (
         "import sys, synthsieve.support.devices as devices; devices._has_driver = lambda: True\n"
-        "from synthsieve.metrics.bleu import self_bleu; self_bleu(['a', 'b']); sys.exit('torch' in sys.modules)"
+        "from synthsieve import self_bleu; self_bleu(['a', 'b']); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
