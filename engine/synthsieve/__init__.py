@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from synthsieve.run.scanner import Scanner as Scanner
     from synthsieve.run.screening import Finding as Finding
     from synthsieve.run.screening import Screening as Screening
+    from synthsieve.run.upgrading import upgrade_index as upgrade_index
 
 # Imported on first use, so that `--help` and `ratio` don't wait for Polars.
 _HOMES = {
@@ -86,6 +87,7 @@ _HOMES = {
     "stamp_corpus": "commands.stamping.job",
     "submit_ray": "cluster.ray_tasks",
     "submit_slurm": "cluster.slurm",
+    "upgrade_index": "run.upgrading",
     "verify_log": "audit.verify",
 }
 

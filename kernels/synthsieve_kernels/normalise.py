@@ -5,6 +5,7 @@ Blocks of plain ASCII are folded and copied 64 bytes at a time; every other char
 
 import sys
 import unicodedata
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -30,18 +31,25 @@ class Folding(NamedTuple):
 
 
 @cache
-def folding() -> Folding:
-    table = cached_table("folding", _build_table)
-    return Folding(table[: 4 * (sys.maxunicode + 1)].view(np.uint32), table[4 * (sys.maxunicode + 1) :])
+def basic_folding() -> Folding:
+    """Return the table that does no more than this module's first line says."""
+    return table_of(cached_table("folding", _build_basic_table))
 
 
-def _build_table() -> Bytes:
+def table_of(stored: Bytes) -> Folding:
+    """Return the table that `build_table` laid out."""
+    return Folding(stored[: 4 * (sys.maxunicode + 1)].view(np.uint32), stored[4 * (sys.maxunicode + 1) :])
+
+
+def build_table(respell: Callable[[str], str]) -> Bytes:
+    """Return a table that also respells each folded character. ASCII must stay, and nothing may grow past 4 bytes."""
     entries, pool = np.zeros(sys.maxunicode + 1, np.uint32), bytearray(1)
     for point in range(len(entries)):
         char = chr(point)
         if (category := unicodedata.category(char)) in ("Cn", "Co", "Cs"):
             continue
         folded = "" if category == "Cf" else unicodedata.normalize("NFKD", char).casefold()
+        folded = "".join(map(respell, folded))
         if folded != char or char.isspace():
             encoded = "".join(" " if part.isspace() else part for part in folded).encode()
             entries[point] = len(pool) << 6 | len(encoded)
@@ -49,9 +57,13 @@ def _build_table() -> Bytes:
     return np.concatenate((entries.view(np.uint8), np.frombuffer(pool, np.uint8)))
 
 
-def normalise(texts: Texts) -> Texts:
+def _build_basic_table() -> Bytes:
+    return build_table(lambda char: char)
+
+
+def normalise(texts: Texts, table: Folding | None = None) -> Texts:
     """Return the normalised texts. Before each chunk the kernel makes sure of room for that chunk's worst case."""
-    table, size = folding(), len(texts.data)
+    table, size = table or basic_folding(), len(texts.data)
     offsets = np.empty_like(texts.offsets)
     for room in (size + size // 8, 3 * size, MOST_GROWTH * size):
         data = np.empty(room + MOST_GROWTH * _CHUNK + 4 * PADDING, np.uint8)

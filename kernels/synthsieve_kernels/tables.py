@@ -4,12 +4,14 @@ import inspect
 import pickle
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from synthsieve_kernels.jit import cache_folder, read_cached, write_cached
-from synthsieve_kernels.texts import Bytes
+
+Table = TypeVar("Table")
 
 
-def cached_table(name: str, build: Callable[[], Bytes]) -> Bytes:
+def cached_table(name: str, build: Callable[[], Table]) -> Table:
     """`build()`, stored for as long as the Python version and the module that defines `build` stay the same."""
     folder = cache_folder(Path(inspect.getfile(build)))
     if folder is None:

@@ -24,7 +24,7 @@ from synthsieve_kernels.copies.sharing import find_sharing
 from synthsieve_kernels.copies.skeleton import SEPARATORS, skeleton_of
 from synthsieve_kernels.copies.templates import COPY, shared_sources
 from synthsieve_kernels.duplicates.shingles import shingle_sets
-from synthsieve_kernels.normalise import MOST_GROWTH, folding, normalise
+from synthsieve_kernels.normalise import MOST_GROWTH, basic_folding, normalise
 from synthsieve_kernels.parsing.escapes import most_unescaped_bytes, unescape
 from synthsieve_kernels.personal.stretches import BEFORE, find_stretches
 from synthsieve_kernels.records.values import HIT, Hit, build_values, find_values
@@ -76,7 +76,7 @@ def test_strings_of_json_are_no_longer_than_their_source(strings, ascii_only):
 
 
 def test_no_character_grows_more_than_is_allowed_for():
-    entries = folding().entries
+    entries = basic_folding().entries
     widths = np.searchsorted([0, 0x80, 0x800, 0x10000], np.arange(len(entries)), "right")
     assert ((entries & 63) / widths).max() == MOST_GROWTH
     assert (entries & 63).max() + 8 <= landmarks._LONGEST_FOLD
@@ -96,13 +96,13 @@ def test_normalised_text_and_its_skeleton_fit(strings):
 def test_landmarks_and_passages_fit(strings, data):
     raw = pack([*strings, "\ufdfa" * 3])
     plain, every = normalise(raw), np.arange(len(strings) + 1)
-    marks = landmarks.find_landmarks(raw, plain, every, folding())
+    marks = landmarks.find_landmarks(raw, plain, every, basic_folding())
     assert len(marks.raw) <= len(every) + size_of(raw) // landmarks._SPACING
     text = data.draw(st.sampled_from(np.flatnonzero(np.diff(plain.offsets)).tolist()))
     start = data.draw(st.integers(int(plain.offsets[text]), int(plain.offsets[text + 1]) - 1))
     end = data.draw(st.integers(start + 1, int(plain.offsets[text + 1])))
     side = landmarks.Side(raw, plain, marks)
-    [first], [after] = landmarks.original_spans(side, folding(), np.array([start]), np.array([end]))
+    [first], [after] = landmarks.original_spans(side, basic_folding(), np.array([start]), np.array([end]))
     read = naive.normalise(unpack(raw)[text][first:after]).encode()
     assert end - start - 2 <= len(read) <= end - start + 2 * landmarks._LONGEST_FOLD
 
@@ -156,7 +156,7 @@ def test_a_range_that_ends_before_it_starts_is_empty():
 def test_an_empty_span_has_no_template():
     """Such a span stands for a match that was too costly to verify. Given a template, it led to a read at random."""
     texts = pack(f"the fixed wording of a form that is long enough to be shared, filled in for {n}" for n in range(30))
-    sharing, starts = find_sharing(texts, np.ones(30, np.uint8)), np.arange(130, 170)
+    sharing, starts = find_sharing(texts, np.ones(30, np.uint8), np.arange(30)), np.arange(130, 170)
     assert (shared_sources(sharing, starts, starts + 20)[0] != COPY).all()
     assert (shared_sources(sharing, starts, starts)[0] == COPY).all()
 

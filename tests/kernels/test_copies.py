@@ -18,7 +18,7 @@ from synthsieve_kernels.copies.ranks import count_holders, rank_matches
 from synthsieve_kernels.copies.rule import text_sizes
 from synthsieve_kernels.copies.table import HOLDERS_BLOCK
 from synthsieve_kernels.copies.votes import find_candidates
-from synthsieve_kernels.normalise import folding, normalise
+from synthsieve_kernels.normalise import basic_folding, normalise
 from synthsieve_kernels.texts import pack, slices, unpack
 
 AWKWARD = st.text("aB  \n\u200bßé¨ﬁ한中😀", max_size=400)
@@ -96,10 +96,10 @@ def test_ranks_prefer_more_matched_and_count_a_source_once():
 def test_sizes_and_positions_equal_the_definition(strings, data):
     raw = pack(strings)
     plain = normalise(raw)
-    side = Side(raw, plain, find_landmarks(raw, plain, np.arange(len(strings)), folding()))
+    side = Side(raw, plain, find_landmarks(raw, plain, np.arange(len(strings)), basic_folding()))
     text = data.draw(st.integers(0, len(strings) - 1))
     point = data.draw(st.integers(0, len(strings[text])))
-    at = normalised_positions(side, folding(), np.array([text]), np.array([point]))
+    at = normalised_positions(side, basic_folding(), np.array([text]), np.array([point]))
     [before] = unpack(slices(plain.data, plain.offsets[text : text + 1], np.minimum(at, plain.offsets[text + 1])))
     assert before.rstrip() == naive.normalise(strings[text][:point])
     assert text_sizes(plain).tolist() == [naive.size(string) for string in strings]

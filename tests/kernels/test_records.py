@@ -61,7 +61,7 @@ def test_shared_bytes_follow_their_definition():
             if naive_copies.is_anchor(text[at : at + 7]) and holders >= LEAST_HOLDERS:
                 expected.update(range(begin + at, begin + at + GRAM))
         begin += len(text)
-    masks = find_sharing(pack(text.decode() for text in texts), counted)[:, MASK].tolist()
+    masks = find_sharing(pack(text.decode() for text in texts), counted, np.arange(len(texts)))[:, MASK].tolist()
     assert {at for at in range(begin) if masks[at // BLOCK] >> at % BLOCK & 1} == expected
     assert 0.1 * begin < len(expected) < 0.6 * begin
 

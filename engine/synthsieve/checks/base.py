@@ -175,6 +175,11 @@ class Check(ABC):
         """
         raise NotImplementedError(f"{cls.name} needs an index but does not build one")
 
+    @classmethod
+    def upgrade_index(cls, old: "Index", reference: "Reference", folder: Path) -> dict[str, Any]:
+        """Do what `build_index` does, from an older index. `reference` has all its texts, and readings between them."""
+        raise NotImplementedError(f"{cls.name} cannot upgrade its part of an index")
+
     @abstractmethod
     def __init__(self, options: Any, setup: Setup) -> None:
         """Prepare. Raise SieveError, saying what to supply, if the check cannot run."""

@@ -55,7 +55,11 @@ def finished_run(_context: click.Context, _argument: click.Parameter, run: str) 
     raise SieveError(f"{run} {fault}; name the folder that `scan -o` wrote")
 
 
+def is_index(name: str) -> bool:
+    return holds_only_results(Path(name)) and (Path(name) / "index.json").exists()
+
+
 def refuse_indexes(names: tuple[str, ...]) -> None:
     for name in names:
-        if holds_only_results(Path(name)) and (Path(name) / "index.json").exists():
+        if is_index(name):
             raise SieveError(f"{name} is an index; pass it as --index {shlex.quote(name)}")

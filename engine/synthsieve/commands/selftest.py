@@ -19,15 +19,17 @@ from synthsieve.index.store import Index, open_index
 from synthsieve.metrics.intervals import share_interval
 from synthsieve.metrics.similarity import ratio
 from synthsieve.planting import EDITS, within
+from synthsieve.planting.disguises import DISGUISES
+from synthsieve.reading.folding import fold
 from synthsieve.run.scanner import Scanner
 from synthsieve_kernels.copies.rule import text_sizes
-from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.texts import pack, unpack
 
 LENGTHS = {"under 100": 0, "100-199": 100, "200-399": 200, "400-799": 400, "800 or more": 800}  # normalised bytes
 MOST_PLANTS = 100_000
 
 _EDITS = ("none", *EDITS)
+_EDITS_PER_DISGUISE = 3  # so that about half the plants are disguised
 _LONGEST, _MOST_EDITED, _TRIES = 1600, 0.15, 20
 _HOST_UNITS, _HOST_BYTES, _LEAST_HOST = 16, 256 << 10, 40
 
@@ -60,6 +62,7 @@ class SelfTest:
             "left_out": self.left_out,
             **overall,
             "by_edit": self._by("edit", _EDITS),
+            "by_disguise": self._by("edit", list(DISGUISES)),
             "by_length": self._by("length", list(LENGTHS)),
         }
 
@@ -89,7 +92,7 @@ def run_selftest(
     threads: int | None = None,
     device: str = "auto",
 ) -> SelfTest:
-    """Plant edited passages of the reference in text from `corpus` or, without one, among its own words shuffled.
+    """Plant edited and disguised passages of the reference in text from `corpus`, or among its own words shuffled.
 
     Only what the policy's rule calls a copy is planted, so every plant that passes is a miss.
     """
@@ -105,9 +108,10 @@ def run_selftest(
         plants = pl.DataFrame(islice(_plants(indexes, rule, _TRIES * count, rng), count))
         if plants.is_empty():
             raise SieveError(f"{indexes[0].path} holds no prose that is long enough to be copied; nothing was tested")
-        hosts = _shuffled(plants["text"], rng) if corpus is None else _hosts(corpus, reading)
+        hosts = _shuffled(plants["passage"], rng) if corpus is None else _hosts(corpus, reading)
         leaky, clean = zip(*(within(rng.choice(hosts), text, rng) for text in plants["text"]), strict=True)
-        plants = plants.drop("text").with_columns(verdict=pl.Series([of.verdict for of in scanner.check_batch(leaky)]))
+        verdicts = pl.Series([result.verdict for result in scanner.check_batch(leaky)])
+        plants = plants.drop("passage", "text").with_columns(verdict=verdicts)
         fair = plants.filter([result.passed for result in scanner.check_batch(clean)])
     if fair.is_empty():
         raise SieveError("the text is flagged even with nothing planted in it; give text that is not in the reference")
@@ -115,22 +119,27 @@ def run_selftest(
 
 
 def _plants(indexes: list[Index], rule: VerbatimOptions, tries: int, rng: random.Random) -> Iterator[dict[str, Any]]:
-    """Yield the planted copies. Every byte of the reference is as likely to be copied, and each edit as often."""
-    ends = [np.cumsum(index.sizes * (index.sizes >= rule.min_reference)) for index in indexes]
+    """Yield the planted copies. Every byte of the reference is as likely to be copied, and each edit as often.
+
+    A disguise that would leave its passage as it is, as `traditional` does with English, loses its turn.
+    """
+    ends = [np.cumsum(of.sizes * (of.sizes >= rule.min_reference) * of.reference.is_stored) for of in indexes]
     weights = [int(of[-1]) if len(of) else 0 for of in ends]
-    edits = cycle(_EDITS)
+    edits = cycle((*_EDITS, *DISGUISES, *_EDITS * (_EDITS_PER_DISGUISE - 1)))
     edit = next(edits)
     for _ in range(tries if any(weights) else 0):
         number = rng.choices(range(len(indexes)), weights)[0]
         index, source = indexes[number], int(np.searchsorted(ends[number], rng.randrange(weights[number]), "right"))
         passage = _passage(index, source, rule, rng)
-        copy = passage if edit == "none" else EDITS[edit](passage, rng.uniform(0, _MOST_EDITED), rng)
-        plain = normalise(pack([copy, passage]))
+        copy = EDITS[edit](passage, rng.uniform(0, _MOST_EDITED), rng) if edit in EDITS else passage
+        plain = fold(pack([copy, passage]))
         score, sizes = ratio(*unpack(plain)), text_sizes(plain)
         if score > rule.threshold and score * sizes.mean() >= min(rule.min_match, rule.min_cover * index.sizes[source]):
             length = [name for name, least in LENGTHS.items() if sizes[1] >= least][-1]
             facts = {"edit": edit, "length": length, "size": int(sizes[1]), "score": score}
-            yield {**facts, **index.reference.sources.row(source, named=True), "text": copy}
+            text = DISGUISES[edit](copy, rng) if edit in DISGUISES else copy
+            if edit not in DISGUISES or text != copy:
+                yield {**facts, **index.reference.sources.row(source, named=True), "passage": copy, "text": text}
             edit = next(edits)
 
 

@@ -1,7 +1,7 @@
 """A batch: a few megabytes of records as the checks see them, whatever format they were stored in."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,7 +12,9 @@ from synthsieve.corpus.content.tokenizer import RoundTrip
 from synthsieve.corpus.content.unscanned import Unscanned
 from synthsieve.corpus.fields import are_phrases
 from synthsieve.errors import OR_ALLOW
-from synthsieve.support.columns import Numbers, coded, ints, to_texts
+from synthsieve.reading.disguises import Disguises
+from synthsieve.reading.folding import fold
+from synthsieve.support.columns import Numbers, coded, ints, to_column, to_texts
 from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.texts import Ints, Texts
 
@@ -95,7 +97,23 @@ class Batch:
 
     @property
     def normalised(self) -> Texts:
+        """Return the strings with case, width and white space folded, for counting their words."""
         return self.derived(_normalised)
+
+    @property
+    def folded(self) -> Texts:
+        """Return the strings normalised for matching, which also gives variants of a character one form."""
+        return self.derived(_folded)
+
+    @property
+    def disguises(self) -> Disguises:
+        return self.derived(_disguises)
+
+    def with_strings(self, strings: pl.DataFrame, texts: Texts) -> "Batch":
+        """Return a batch of the same records and these strings, whose texts are replaced."""
+        batch = replace(self, strings=strings.with_columns(text=to_column(texts)))
+        batch._derived[_raw] = texts
+        return batch
 
     @property
     def paths(self) -> tuple[Numbers, list[str]]:
@@ -133,3 +151,11 @@ def _raw(batch: Batch) -> Texts:
 
 def _normalised(batch: Batch) -> Texts:
     return normalise(batch.raw)
+
+
+def _folded(batch: Batch) -> Texts:
+    return fold(batch.raw)
+
+
+def _disguises(batch: Batch) -> Disguises:
+    return Disguises(batch.raw)

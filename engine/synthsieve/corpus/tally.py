@@ -13,6 +13,8 @@ from synthsieve.corpus.content.unscanned import Unscanned
 from synthsieve.corpus.coverage import not_scanned
 from synthsieve.corpus.fields import generic
 
+_NOT_BLANK = r"[^\s\x1c-\x1f\p{Cf}]"
+_MAY_START_BLANK = ~np.isin(np.arange(256), [*range(0x21, 0x7F), *range(0xE4, 0xEF)])  # by the first byte
 _MOST_FIELDS = 1000
 _MOST_MESSAGES = 100
 
@@ -90,7 +92,11 @@ def field_names(batch: Batch) -> list[str]:
 
 
 def _without_content(batch: Batch) -> int:
-    return int(((batch.strings["role"] == "metadata").to_numpy() | (np.diff(batch.normalised.offsets) == 0)).sum())
+    """Return how many strings are metadata or blank."""
+    is_metadata = (batch.strings["role"] == "metadata").to_numpy()
+    may_be_blank = ~is_metadata & _MAY_START_BLANK[batch.raw.data[batch.raw.offsets[:-1]]]
+    doubtful = batch.strings["text"].filter(may_be_blank)
+    return int(is_metadata.sum() + len(doubtful) - doubtful.str.contains(_NOT_BLANK).sum())
 
 
 def tally_batch(batch: Batch, options: ReadOptions) -> Tally:

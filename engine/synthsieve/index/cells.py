@@ -21,12 +21,12 @@ from synthsieve.corpus.tally import Tally, tally_batch
 from synthsieve.corpus.workers import BATCH_BYTES, map_batches
 from synthsieve.errors import OR_ALLOW, SieveError
 from synthsieve.index.shapes import codes_within
+from synthsieve.reading.folding import fold
 from synthsieve.support.columns import to_column, to_texts
 from synthsieve.support.progress import progress
 from synthsieve.support.values import as_text
 from synthsieve_kernels.copies.rule import text_sizes
 from synthsieve_kernels.copies.table import MOST_BYTES
-from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.records.values import text_keys
 from synthsieve_kernels.texts import PADDING
 
@@ -186,7 +186,7 @@ def _holders_of_coded_keys(cells: pl.DataFrame) -> pl.DataFrame:
     steps = cells.select(pl.col("path").unique()).with_columns(step=pl.col("path").str.extract_all(_STEP))
     steps = steps.explode("step").drop_nulls().with_columns(pl.col("step").str.strip_chars_start("."))
     names = steps["step"].unique()
-    plain = to_column(normalise(to_texts(names)))
+    plain = to_column(fold(to_texts(names)))
     within = codes_within(plain)
     is_whole_step = within["plain"] == plain.gather(within["text"])
     codes = names.gather(within.filter(is_whole_step)["text"])
@@ -205,6 +205,10 @@ def _with_fields(cells: pl.DataFrame) -> pl.DataFrame:
 
 def _measured(cells: pl.DataFrame) -> pl.DataFrame:
     """Return the cells that are not blank, with `plain`, `size` and `key`."""
-    plain = normalise(to_texts(cells["text"]))
-    cells = cells.with_columns(plain=to_column(plain), size=text_sizes(plain).astype(np.uint32), key=text_keys(plain))
-    return cells.filter(pl.col("size") > 0)
+    return measured(cells).filter(pl.col("size") > 0)
+
+
+def measured(cells: pl.DataFrame) -> pl.DataFrame:
+    """Return the rows with `plain`, `size` and `key` of their `text`."""
+    plain = fold(to_texts(cells["text"]))
+    return cells.with_columns(plain=to_column(plain), size=text_sizes(plain).astype(np.uint32), key=text_keys(plain))

@@ -9,16 +9,17 @@ import pyarrow as pa
 
 from synthsieve.index.arrays import load_array, save_arrays
 from synthsieve.index.prose import prose_of
+from synthsieve.index.readings import IS_STORED
 from synthsieve.index.reference import Reference, Segment, some_texts
 from synthsieve.index.roles import CATEGORY, IDENTIFIER, PROSE, SHORT
 from synthsieve.index.shapes import LEAST_BYTES, codes_within
+from synthsieve.reading.folding import folding
 from synthsieve.support.columns import to_texts
 from synthsieve.support.times import is_date
 from synthsieve.support.values import WHOLE_NUMBER, is_measure
 from synthsieve_kernels.characters import token_classes
 from synthsieve_kernels.copies.landmarks import Side, find_landmarks, original_spans
 from synthsieve_kernels.copies.sharing import LEAST_HOLDERS
-from synthsieve_kernels.normalise import folding
 from synthsieve_kernels.records.values import HIT, Values, build_values, find_values, text_keys
 from synthsieve_kernels.texts import Ints, Texts
 
@@ -113,10 +114,10 @@ def list_values(reference: Reference, segment: Segment) -> pl.DataFrame:
 
 def _whole_values(segment: Segment) -> pl.DataFrame:
     """Return the cells that are identifiers or short prose, with their source and whether their field is `crowded`."""
-    use, first = pl.col("use"), pl.col("first")
+    use, first = pl.col("use"), pl.col("first") & IS_STORED
     repeats = (first & (pl.col("holders") > 1)).sum().over("field")
     crowded = (repeats >= 2 * LEAST_HOLDERS) & (repeats > _CROWDED * first.sum().over("field"))
-    whole = segment.cells.filter(use != CATEGORY, (use == IDENTIFIER) | (pl.col("size") < SHORT))
+    whole = segment.cells.filter(pl.col("is_whole"), use != CATEGORY, (use == IDENTIFIER) | (pl.col("size") < SHORT))
     return whole.with_columns(
         crowded=crowded,
         reference_id=segment.ids.gather(whole["record"]),
@@ -135,7 +136,7 @@ def _is_trite() -> pl.Expr:
 
 
 def _nfkd(pattern: str) -> str:
-    """Return the pattern decomposed, as normalised text is."""
+    """Return the pattern decomposed, as normalised text is. It has no optional marks, which would be dropped."""
     return str(pl.Series([pattern]).str.normalize("NFKD").item())
 
 
@@ -164,9 +165,10 @@ def _inside_prose(reference: Reference, segment: Segment) -> pl.DataFrame:
     text, start, end = (np.array(places[name], np.int64) for name in ("text", "start", "end"))
     marks = find_landmarks(raw, normalised, np.unique(text), folding())
     start, end = original_spans(Side(raw, normalised, marks), folding(), start, end)
+    read_from = reference.read_from[first + text]
     return prose.select("reference_id", "reference_field")[text].with_columns(
         plain=codes.gather(places["code"]),
         record=prose["record"].gather(text),
-        reference_start=start,
-        reference_end=end,
+        reference_start=start + read_from,
+        reference_end=end + read_from,
     )

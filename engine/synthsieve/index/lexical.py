@@ -3,6 +3,7 @@
 There is one seed table for the whole reference, and a table for each segment that has one.
 """
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,17 @@ import polars as pl
 
 from synthsieve.index.arrays import growing_arrays, load_array, release, save_arrays
 from synthsieve.index.identifiers import Identifiers, list_values, listed_terms
+from synthsieve.index.readings import IS_STORED
 from synthsieve.index.reference import Reference
 from synthsieve.index.roles import PROSE
+from synthsieve.index.store import Index
 from synthsieve.index.table import ReferenceTable, build_rows
 from synthsieve_kernels.copies.layout import stream_table
 from synthsieve_kernels.copies.seeds import Numbers
 from synthsieve_kernels.copies.table import SeedTable
 
+# The manifest's key for whether values and cells were only normalised, and not folded for matching, as in format 2.
+KEEPS_VARIANTS = "keeps_variants"
 LIST_VALUES = 3_000_000  # from which a list is closed, and the next segment's values begin another
 
 _MOST_NAMED = 1000  # unmatchable records whose ids the manifest lists
@@ -29,6 +34,7 @@ def save_seeds(reference: Reference, folder: Path) -> dict[str, Any]:
         common, holders = stream_table(
             reference.normalised,
             reference.sizes,
+            reference.owners,
             lambda buckets, postings: append(buckets=buckets, postings=postings),
             folder,
         )
@@ -64,7 +70,7 @@ def save_records(reference: Reference, folder: Path, min_reference: int) -> dict
         if len(listed := list_values(reference, segment)):
             matchable[listed["record"].to_numpy()] = True
             waiting.append(listed)
-        if built := build_rows(cells, ids):
+        if built := build_rows(cells.filter(IS_STORED), ids):
             table, records = built
             matchable[records] = True
             table.save(_numbered(folder, "table", len(tables)))
@@ -79,8 +85,21 @@ def save_records(reference: Reference, folder: Path, min_reference: int) -> dict
         "lists": len(list_sizes),
         "columns": list(dict.fromkeys(name for columns in tables for name in columns)),
         "tables": tables,
+        KEEPS_VARIANTS: False,
         "unmatchable": {"records": unmatchable, "ids": named},
     }
+
+
+def copy_records(old: Index, check: str, folder: Path) -> dict[str, Any]:
+    """Copy the lists of values and the tables from an older index, and return what its manifest records.
+
+    They hold hashes, so they cannot be folded anew as prose can.
+    """
+    old_folder, part = old.part(check)
+    for stored in old_folder.iterdir():
+        if stored.is_dir():
+            shutil.copytree(stored, folder / stored.name, copy_function=shutil.copyfile)
+    return {KEEPS_VARIANTS: not old.reference.has_readings} | part
 
 
 def load_seeds(folder: Path) -> tuple[SeedTable, Numbers]:

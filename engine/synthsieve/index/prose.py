@@ -8,17 +8,28 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
+from synthsieve.errors import SieveError
 from synthsieve.index.arrays import growing_arrays, save_arrays
+from synthsieve.index.readings import IS_STORED
 from synthsieve.index.reference import Reference, Segment
 from synthsieve.index.roles import PROSE
-from synthsieve.index.sharing import build_sharing, text_identities
+from synthsieve.index.sharing import build_sharing
+from synthsieve.reading.folding import folding
 from synthsieve.support.columns import ints, to_texts
 from synthsieve_kernels.copies.landmarks import find_landmarks
-from synthsieve_kernels.normalise import folding
+from synthsieve_kernels.copies.table import MOST_BYTES
 from synthsieve_kernels.texts import PADDING
 
 _BATCH_BYTES = 1 << 20  # of text that is written at once
 _SOURCES = pl.Schema({"reference_id": pl.String, "reference_field": pl.String})
+
+
+class TooLargeError(SieveError):
+    def __init__(self) -> None:
+        super().__init__(
+            "with the readings of its markup and escapes, the reference is over the limit of 2 GiB for one index; "
+            "index it in parts, and give scan an --index for each"
+        )
 
 
 def prose_of(segment: Segment) -> pl.DataFrame:
@@ -28,15 +39,22 @@ def prose_of(segment: Segment) -> pl.DataFrame:
 
 
 @contextmanager
-def prose_writer(folder: Path) -> Iterator[Callable[[Segment], int]]:
-    """Give `add(segment)`, which returns the number of texts so far."""
+def prose_writer(folder: Path) -> Iterator[Callable[[pl.DataFrame, pl.DataFrame], int]]:
+    """Give `add(prose, identities)`, which returns the number of texts so far.
+
+    Its arguments are as `prose_of` and `text_identities` give them.
+    """
     padding, none, identities = np.zeros(PADDING, np.uint8), np.empty(0, np.int64), []
     raw_end = plain_end = PADDING
+    count = 0
 
-    def add(segment: Segment) -> int:
-        nonlocal raw_end, plain_end
-        prose = prose_of(segment)
-        identities.append(text_identities(segment.cells))
+    def add(prose: pl.DataFrame, own_identities: pl.DataFrame) -> int:
+        nonlocal raw_end, plain_end, count
+        if plain_end + int(ints(prose["plain"].str.len_bytes()).sum()) > MOST_BYTES + PADDING:
+            raise TooLargeError
+        identities.append(own_identities)
+        owners = prose.select(pl.when(IS_STORED).then(pl.int_range(pl.len())).forward_fill()).to_series()
+        readings(owners=ints(owners) + count, read_from=ints(prose["read_from"].fill_null(0)))
         sources.write_table(prose.select(_SOURCES.names()).rechunk().to_arrow())
         normalised(sizes=ints(prose["size"]))
         batch_numbers = prose["size"].cast(pl.Int64).cum_sum() // _BATCH_BYTES
@@ -48,11 +66,12 @@ def prose_writer(folder: Path) -> Iterator[Callable[[Segment], int]]:
             normalised(data=plain.data[PADDING:-PADDING], offsets=plain.offsets[1:] + plain_shift)
             landmarks(normalised=marks.normalised[:-1] + plain_shift, raw=marks.raw + raw_shift, points=marks.points)
             raw_end, plain_end = texts.offsets[-1] + raw_shift, plain.offsets[-1] + plain_shift
-        return segment.first_text + len(prose)
+        count += len(prose)
+        return count
 
     with ExitStack() as stack:
-        names = ("raw", "normalised", "landmarks")
-        raw, normalised, landmarks = (stack.enter_context(growing_arrays(folder / name)) for name in names)
+        names = ("raw", "normalised", "landmarks", "readings")
+        raw, normalised, landmarks, readings = (stack.enter_context(growing_arrays(folder / name)) for name in names)
         schema = _SOURCES.to_frame().to_arrow().schema
         sources = stack.enter_context(pq.ParquetWriter(folder / "sources.parquet", schema, compression="zstd"))
         for append in (raw, normalised):
@@ -61,5 +80,5 @@ def prose_writer(folder: Path) -> Iterator[Callable[[Segment], int]]:
         for append in (raw, normalised):
             append(data=padding)
         landmarks(normalised=np.array([plain_end + PADDING], np.int64), raw=none, points=none)
-    sharing = build_sharing(Reference(folder).normalised, pl.concat(identities), folder)
+    sharing = build_sharing(Reference(folder), pl.concat(identities), folder)
     save_arrays(folder / "sharing", **sharing._asdict())

@@ -6,16 +6,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from synthsieve.index.arrays import load_array
+from synthsieve.support.columns import Flags
 from synthsieve_kernels.texts import PADDING, Ints, Texts
 
 
 class Segment(NamedTuple):
     """A stretch of records that is small enough to be judged in memory.
 
-    cells: every value, as `assign_roles` gives them, with `record` counted from the segment's first.
+    cells: every value, as `assign_roles` and `with_readings` give them. `record` counts from the segment's first.
     ids: each record's. first_text: the number of its first prose text in the reference.
     """
 
@@ -28,7 +30,8 @@ class Segment(NamedTuple):
 class Reference:
     """Text i of `raw` and of `normalised` is row i of `sources` (`reference_id`, `reference_field`).
 
-    These are the prose alone. `segments` and `terms` (from `read_terms`) are there only while the index is built.
+    These are the prose alone. Each stored text is followed by the other readings of its disguised stretches.
+    `segments` and `terms` (from `read_terms`) are there only while the index is built.
     """
 
     folder: Path
@@ -47,6 +50,30 @@ class Reference:
     def sizes(self) -> Ints:
         """Return each text's size, as the rule for a copy counts it."""
         return load_array(self.folder / "normalised", "sizes")
+
+    @cached_property
+    def owners(self) -> Ints:
+        """Return the number of each text, but for a reading the number of the stored text that it is of."""
+        return load_array(self._readings, "owners") if self.has_readings else np.arange(len(self.sizes))
+
+    @cached_property
+    def read_from(self) -> Ints:
+        """Return the code point of its owner at which each text starts."""
+        return load_array(self._readings, "read_from") if self.has_readings else np.zeros(len(self.sizes), np.int64)
+
+    @property
+    def is_stored(self) -> Flags:
+        """Return whether each text is a stored one, and no reading."""
+        return np.asarray(self.owners == np.arange(len(self.owners)))
+
+    @property
+    def has_readings(self) -> bool:
+        """Return whether readings were looked for, as they were not in an index of format 2."""
+        return self._readings.is_dir()
+
+    @property
+    def _readings(self) -> Path:
+        return self.folder / "readings"
 
     @cached_property
     def sources(self) -> pl.DataFrame:

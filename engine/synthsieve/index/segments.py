@@ -16,9 +16,11 @@ import pyarrow.parquet as pq
 from synthsieve.corpus import ReadOptions, Source
 from synthsieve.corpus.batch import RECORDS
 from synthsieve.index.cells import join_batches, no_cells, read_batches
-from synthsieve.index.prose import prose_writer
+from synthsieve.index.prose import prose_of, prose_writer
+from synthsieve.index.readings import with_readings
 from synthsieve.index.reference import Segment
 from synthsieve.index.roles import assign_roles, listed_roles
+from synthsieve.index.sharing import text_identities
 from synthsieve.index.store import RECORDS_FILE
 
 SEGMENT_BYTES = 128 << 20  # bounds the memory that indexing takes
@@ -95,9 +97,10 @@ def write_prose(
         while waiting:
             cells, ids = join_batches([load() for load in waiting.pop(0)])
             cells, own_roles = assign_roles(cells, overrides)
+            cells = with_readings(cells)
             roles = own_roles | roles  # the first segment that has a field gives its listed role
             written.append((store.put(cells, ids, in_memory=is_only_segment), first_text))
-            first_text = add(Segment(cells, ids, first_text))
+            first_text = add(prose_of(Segment(cells, ids, first_text)), text_identities(cells))
             del cells, ids
         facts["roles"] = listed_roles(roles, overrides)
 

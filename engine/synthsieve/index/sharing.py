@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from synthsieve.index.readings import IS_STORED
+from synthsieve.index.reference import Reference
 from synthsieve.index.roles import PROSE, SHORT
 from synthsieve_kernels.copies.sharing import LEAST_HOLDERS, Sharing, find_sharing
-from synthsieve_kernels.texts import Bytes, Ints, Texts
+from synthsieve_kernels.texts import Bytes, Ints
 
 _ROW = 4  # values, from which a record is a table's row
 
@@ -16,20 +18,21 @@ def text_identities(cells: pl.DataFrame) -> pl.DataFrame:
     """Return `key` and `among` of each prose text. Texts that agree in both count as one.
 
     A document counts once under any number of ids, titles and dates. A system prompt counts once for each distinct
-    chat, and so does any text that is only a part of its records.
+    chat, and so does any text that is only a part of its records. A reading agrees with its stored text.
     """
-    key, size, content = pl.col("key"), pl.col("size"), pl.col("role") != "metadata"
+    key, size, content = pl.col("key"), pl.col("size"), (pl.col("role") != "metadata") & IS_STORED
     is_prose = pl.col("use") == PROSE
     rest = (size.cast(pl.Int64) * (content & is_prose)).sum().over("record") - size
     is_part = (pl.col("role") == "input") | (rest >= SHORT) | (content.sum().over("record") >= _ROW)
-    texts = cells.select("key", "use", among=(key * content).sum().over("record") * is_part)
+    among = (key * content).sum().over("record") * is_part
+    texts = cells.select("key", "use", among=pl.when(IS_STORED).then(among).forward_fill())
     return texts.filter(is_prose).drop("use")
 
 
-def build_sharing(prose: Texts, identities: pl.DataFrame, scratch: Path) -> Sharing:
+def build_sharing(reference: Reference, identities: pl.DataFrame, scratch: Path) -> Sharing:
     """Return which passages and whole texts many distinct texts share. `identities` are from `text_identities`."""
     counted, whole, keys, texts = _distinct(*(identities[name].to_numpy() for name in ("key", "among")))
-    return Sharing(find_sharing(prose, counted, scratch), whole, keys, texts)
+    return Sharing(find_sharing(reference.normalised, counted, reference.owners, scratch), whole, keys, texts)
 
 
 def _distinct(key: Ints, among: Ints) -> tuple[Bytes, Bytes, Ints, Ints]:

@@ -18,7 +18,7 @@ from synthsieve_kernels.copies.landmarks import Landmarks
 from synthsieve_kernels.copies.sharing import Sharing
 from synthsieve_kernels.texts import Ints
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST, RECORDS_FILE = "index.json", "records.parquet"
 
 
@@ -102,7 +102,7 @@ def open_index(path: str | Path | Index) -> Index:
         raise SieveError(f"{path}: {MANIFEST} is damaged; build the index again") from None
     if version == 1:
         raise SieveError(f"{path}: index format 1 is no longer read; build the index again with `synthsieve index`")
-    if version != FORMAT_VERSION:
+    if version not in range(2, FORMAT_VERSION + 1):
         raise SieveError(f"{path}: index format {version} is newer than this release reads; upgrade synthsieve")
     index = Index(path, manifest)
     index.verify()

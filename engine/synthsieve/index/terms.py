@@ -15,6 +15,7 @@ from synthsieve.corpus.content.strings import without_surrogates
 from synthsieve.corpus.inputs.held import has_splits, is_list, is_series, only_column, values_of
 from synthsieve.corpus.inputs.streams import BOM, as_text, is_decoded, not_encoded
 from synthsieve.errors import SieveError, UsageError
+from synthsieve.reading.folding import fold
 from synthsieve.support.columns import to_column, to_texts
 from synthsieve.support.directory import located
 from synthsieve_kernels.normalise import normalise
@@ -58,11 +59,12 @@ def read_terms(items: Sequence[str | Path], options: ReadOptions) -> tuple[pl.Da
         lists["<terms>"] = pl.Series(given)
     frames, files = [], []
     for name, lines in lists.items():
-        plain = normalise(to_texts(lines))
-        frame = pl.DataFrame({"plain": to_column(plain)}).with_row_index("line", 1).filter(pl.col("plain") != "")
+        texts = to_texts(lines)
+        frame = pl.DataFrame({"plain": to_column(fold(texts))}).with_row_index("line", 1).filter(pl.col("plain") != "")
         if frame.is_empty():
             raise SieveError(f"{name}: holds no terms; write one on each line, or leave out --terms")
         frames.append(frame.select("plain", reference_id=pl.format("{}:{}", pl.lit(name), "line")))
+        plain = normalise(texts)  # as audit logs have it
         digest = hashlib.sha256(plain.data.tobytes() + plain.offsets.tobytes()).hexdigest()
         files.append({"name": name, "terms": len(frame), "sha256": digest})
     return pl.concat(frames), files

@@ -183,7 +183,9 @@ def _reopened(account: Mapping[str, Any]) -> Index | None:
 def _in_index(index: Index, wanted: pl.DataFrame, extent: Extent) -> Iterator[tuple[int, Passage]]:
     data, offsets = index.reference.raw
     sources = index.reference.sources.select(id="reference_id", field="reference_field").with_row_index("record")
-    sources = sources.join(wanted, on=["id", "field"], how="semi", maintain_order="left")
+    sources = sources.filter(index.reference.is_stored).join(
+        wanted, on=["id", "field"], how="semi", maintain_order="left"
+    )
     sources = sources.group_by("id", "field", maintain_order=True).head(_MOST_NAMESAKES + 1)
     source = ints(sources["record"])
     texts = to_column(slices(data, offsets[source], offsets[source + 1]))

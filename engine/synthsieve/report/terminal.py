@@ -136,8 +136,12 @@ def describe_selftest(figures: Mapping[str, Any]) -> str:
         return f"{name:<16}{of['planted']:>8,}{of['found']:>8,}{of['recall']:>9.1%}   {low:.1%} to {high:.1%}"
 
     host = "your text" if figures["own_text"] else "its own words, shuffled (name a CORPUS to use your text)"
-    lines = [f"Planted edited passages of the reference in {host}.", f"Checks: {', '.join(figures['checks'])}", ""]
-    for title, key in (("Edit", "by_edit"), ("Length in bytes", "by_length")):
+    lines = [
+        f"Planted edited and disguised passages of the reference in {host}.",
+        f"Checks: {', '.join(figures['checks'])}",
+        "",
+    ]
+    for title, key in (("Edit", "by_edit"), ("Disguise", "by_disguise"), ("Length in bytes", "by_length")):
         lines.append(f"{title:<16}{'Planted':>8}{'Found':>8}{'Recall':>9}   95% interval")
         lines += [*(line(f"  {name}", of) for name, of in figures[key].items()), ""]
     lines.append(line("All", figures))

@@ -1,9 +1,7 @@
 """Building an index."""
 
-import hashlib
 import json
 import tempfile
-import unicodedata
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -13,19 +11,18 @@ from synthsieve.checks import about_check, checks_with_index, load_check
 from synthsieve.checks.policy import Policy, PolicySource, load_policy, overrides_from
 from synthsieve.corpus import ReadOptions, Source
 from synthsieve.errors import UsageError
-from synthsieve.index.digests import digest_of
+from synthsieve.index.manifest import write_index_manifest
 from synthsieve.index.reference import Reference
 from synthsieve.index.roles import FieldRoles, parse_roles
 from synthsieve.index.segments import write_prose
 from synthsieve.index.shapes import LEAST_BYTES
-from synthsieve.index.store import FORMAT_VERSION, MANIFEST, Index
+from synthsieve.index.store import MANIFEST, Index
 from synthsieve.index.terms import Terms
 from synthsieve.run.terms import terms_for_checks
 from synthsieve.support.devices import Devices
-from synthsieve.support.folders import is_url, new_folder, write_manifest
+from synthsieve.support.folders import is_url, new_folder
 from synthsieve.support.progress import log
 from synthsieve.support.values import several
-from synthsieve.support.version import __version__
 
 
 def build_index(
@@ -92,18 +89,5 @@ def write_index(
             reference = Reference(draft, segments, listed)
             parts[check.name] = check.build_index(reference, draft / check.name, policy.options(check.name), devices)
         stack.close()
-        files = {path.relative_to(draft).as_posix(): path for path in sorted(draft.rglob("*")) if path.is_file()}
-        digests = {name: digest_of(path) for name, path in files.items()}
-        content = {
-            "format_version": FORMAT_VERSION,
-            "synthsieve_version": __version__,
-            "unicode_version": unicodedata.unidata_version,
-            "sha256": hashlib.sha256(repr(digests).encode()).hexdigest(),
-            **facts,
-            "terms": terms_files,
-            "parts": parts,
-            "bytes": sum(path.stat().st_size for path in files.values()),
-            "digests": digests,
-        }
-        write_manifest(draft / MANIFEST, "index", content)
+        write_index_manifest(draft, {**facts, "terms": terms_files, "parts": parts})
     return Index(output, json.loads((output / MANIFEST).read_bytes()), {"", *parts})

@@ -17,12 +17,14 @@ from synthsieve.checks.several import AcrossIndexes
 from synthsieve.corpus import ReadOptions, Source
 from synthsieve.errors import SieveError
 from synthsieve.index.cells import read_cells
+from synthsieve.index.readings import with_readings
 from synthsieve.index.roles import FieldRoles
 from synthsieve.index.store import Index, open_index
 from synthsieve.index.terms import Terms
 from synthsieve.run.indexing import write_index
 from synthsieve.run.real_records import RealReader
 from synthsieve.run.terms import terms_for_checks
+from synthsieve.run.upgrading import for_scanning
 from synthsieve.support.columns import to_texts
 from synthsieve.support.devices import Devices
 
@@ -83,7 +85,7 @@ def prepare(given: Given, policy: Policy, reading: ReadOptions, devices: Devices
 
     sources = _allowed_sources(given, policy)
     public = [read_cells(source, as_reference, devices.threads) for source in sources]
-    texts = to_texts(pl.concat(cells["plain"] for cells, _, _ in public)) if public else None
+    texts = to_texts(pl.concat(with_readings(cells)["plain"] for cells, _, _ in public)) if public else None
     accounts = [_account(index, is_temporary) for index in indexes]
     sources_account = {
         "index": accounts[0],
@@ -93,7 +95,12 @@ def prepare(given: Given, policy: Policy, reading: ReadOptions, devices: Devices
     }
     # The terms are looked for once, beside the first index.
     setups = [
-        replace(setup, index=index, allowed=texts, terms=terms if number == 0 else None)
+        replace(
+            setup,
+            index=for_scanning(index, needing, scratch / f"upgraded-{number}"),
+            allowed=texts,
+            terms=terms if number == 0 else None,
+        )
         for number, index in enumerate(indexes)
     ]
     return Prepared(_ready_checks(policy, setups), indexes, sources_account)

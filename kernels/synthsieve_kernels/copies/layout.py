@@ -26,14 +26,14 @@ _SHORT = 96  # a copy of a text this short may hold only one seed
 
 
 def stream_table(
-    whole: Texts, sizes: Ints, write: Callable[[Bytes, Numbers], None], scratch: Path | None = None
+    whole: Texts, sizes: Ints, owners: Ints, write: Callable[[Bytes, Numbers], None], scratch: Path | None = None
 ) -> tuple[Words, Numbers]:
     """Give the buckets and the postings to `write`, a partition at a time.
 
     Return the filter of common keys, and the holders of `find_repeats`.
     """
     with Partitions(len(whole.data) // 2, scratch) as partitions:
-        marks, holders = find_repeats(whole, sizes, partitions)
+        marks, holders = find_repeats(whole, sizes, owners, partitions)
         common, seeds = find_common(whole, marks, partitions, scratch)
         bucket_count = min(seeds // _SEEDS_PER_BUCKET + _SPARE_BUCKETS, _MOST_BUCKETS) // PARTITIONS
         for strip in skeleton_anchors(whole, common):
@@ -52,7 +52,7 @@ def stream_table(
 def build_table(whole: Texts, sizes: Ints) -> tuple[SeedTable, Numbers]:
     """Return the seed table and the holders of `stream_table`, held in memory."""
     written: list[tuple[Bytes, Numbers]] = []
-    common, holders = stream_table(whole, sizes, lambda buckets, postings: written.append((buckets, postings)))
+    common, holders = stream_table(whole, sizes, np.arange(len(sizes)), lambda *arrays: written.append(arrays))
     return SeedTable(common, *map(np.concatenate, zip(*written, strict=True))), holders
 
 

@@ -22,13 +22,16 @@ _OTHER_SHIFTS = np.uint64((2 << 2 * LONGEST_PERIOD) - 1 - (1 << LONGEST_PERIOD))
 _LINE_BYTES = np.array([draws_lines.py_func(byte) for byte in range(256)])  # type: ignore[attr-defined]
 
 
-def find_repeats(whole: Texts, sizes: Ints, partitions: Partitions) -> tuple[Bytes, Numbers]:
-    """Return the marks, and for each HOLDERS_BLOCK bytes how many texts hold the CONTEXT bytes that start there."""
+def find_repeats(whole: Texts, sizes: Ints, owners: Ints, partitions: Partitions) -> tuple[Bytes, Numbers]:
+    """Return the marks, and for each HOLDERS_BLOCK bytes how many texts hold the CONTEXT bytes that start there.
+
+    Neighbouring texts with the same number in `owners` are one holder.
+    """
     marks, pages = np.zeros(len(whole.data) // 4 + 1, np.uint8), pages_of(whole)
     holders = np.ones(len(whole.data) // HOLDERS_BLOCK + 1, np.uint32)
     spill_grams(skeleton_anchors(whole), LADDER[-1], partitions)
     for contexts in partitions.drain(least=2):
-        _mark_repeats(pages, sizes, contexts, marks, holders)
+        _mark_repeats(pages, sizes, owners, contexts, marks, holders)
     return marks, holders
 
 
@@ -38,7 +41,7 @@ def mark_at(marks: Bytes, place: int) -> int:
 
 
 @kernel
-def _mark_repeats(pages: Pages, sizes: Ints, contexts: Words, marks: Bytes, holders: Numbers) -> None:
+def _mark_repeats(pages: Pages, sizes: Ints, owners: Ints, contexts: Words, marks: Bytes, holders: Numbers) -> None:
     """Mark the repeats, and count the holders. `contexts` is sorted, and each holds a hash above a position."""
     first = 0
     for end in range(1, len(contexts) + 1):
@@ -46,12 +49,14 @@ def _mark_repeats(pages: Pages, sizes: Ints, contexts: Words, marks: Bytes, hold
             continue
         if end - first > 1:
             holding, text_end, shortest, shortest_at = 0, 0, _COVERED, 0
+            owning, owner = 0, -1
             for i in range(first, end):
                 at = as_int(contexts[i]) & POSITION
                 new_text = at >= text_end
                 if new_text:
                     text = text_of(pages, at)
                     holding, text_end = holding + 1, pages.offsets[text + 1]
+                    owning, owner = owning + (owners[text] != owner), owners[text]
                     if sizes[text] < shortest:
                         shortest, shortest_at = sizes[text], at
                 mark = REPEAT * (i > first) | SURPLUS * (holding > _COPIES or not new_text)
@@ -59,7 +64,7 @@ def _mark_repeats(pages: Pages, sizes: Ints, contexts: Words, marks: Bytes, hold
             marks[shortest_at >> 2] &= ~(3 << 2 * (shortest_at & 3))  # less of it makes a copy than of any other
             for i in range(first, end):
                 block = (as_int(contexts[i]) & POSITION) // HOLDERS_BLOCK
-                holders[block] = max(holders[block], holding)
+                holders[block] = max(holders[block], owning)
         first = end
 
 

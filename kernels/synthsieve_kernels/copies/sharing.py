@@ -24,6 +24,7 @@ BLOCK = 32  # bytes of the reference to a row, so that its mask is one number
 # holders, the first of them, and its place in a *sibling*, which is some other holder.
 MASK, HOLDERS, FIRST, SIBLING, SHARING_COLUMNS = range(5)
 
+_UNCOUNTED = -1
 _TELLING = 40  # a gram whose sibling goes on alike for this long is part of a template, not a stock phrase
 
 
@@ -36,16 +37,20 @@ class Sharing(NamedTuple):
     texts: Ints  # the number of the text with each of those keys
 
 
-def find_sharing(texts: Texts, counted: Bytes, scratch: Path | None = None) -> Numbers:
-    """Return the rows of the blocks. `counted` is 0 for a text that only repeats an earlier one."""
+def find_sharing(texts: Texts, counted: Bytes, owners: Ints, scratch: Path | None = None) -> Numbers:
+    """Return the rows of the blocks. `counted` is 0 for a text that only repeats an earlier one.
+
+    `owners` has the number of each text, but for a reading that of the text before it, with which it counts as one.
+    """
     # A gram may reach into the next block. It has one holder in each text at most.
     sharing = np.zeros((len(texts.data) // BLOCK + 2, SHARING_COLUMNS), np.uint32)
     if np.count_nonzero(counted) >= LEAST_HOLDERS:
         pages, places, telling = pages_of(texts), np.empty(len(counted), np.int64), np.zeros(len(sharing), np.uint8)
+        counted_as = np.where(counted[owners], owners, _UNCOUNTED)
         with Partitions(len(texts.data) // 2, scratch) as partitions:
             spill_grams(plain_anchors(texts), GRAM, partitions)
             for grams in partitions.drain(LEAST_HOLDERS):
-                _mark_shared(texts.data, counted, pages, grams, places, telling, sharing)
+                _mark_shared(texts.data, counted_as, pages, grams, places, telling, sharing)
     return sharing if sharing[:, MASK].any() else sharing[:0]
 
 
@@ -55,22 +60,22 @@ def is_shared(sharing: Numbers, at: int) -> bool:
 
 
 @step
-def _list_holders(counted: Bytes, pages: Pages, grams: Words, places: Ints) -> int:
+def _list_holders(counted_as: Ints, pages: Pages, grams: Words, places: Ints) -> int:
     """Write one place of a gram in each distinct text, and return their number."""
-    holders = text_end = 0
+    holders, text_end, last = 0, 0, _UNCOUNTED
     for gram in grams:
         at = as_int(gram) & POSITION
         if at >= text_end:
             text = text_of(pages, at)
             text_end = pages.offsets[text + 1]
-            if counted[text] and at + GRAM <= text_end:
-                places[holders], holders = at, holders + 1
+            if counted_as[text] > last and at + GRAM <= text_end:
+                places[holders], holders, last = at, holders + 1, counted_as[text]
     return holders
 
 
 @kernel
 def _mark_shared(
-    data: Bytes, counted: Bytes, pages: Pages, grams: Words, places: Ints, telling: Bytes, sharing: Numbers
+    data: Bytes, counted_as: Ints, pages: Pages, grams: Words, places: Ints, telling: Bytes, sharing: Numbers
 ) -> None:
     """Fill the rows of `sharing` for each gram that enough texts hold.
 
@@ -85,7 +90,7 @@ def _mark_shared(
         while end < len(grams) and as_int(grams[end] ^ grams[first]) >> 31 == 0:
             end += 1
         group, first = grams[first:end], end
-        holders = _list_holders(counted, pages, group, places)
+        holders = _list_holders(counted_as, pages, group, places)
         for gram in group:
             prefetch(data, as_int(gram) & POSITION)
             prefetch(sharing, (as_int(gram) & POSITION) // BLOCK * SHARING_COLUMNS)

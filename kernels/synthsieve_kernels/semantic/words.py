@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from synthsieve_kernels.characters import SPACE, UNSPACED, WORD
 from synthsieve_kernels.jit import inlined, kernel, step
-from synthsieve_kernels.normalise import Folding, folding
+from synthsieve_kernels.normalise import Folding, basic_folding
 from synthsieve_kernels.semantic.lexicon import EMPTY_HASH, Lexicon, extend_hash, known_row, spare_row
 from synthsieve_kernels.semantic.marks import COMMA, FULL_STOP, INVISIBLE, NEWLINE, STOP, mark_classes
 from synthsieve_kernels.texts import Bytes, Ints, Texts, decode
@@ -49,7 +49,7 @@ def read_words(texts: Texts, lexicon: Lexicon) -> Words:
     room = int(texts.offsets[-1] - texts.offsets[0]) + 1  # pages that no word reaches are never touched
     rows, starts, (sizes, breaks) = np.empty(room, np.int32), np.empty(room, np.int64), np.empty((2, room), np.uint8)
     words = Words(np.zeros_like(texts.offsets), rows, starts, sizes, breaks)
-    _read(texts, _Tables(lexicon.slots, mark_classes(), folding()), words)
+    _read(texts, _Tables(lexicon.slots, mark_classes(), basic_folding()), words)
     count = words.offsets[-1]
     return Words(words.offsets, rows[:count], starts[:count], sizes[:count], breaks[:count])
 

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from synthsieve.checks.readings import undisguised
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.content.roles import INPUT, METADATA, OTHER
 from synthsieve.corpus.fields import folded
@@ -44,7 +45,7 @@ class Content(NamedTuple):
 
 
 def content_of(batch: Batch, ngram: int, id_fields: tuple[str, ...]) -> Content:
-    count, strings, (path, paths) = len(batch.records), spans_of(batch.normalised), batch.paths
+    count, strings, (path, paths) = len(batch.records), spans_of(batch.derived(undisguised).folded), batch.paths
     record, role = batch.records_and_roles
     names = pl.Series(paths, dtype=pl.String)
     filled = strings.ends > strings.starts

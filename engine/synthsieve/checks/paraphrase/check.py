@@ -21,6 +21,7 @@ from synthsieve.checks.paraphrase.shortlist import REACH, SENTENCE_RANGES, count
 from synthsieve.checks.paraphrase.spans import covered_sentences, span_pairs, spans_of
 from synthsieve.checks.paraphrase.substance import substantial
 from synthsieve.checks.paraphrase.thorough import ThoroughSearch
+from synthsieve.checks.readings import undisguised
 from synthsieve.checks.verbatim.shared import copy_judge
 from synthsieve.checks.verbatim.templates import merge_states, tally_templates, template_findings
 from synthsieve.corpus.batch import Batch
@@ -31,9 +32,10 @@ from synthsieve.index.semantic.build import build_semantic
 from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.model import matching_source
 from synthsieve.index.semantic.neighbours import FaissSearcher, GpuSearcher, Searcher
-from synthsieve.index.semantic.store import SemanticIndex
+from synthsieve.index.semantic.store import SemanticIndex, copy_semantic
 from synthsieve.index.semantic.thorough import embed_windows
 from synthsieve.index.semantic.windows import passage_text
+from synthsieve.index.store import Index
 from synthsieve.support.columns import Flags, ints
 from synthsieve.support.devices import Devices
 from synthsieve_kernels.semantic.passages import choose_disjoint
@@ -59,6 +61,12 @@ class ParaphraseCheck(Check):
             worthwhile=options.thorough and len(reference.raw.data) > _THOROUGH_GPU_BYTES * devices.threads
         )
         return build_semantic(reference, folder, options.model, options.thorough, devices.threads, *gpus[:1])
+
+    @classmethod
+    def upgrade_index(cls, old: Index, reference: Reference, folder: Path) -> dict[str, Any]:
+        old_folder, part = old.part(cls.name)
+        copy_semantic(old_folder, old.reference, folder, reference)
+        return part
 
     def __init__(self, options: ParaphraseOptions, setup: Setup) -> None:
         assert setup.index
@@ -88,6 +96,7 @@ class ParaphraseCheck(Check):
             self._thorough = ThoroughSearch(self._encoders, vectors, index.windows, self._threshold)
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
+        batch = batch.derived(undisguised)
         windows = cut_windows(batch.raw, self._index.lexicon)
         reported = _verbatim_passages(earlier)
         closed = covered_sentences(windows, reported)
@@ -193,8 +202,10 @@ class ParaphraseCheck(Check):
     def _findings(self, passages: pl.DataFrame, windows: Windows) -> pl.DataFrame:
         """Return a finding for each passage that the model has passed."""
         pairs = span_pairs(passages, windows, self._index.windows)
+        read_from = pl.Series(self._reference.read_from[ints(pairs["reference_text"])])
         return (
-            pairs.hstack(self._reference.sources[pairs["reference_text"]].select("reference_id", "reference_field"))
+            pairs.with_columns(pl.col("reference_start") + read_from, pl.col("reference_end") + read_from)
+            .hstack(self._reference.sources[pairs["reference_text"]].select("reference_id", "reference_field"))
             .drop("reference_text")
             .with_columns(
                 kind=pl.lit("paraphrase"),

@@ -32,7 +32,7 @@ class PiiCheck(Check):
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         strings, numbers = batch.strings, whole_numbers(batch.scalars, self._options)
-        in_strings = self._finder.find(strings["text"], strings["field"], batch.raw)
+        in_strings = self._finder.find(strings["text"], strings["field"], batch.disguises)
         in_numbers = self._finder.find(numbers["text"], numbers["field"])
         in_keys = self._keys.find(batch.all_paths)
         found = []

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.embedding import bags_of
-from synthsieve.checks.verbatim.positions import side_of
+from synthsieve.checks.verbatim.positions import basic_side_of
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.content.roles import METADATA, OUTPUT
 from synthsieve.corpus.fields import covers
@@ -16,7 +16,7 @@ from synthsieve.support.values import as_text
 from synthsieve_kernels.bleu.spans import hash_spans, spans_of
 from synthsieve_kernels.bleu.tokens import PLACE_STEP, Hashes, Tokens, tokenise
 from synthsieve_kernels.copies.landmarks import original_spans
-from synthsieve_kernels.normalise import folding
+from synthsieve_kernels.normalise import basic_folding
 from synthsieve_kernels.poisoning.loops import token_bounds
 from synthsieve_kernels.semantic.windows import Bags
 from synthsieve_kernels.texts import Ints, Texts, slices
@@ -91,7 +91,9 @@ class BatchRecords(Records):
         """Return `string`, `start` and `end` of these ranges of tokens."""
         strings, bounds = self.strings[texts], token_bounds(self.texts, texts, first, after)
         shift = self.batch.normalised.offsets[strings] - self.texts.offsets[texts]
-        start, end = original_spans(side_of(self.batch, strings), folding(), bounds[0] + shift, bounds[1] + shift)
+        start, end = original_spans(
+            basic_side_of(self.batch, strings), basic_folding(), bounds[0] + shift, bounds[1] + shift
+        )
         return pl.DataFrame({"string": strings, "start": start, "end": end})
 
 

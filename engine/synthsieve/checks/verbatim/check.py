@@ -1,8 +1,9 @@
 """The steps of the `verbatim` check. Start reading at `VerbatimCheck.observe`.
 
 Seeds vote for candidates, candidates grow into regions, and the judge (`judge.py`) verifies the regions with the exact
-ratio. The docstring of the kernels' `copies` package walks through those stages. Split copies (`splits.py`), table rows
-(`rows.py`) and identifiers (`identifiers.py`) follow, each only where the batch and the reference can have any.
+ratio. The docstring of the kernels' `copies` package walks through those stages. They are repeated on the other
+readings of disguised stretches. Split copies (`splits.py`), table rows (`rows.py`) and identifiers (`identifiers.py`)
+follow, each only where the batch and the reference can have any.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from typing import Any
 import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
+from synthsieve.checks.readings import in_stored_strings, joined, other_readings
 from synthsieve.checks.verbatim.identifiers import IdentifierFinder, in_context
 from synthsieve.checks.verbatim.options import VerbatimOptions
 from synthsieve.checks.verbatim.rows import find_rows
@@ -22,14 +24,25 @@ from synthsieve.checks.verbatim.splits import find_splits
 from synthsieve.checks.verbatim.templates import merge_states, tally_templates, template_findings
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.identifiers import Identifiers, listed_terms
-from synthsieve.index.lexical import load_identifiers, load_seeds, load_tables, save_records, save_seeds
+from synthsieve.index.lexical import (
+    KEEPS_VARIANTS,
+    copy_records,
+    load_identifiers,
+    load_seeds,
+    load_tables,
+    save_records,
+    save_seeds,
+)
 from synthsieve.index.reference import Reference
 from synthsieve.index.shapes import LEAST_BYTES
+from synthsieve.index.store import Index
 from synthsieve.privacy.labels import SPANS
+from synthsieve.reading.folding import folding
 from synthsieve.support.devices import Devices
 from synthsieve_kernels.copies.extend import find_regions
 from synthsieve_kernels.copies.table import SeedTable
 from synthsieve_kernels.copies.votes import find_candidates
+from synthsieve_kernels.normalise import basic_folding
 from synthsieve_kernels.texts import Ints, Texts
 
 # The summary's figures. `windows` is the public name of the count of regions.
@@ -47,16 +60,22 @@ class VerbatimCheck(Check):
     def build_index(cls, reference: Reference, folder: Path, options: Any, devices: Devices) -> dict[str, Any]:
         return save_seeds(reference, folder) | save_records(reference, folder, options.min_reference)
 
+    @classmethod
+    def upgrade_index(cls, old: Index, reference: Reference, folder: Path) -> dict[str, Any]:
+        return copy_records(old, cls.name, folder) | save_seeds(reference, folder)
+
     def __init__(self, options: VerbatimOptions, setup: Setup) -> None:
         assert setup.index
         self._index, self._judge, self._rule = setup.index, setup.derived(copy_judge), options.rule
         folder, part = setup.index.part(self.name)
         self._seeds, self._holders = load_seeds(folder)
         self._tables = load_tables(folder, part)
+        keeps_variants = part.get(KEEPS_VARIANTS, False)
+        self._cell_folding = basic_folding() if keeps_variants else folding()
         lists = load_identifiers(folder, part)
         if setup.terms is not None:
             lists.append(Identifiers.build(listed_terms(setup.terms)))
-        self._identifiers = IdentifierFinder(lists, self._judge.public) if lists else None
+        self._identifiers = IdentifierFinder(lists, self._judge.public, keeps_variants) if lists else None
         if self._identifiers:
             self.scalars = self._identifiers.digits
         else:
@@ -68,12 +87,13 @@ class VerbatimCheck(Check):
         self.stages = {"seeds": ", ".join(gpus) or "cpu", "verification": "cpu"}
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
-        candidates = self._find_candidates(batch.normalised)
+        candidates = self._find_candidates(batch.folded)
         regions = self._regions(batch, candidates)
         copies, allowed = self._judge.judge_regions(batch, regions, self._holders)
+        copies = self._with_disguised(copies, batch)
 
         splits = find_splits(batch, candidates, self._index.reference.normalised, copies, self._copies_in)
-        rows, compared = find_rows(batch, self._tables) if self._tables else (None, None)
+        rows, compared = find_rows(batch, self._tables, self._cell_folding) if self._tables else (None, None)
         identifiers = self._identifiers.find(batch) if self._identifiers else []
         identifiers = [in_context(frame, batch, copies, compared) for frame in identifiers]
 
@@ -105,12 +125,22 @@ class VerbatimCheck(Check):
 
     def _regions(self, batch: Batch, candidates: Ints) -> Ints:
         reference, sizes = self._index.reference.normalised, self._index.sizes
-        return find_regions(batch.normalised, reference, sizes, candidates, self._rule)
+        return find_regions(batch.folded, reference, sizes, candidates, self._rule)
 
     def _copies_in(self, batch: Batch) -> pl.DataFrame:
         """Return the copies in a small batch that was made on the side, such as one of joined turns."""
-        regions = self._regions(batch, find_candidates(batch.normalised, self._seeds))
+        return self._with_disguised(self._copies_as_stored(batch), batch)
+
+    def _copies_as_stored(self, batch: Batch) -> pl.DataFrame:
+        regions = self._regions(batch, find_candidates(batch.folded, self._seeds))
         return self._judge.judge_regions(batch, regions, self._holders).findings
+
+    def _with_disguised(self, copies: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+        """Return the copies in the batch's stored strings, and those that only its other readings show."""
+        if not len(batch.disguises.readings.of_text):
+            return copies
+        read = self._copies_as_stored(batch.derived(other_readings))
+        return joined(copies, in_stored_strings(read, batch)) if len(read) else copies
 
 
 def _together(copies: pl.DataFrame, *others: pl.DataFrame | None) -> pl.DataFrame:

@@ -9,7 +9,6 @@ import polars as pl
 from synthsieve.checks.verbatim.forms import Templates
 from synthsieve.support.columns import Flags
 from synthsieve_kernels.copies.columns import UNVERIFIED, Match
-from synthsieve_kernels.copies.templates import COPY
 from synthsieve_kernels.texts import Ints
 
 NO_FINDINGS = pl.DataFrame(
@@ -43,7 +42,7 @@ def as_findings(matches: Ints, templates: Templates, source_counts: Ints, source
     """
     match = Match(*np.ascontiguousarray(matches.T))
     verified = match.matched != UNVERIFIED
-    kind = np.where(verified, np.where(templates.first_holder == COPY, _COPY_KIND, _TEMPLATE_KIND), _UNVERIFIED_KIND)
+    kind = np.where(verified, np.where(templates.is_copy, _COPY_KIND, _TEMPLATE_KIND), _UNVERIFIED_KIND)
     score = np.divide(2 * match.matched, match.length, out=np.full(len(matches), np.nan), where=verified)
     return pl.DataFrame(
         {

@@ -31,6 +31,11 @@ class Templates(NamedTuple):
     first_holder: Ints
     holders: Ints
 
+    @property
+    def is_copy(self) -> Flags:
+        """Return whether each match is more than a template."""
+        return np.asarray(self.first_holder == COPY)
+
 
 class Forms:
     def __init__(self, reference: Texts, sharing: Sharing, work_limit: int) -> None:

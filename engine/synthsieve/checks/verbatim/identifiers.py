@@ -10,18 +10,21 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.overlap import overlaps_copy, places
-from synthsieve.checks.verbatim.positions import side_of
+from synthsieve.checks.readings import other_readings
+from synthsieve.checks.verbatim.positions import basic_side_of, normalised_spans, side_of
 from synthsieve.checks.verbatim.public import PublicText
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.cells import spelt_scalars
 from synthsieve.index.identifiers import FIELD, HOLDER, INSIDE, REASONS, SHORT_TEXT, TERM, Identifiers, find_hits
 from synthsieve.index.table import column_name
 from synthsieve.privacy.labels import HIDDEN_KEY
+from synthsieve.reading.disguises import Disguises
+from synthsieve.reading.folding import fold, folding
 from synthsieve.support.columns import Flags, ints
 from synthsieve_kernels.copies.landmarks import original_spans
-from synthsieve_kernels.normalise import folding, normalise
+from synthsieve_kernels.normalise import basic_folding
 from synthsieve_kernels.records.values import Hit
-from synthsieve_kernels.texts import Ints, pack
+from synthsieve_kernels.texts import Ints, Texts, pack
 
 _DETAILS = {
     TERM: "a listed term",
@@ -99,8 +102,9 @@ def _greatest_before(numbers: Ints) -> Ints:
 
 
 class IdentifierFinder:
-    def __init__(self, lists: Sequence[Identifiers], public: PublicText) -> None:
-        self._lists, self._public = lists, public
+    def __init__(self, lists: Sequence[Identifiers], public: PublicText, keeps_variants: bool) -> None:
+        """`keeps_variants` says that some lists hold their values with accents and other variants not folded."""
+        self._lists, self._public, self._keeps_variants = lists, public, keeps_variants
         self.digits = min(listed.digits for listed in lists)
 
     def find(self, batch: Batch) -> list[pl.DataFrame]:
@@ -113,8 +117,10 @@ class IdentifierFinder:
 
         The work is done in NumPy, as a Polars expression would cost a single text more than all else.
         """
-        each = [found for listed in self._lists if (found := self._listed_in(batch, listed)) is not None]
-        if not each:
+        each = self._in_lists(batch)
+        if len(batch.disguises.readings.of_text):
+            each += [_disguised(batch, *found) for found in self._in_lists(batch.derived(other_readings))]
+        if not any(len(sources) for sources, _ in each):
             return None
         sources: pl.DataFrame = pl.concat([sources for sources, _ in each])
         spans = _Spans(*np.hstack([spans for _, spans in each]))
@@ -123,9 +129,14 @@ class IdentifierFinder:
         offsets = [pl.Series("string", string), pl.Series("start", start), pl.Series("end", end)]
         return sources[rows].hstack([*offsets, *_BY_REASON[reason]])
 
+    def _in_lists(self, batch: Batch) -> list[tuple[pl.DataFrame, _Spans]]:
+        return [found for listed in self._lists if (found := self._listed_in(batch, listed)) is not None]
+
     def _listed_in(self, batch: Batch, listed: Identifiers) -> tuple[pl.DataFrame, _Spans] | None:
         """Return the source and the span of each of one list's values that counts in the strings, or None for none."""
-        hits = find_hits(batch.normalised, listed.values)
+        hits = find_hits(batch.folded, listed.values)
+        if self._keeps_variants:
+            hits = np.vstack((hits, _hits_with_variants(batch, listed)))
         if not len(hits):
             return None
         hit = Hit(*hits.T)
@@ -140,9 +151,9 @@ class IdentifierFinder:
 
     def _counts(self, batch: Batch, hit: Hit[Ints], reason: Ints) -> Flags:
         """Return whether each hit counts. Allowed text does not, and a short reference only as a whole string."""
-        offsets = batch.normalised.offsets
+        offsets = batch.folded.offsets
         is_whole = (hit.start == offsets[hit.text]) & (hit.end == offsets[hit.text + 1])
-        is_allowed = self._public.covers(batch.normalised, hit.text, hit.start, hit.end)
+        is_allowed = self._public.covers(batch.folded, hit.text, hit.start, hit.end)
         return np.asarray((is_whole | (reason != REASONS.index(SHORT_TEXT))) & ~is_allowed)
 
     def _in_numbers(self, batch: Batch) -> pl.DataFrame | None:
@@ -156,10 +167,9 @@ class IdentifierFinder:
 
     def _in_keys(self, batch: Batch) -> pl.DataFrame | None:
         """Return the findings in object keys. A key is reported once for each record, by the path that leads to it."""
-        plain = normalise(pack(batch.all_paths))
-        if not any(len(find_hits(plain, listed.values)) for listed in self._lists):
+        if not self._may_be_in(pack(batch.all_paths)):
             return None
-        paths = pl.Series(batch.all_paths)
+        paths = pl.Series(batch.all_paths, dtype=pl.String)
         hits = self.in_strings(Batch(batch.records, pl.DataFrame({"text": paths})))
         if hits is None:
             return None
@@ -172,3 +182,26 @@ class IdentifierFinder:
         holders = pl.concat((batch.strings, batch.scalars)).select("record", path="field")
         keys = hits.join(holders, on="path").drop("string", "start", "end", "path").unique()
         return keys.sort(pl.all()).with_columns(pl.col("detail") + ", in an object key")
+
+    def _may_be_in(self, texts: Texts) -> bool:
+        """Return False if no value is in these few texts, which is quicker to tell than what `in_strings` finds."""
+        if self._keeps_variants or len(Disguises(texts).readings.of_text):
+            return True
+        plain = fold(texts)
+        return any(len(find_hits(plain, listed.values)) for listed in self._lists)
+
+
+def _disguised(batch: Batch, sources: pl.DataFrame, spans: _Spans) -> tuple[pl.DataFrame, _Spans]:
+    """Return those values in the batch's other readings that are disguised, with their spans in the stored strings."""
+    string, start, end, disguised = batch.disguises.stored_spans(spans.string, spans.start, spans.end)
+    is_whole_string = batch.disguises.readings.whole[spans.string] > 0
+    counts = disguised & (is_whole_string | (spans.reason != REASONS.index(SHORT_TEXT)))
+    return sources.filter(counts), _Spans(string[counts], start[counts], end[counts], spans.reason[counts])
+
+
+def _hits_with_variants(batch: Batch, listed: Identifiers) -> Ints:
+    """Return the values that stand in `batch.normalised`, as hits in `batch.folded`."""
+    hit = Hit(*np.ascontiguousarray(find_hits(batch.normalised, listed.values).T))
+    start, end = original_spans(basic_side_of(batch, hit.text), basic_folding(), hit.start, hit.end)
+    start, end = normalised_spans(side_of(batch, hit.text), hit.text, start, end)
+    return np.column_stack(hit._replace(start=start, end=end))[start < end]

@@ -20,14 +20,13 @@ from synthsieve.checks.verbatim.positions import normalised_spans, region_table,
 from synthsieve.checks.verbatim.public import PublicText
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.store import Index
+from synthsieve.reading.folding import folding
 from synthsieve.support.columns import Flags, ints
-from synthsieve_kernels.copies.columns import Region
+from synthsieve_kernels.copies.columns import Match, Region
 from synthsieve_kernels.copies.landmarks import Side
 from synthsieve_kernels.copies.ranks import REDUNDANT, count_holders, rank_matches
 from synthsieve_kernels.copies.seeds import Numbers
-from synthsieve_kernels.copies.templates import COPY
 from synthsieve_kernels.copies.verify import verify
-from synthsieve_kernels.normalise import folding
 from synthsieve_kernels.texts import Bytes, Ints, Texts
 
 _FEWEST_RIVALS = 3  # of a crowd that are verified first: the default `max_sources`, even if the policy asks for fewer
@@ -52,15 +51,16 @@ class CopyJudge:
         self.public = PublicText(public)
         self._options = options
         self._sources, self._sizes, self._sharing = index.reference.sources, index.sizes, index.sharing
+        self._owners, self._read_from = index.reference.owners, index.reference.read_from
         self._reference = Side(index.reference.raw, index.reference.normalised, index.landmarks)
         self._forms = Forms(index.reference.normalised, index.sharing, options.work_limit)
 
-    def judge_regions(self, batch: Batch, regions: Ints, holders: Numbers | None = None) -> Judgement:
-        """Return the findings in the regions that `find_regions` gave. `holders` is stored with the seed table."""
+    def judge_regions(self, batch: Batch, regions: Ints, block_holders: Numbers | None = None) -> Judgement:
+        """Return the findings in the regions that `find_regions` gave. `block_holders` come with the seeds."""
         if not len(regions):
             return Judgement(NO_FINDINGS, AllowedCounts())
         records = side_of(batch, Region(*regions.T).string)
-        return self._judge(records, self._forms.with_twins(batch.normalised, regions), holders)
+        return self._judge(records, self._forms.with_twins(batch.folded, regions), block_holders)
 
     def judge_spans(self, batch: Batch, pairs: pl.DataFrame) -> pl.DataFrame:
         """Return the findings at or around pairs of spans that another check suspects.
@@ -82,7 +82,7 @@ class CopyJudge:
         )
         region = Region(*regions.T)
         has_text = (region.start < region.end) & (region.reference_start < region.reference_end)
-        return self._judge(records, regions[has_text], holders=None).findings
+        return self._judge(records, regions[has_text], block_holders=None).findings
 
     def allowed_share(self, batch: Batch, spans: pl.DataFrame) -> pl.Series:
         """Return the share of each span (`string`, `start`, `end`) that is allowed text."""
@@ -92,7 +92,7 @@ class CopyJudge:
         """Return whether each of these reference texts is mostly text that many share."""
         return self._forms.are_forms(sources)
 
-    def _judge(self, records: Side, regions: Ints, holders: Numbers | None) -> Judgement:
+    def _judge(self, records: Side, regions: Ints, block_holders: Numbers | None) -> Judgement:
         allowed = AllowedCounts()
         matches = closest_first(
             regions,
@@ -106,11 +106,23 @@ class CopyJudge:
             return Judgement(NO_FINDINGS, allowed)
         matches = _sorted_rows(matches)
         templates = self._forms.templates(records, matches)
-        kept, source_counts = _best_sources(matches, templates.first_holder == COPY, self._options.max_sources)
-        if holders is not None:  # the table keeps only a few of a passage's holders, so not all of them matched
-            source_counts = np.maximum(source_counts, count_holders(matches, holders))
+        matches = self._of_stored_texts(matches)
+        kept, source_counts = _best_sources(matches, templates.is_copy, self._options.max_sources)
+        if block_holders is not None:  # the table keeps only a few of a passage's holders, so not all of them matched
+            source_counts = np.maximum(source_counts, count_holders(matches, block_holders))
         templates = Templates(templates.first_holder[kept], templates.holders[kept])
         return Judgement(as_findings(matches[kept], templates, source_counts[kept], self._sources), allowed)
+
+    def _of_stored_texts(self, matches: Ints) -> Ints:
+        """Return the matches with each source that is a reading replaced by its stored text."""
+        match = Match(*matches.T)
+        shift = self._read_from[match.source]
+        in_stored = match._replace(
+            source=self._owners[match.source],
+            reference_start=match.reference_start + shift,
+            reference_end=match.reference_end + shift,
+        )
+        return np.column_stack(in_stored)
 
     def _verify(self, records: Side, allowed: AllowedCounts, regions: Ints) -> tuple[Ints, Bytes]:
         """Return the matches in the regions, and a 1 for each region that gave any. Add to the `allowed` counts."""

@@ -3,9 +3,10 @@
 import numpy as np
 
 from synthsieve.corpus.batch import Batch
+from synthsieve.reading.folding import folding
 from synthsieve_kernels.copies.columns import FIRST_TRY, Region
 from synthsieve_kernels.copies.landmarks import Side, find_landmarks, normalised_positions
-from synthsieve_kernels.normalise import folding
+from synthsieve_kernels.normalise import basic_folding
 from synthsieve_kernels.texts import Ints
 
 
@@ -16,7 +17,13 @@ def distinct(strings: Ints) -> Ints:
 
 def side_of(batch: Batch, strings: Ints) -> Side:
     """Return the batch in both its forms, with the landmarks that translate positions within these strings."""
-    landmarks = find_landmarks(batch.raw, batch.normalised, distinct(strings), folding())
+    landmarks = find_landmarks(batch.raw, batch.folded, distinct(strings), folding())
+    return Side(batch.raw, batch.folded, landmarks)
+
+
+def basic_side_of(batch: Batch, strings: Ints) -> Side:
+    """Return the same as `side_of`, but of `batch.normalised`."""
+    landmarks = find_landmarks(batch.raw, batch.normalised, distinct(strings), basic_folding())
     return Side(batch.raw, batch.normalised, landmarks)
 
 

@@ -24,7 +24,7 @@ class PublicText:
             return pl.zeros(len(spans), eager=True)
         strings = ints(spans["string"])
         starts, ends = normalised_spans(side_of(batch, strings), strings, ints(spans["start"]), ints(spans["end"]))
-        return pl.Series(allowed_shares(slices(batch.normalised.data, starts, ends), self.runs))
+        return pl.Series(allowed_shares(slices(batch.folded.data, starts, ends), self.runs))
 
     def covers(self, records: Texts, strings: Ints, starts: Ints, ends: Ints) -> Flags:
         """Return whether each span of the normalised data is allowed text throughout, where it stands."""

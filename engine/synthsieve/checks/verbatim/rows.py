@@ -16,7 +16,7 @@ from synthsieve.index.roles import LONG
 from synthsieve.index.table import SURPLUS, ReferenceTable, column_name
 from synthsieve.support.columns import ints, to_column, to_texts
 from synthsieve_kernels.copies.rule import text_sizes
-from synthsieve_kernels.normalise import normalise
+from synthsieve_kernels.normalise import Folding, normalise
 from synthsieve_kernels.records.rows import EMPTY, HALVES, Codes, Floats, match_rows
 from synthsieve_kernels.texts import Ints
 
@@ -30,12 +30,12 @@ class Rows(NamedTuple):
     compared: Ints  # how many cells of each record were compared
 
 
-def find_rows(batch: Batch, tables: Sequence[ReferenceTable]) -> Rows:
+def find_rows(batch: Batch, tables: Sequence[ReferenceTable], folding: Folding) -> Rows:
     """Return a finding for each record that agrees with a reference row beyond chance.
 
     A large reference has a table for each of its segments. A record keeps its closest row of them all.
     """
-    each = [_find_in(batch, table) for table in tables]
+    each = [_find_in(batch, table, folding) for table in tables]
     compared = np.max([rows.compared for rows in each], axis=0)
     found = [rows.findings for rows in each if rows.findings is not None]
     if len(found) <= 1:
@@ -44,11 +44,11 @@ def find_rows(batch: Batch, tables: Sequence[ReferenceTable]) -> Rows:
     return Rows(closest_first.filter(pl.col("record").is_first_distinct()), compared)
 
 
-def _find_in(batch: Batch, reference: ReferenceTable) -> Rows:
+def _find_in(batch: Batch, reference: ReferenceTable, folding: Folding) -> Rows:
     columns = _columns_of_fields(batch, reference)
     if len(set(columns.values())) < _LEAST_COLUMNS:
         return Rows(None, np.zeros(len(batch.records), np.int64))
-    codes = _encode(batch, reference, columns)
+    codes = _encode(batch, reference, columns, folding)
     rows, surpluses = match_rows(reference.table, codes, SURPLUS)
     codes = codes[:, :-HALVES]
     compared = np.count_nonzero(codes != EMPTY, axis=1)
@@ -66,12 +66,12 @@ def _columns_of_fields(batch: Batch, reference: ReferenceTable) -> dict[str, int
     return {path: numbers[name] for path in batch.all_paths if (name := column_name(path)) in numbers}
 
 
-def _encode(batch: Batch, reference: ReferenceTable, columns: dict[str, int]) -> Codes:
+def _encode(batch: Batch, reference: ReferenceTable, columns: dict[str, int], folding: Folding) -> Codes:
     """Return a row of the reference's codes for each record. Long values are left to the search for copies."""
     cells = pl.concat((batch.strings, spelt_scalars(batch)))
     cells = cells.with_columns(column=pl.col("field").replace_strict(columns, default=None, return_dtype=pl.Int64))
     cells = cells.filter(pl.col("column").is_not_null(), pl.col("text").str.len_bytes() < _LONGEST_RAW)
-    plain = normalise(to_texts(cells["text"]))
+    plain = normalise(to_texts(cells["text"]), folding)
     cells = cells.with_columns(plain=to_column(plain)).filter(text_sizes(plain) < LONG)
     return reference.encode(len(batch.records), ints(cells["record"]), ints(cells["column"]), cells["plain"])
 

@@ -98,8 +98,8 @@ def _suspect_chains(batch: Batch, chains: _Chains, reference: Texts, candidates:
     right = left + 1
     seams = Seams(*np.full((2, len(batch.strings)), NO_NEIGHBOUR))
     seams.before[strings[right]], seams.after[strings[left]] = strings[left], strings[right]
-    crossed = np.flatnonzero(crossed_seams(batch.normalised, seams, reference.data, candidates)[strings])
-    is_short = np.diff(batch.normalised.offsets)[strings] < _SHORT
+    crossed = np.flatnonzero(crossed_seams(batch.folded, seams, reference.data, candidates)[strings])
+    is_short = np.diff(batch.folded.offsets)[strings] < _SHORT
     both_short = left[is_short[left] & is_short[right]]
     is_suspect = np.isin(chain, chain[np.append(crossed, both_short)])
     return _Chains(strings[is_suspect], chain[is_suspect])

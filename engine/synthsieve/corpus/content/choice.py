@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from synthsieve.corpus.content.embedded import other_readings, unescaped
+from synthsieve.corpus.content.embedded import unescaped
 from synthsieve.corpus.content.roles import METADATA, OTHER, ROLE_NAMES, roles
 from synthsieve.corpus.content.strings import Strings
 from synthsieve.corpus.fields import are_phrases, covers, folded
@@ -31,7 +31,7 @@ def to_scan(strings: Strings, options: ReadOptions) -> pl.DataFrame:
         if options.reference and len(ids := np.flatnonzero(is_id)):
             kept[ids] &= are_phrases(strings.text.gather(ids)).to_numpy()
         strings, role = strings.where(kept), role[kept]
-    scanned = pl.DataFrame(
+    return pl.DataFrame(
         {
             "record": strings.record.astype(np.uint32),
             "field": pl.Series(strings.paths, dtype=pl.String).gather(strings.path),
@@ -39,7 +39,6 @@ def to_scan(strings: Strings, options: ReadOptions) -> pl.DataFrame:
             "text": strings.text if options.as_stored else unescaped(strings.text),
         }
     )
-    return scanned.extend(other_readings(scanned, strings.text)) if options.reference else scanned
 
 
 def _is_reached(path: str, options: ReadOptions) -> bool:

@@ -4,7 +4,8 @@ Each escape is replaced by its character and by soft hyphens, which normalisatio
 code points. So offsets still count in the stored string, and JSON that is cut short is read too.
 
 A string is decoded if it is JSON, or if somewhere in it escapes stand so close that no near match could absorb them.
-Prose is left as stored, and scored so: there `\\n` and `\\t` begin LaTeX commands, or are what the text is about.
+Prose is left as stored: there `\\n` and `\\t` may begin LaTeX commands, or be what the text is about. Its escapes are
+a disguise, which `reading/disguises.py` sees through without replacing the text.
 """
 
 import numpy as np
@@ -13,7 +14,6 @@ import polars as pl
 from synthsieve.support.columns import to_column, to_texts
 from synthsieve_kernels.parsing.escapes import unescape
 
-_MANY_ESCAPES, _THICK_CHARS = 6, 16  # sparser escapes are edits that a near match absorbs
 _IS_JSON = r"""^\s*(?:[\[{]\s*)+["']|^\s*\[[-\d.,\s]+"|(?s)^\s*"(?:[^"\\]|\\.)*"\s*$"""
 _ESCAPED_LETTERS = r"(?:\\+u[0-9a-fA-F]{4}[^\\]{0,30}){8}"
 _ESCAPED_VALUE = r"""[:\[]\s*\\*"(?:[^"\\]|\\.)*?(?:\\+[nrtu"][^"\\]{0,24}){6}"""
@@ -29,16 +29,6 @@ def unescaped(text: pl.Series) -> pl.Series:
     source = np.arange(len(text))
     source[chosen.to_numpy()] = len(text) + np.arange(len(chosen))
     return pl.concat([text, _decoded(text.gather(chosen))]).gather(source)
-
-
-def other_readings(strings: pl.DataFrame, stored: pl.Series) -> pl.DataFrame:
-    """Of a reference's strings that are thick with escapes, which a copy may have decoded or not."""
-    escapes = stored.str.count_matches(r'\\[nrt"]|\\u[0-9a-fA-F]{4}')
-    thick = (escapes >= _MANY_ESCAPES) & (escapes * _THICK_CHARS > stored.str.len_chars())
-    strings, stored = strings.filter(thick), stored.filter(thick)
-    if strings.is_empty():
-        return strings
-    return strings.with_columns(text=stored.zip_with(strings["text"] != stored, _decoded(stored)))
 
 
 def _decoded(text: pl.Series) -> pl.Series:

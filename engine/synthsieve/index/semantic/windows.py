@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from synthsieve.reading.disguises import FILLERS
 from synthsieve.support.columns import to_column
 from synthsieve_kernels.semantic.pooling import WordTable, summarise
 from synthsieve_kernels.semantic.windows import Windows, window_bags
@@ -23,7 +24,7 @@ def passage_text(raw: Texts, windows: Windows, first: Ints, after: Ints) -> pl.S
 
     Text that is all in capitals is put in lower case, since cased models make little of it.
     """
-    text = to_column(slices(raw.data, windows.starts[first], windows.ends[after - 1]))
+    text = to_column(slices(raw.data, windows.starts[first], windows.ends[after - 1])).str.replace_all(FILLERS, "")
     return text.zip_with(text.str.contains(r"[\p{Ll}\p{Lo}]"), text.str.to_lowercase())
 
 

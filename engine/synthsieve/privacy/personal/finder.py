@@ -1,9 +1,11 @@
 """Personal data in a column of texts: what the check reports and what masking removes."""
 
+import re
 import unicodedata
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from synthsieve.privacy.personal.candidates import Search
@@ -11,13 +13,15 @@ from synthsieve.privacy.personal.options import PiiOptions
 from synthsieve.privacy.personal.rules import RULES
 from synthsieve.privacy.personal.spans import NO_HITS, apart, pattern_hits
 from synthsieve.privacy.personal.validate import canonical
-from synthsieve.support.columns import to_texts, values_of
+from synthsieve.reading.disguises import Disguises, undisguised
+from synthsieve.support.columns import ints, to_texts, values_of
 from synthsieve.support.devices import Devices
 from synthsieve_kernels.personal.stretches import FOREIGN, find_stretches, symbols
-from synthsieve_kernels.texts import Texts
 
 if TYPE_CHECKING:
     from synthsieve.privacy.personal.names import NameFinder
+
+_MAY_HOLD_ESCAPES = re.compile(r"[\\%&<]")
 
 
 class Finder:
@@ -35,15 +39,16 @@ class Finder:
         return NameFinder(model, self._devices)
 
     def find(
-        self, texts: pl.Series, fields: pl.Series, raw: Texts | None = None, *, rules_only: bool = False
+        self, texts: pl.Series, fields: pl.Series, disguises: Disguises | None = None, *, rules_only: bool = False
     ) -> pl.DataFrame:
-        """HITS, in order and apart. Each text has a field; neither is null. `raw` saves a copy of the texts.
+        """HITS, in order and apart. Each text has a field; neither is null. `disguises` are the texts', if at hand.
 
         `rules_only` leaves out the user's patterns and the name model.
         """
         if texts.is_empty():
             return NO_HITS
-        found = list(self._search.hits(find_stretches(raw or to_texts(texts)), fields))
+        disguises = disguises or Disguises(to_texts(texts))
+        found = [*self._search.hits(find_stretches(disguises.stored), fields), *self._disguised(disguises, fields)]
         if not rules_only:
             found += [pattern_hits(texts, kind, pattern) for kind, pattern in self.options.patterns.items()]
         if not rules_only and self.names:
@@ -53,8 +58,24 @@ class Finder:
         hits = apart(pl.concat(found) if len(found) > 1 else found[0], self.options.sought)
         return hits.filter(~self._are_allowed(hits, texts)) if self._allowed else hits
 
+    def _disguised(self, disguises: Disguises, fields: pl.Series) -> list[pl.DataFrame]:
+        """Return the hits that only the other readings show, with their spans in the stored texts."""
+        readings = disguises.readings
+        if not len(readings.of_text):
+            return []
+        # A field's name is a cue only for what stands at the start of its text.
+        fields = fields.gather(readings.of_text).scatter(np.flatnonzero(readings.firsts), "")
+        found = [hits for hits in self._search.hits(find_stretches(readings.texts), fields) if len(hits)]
+        if not found:
+            return []
+        hits = pl.concat(found)
+        spans = disguises.stored_spans(*(ints(hits[name]) for name in ("text", "start", "end")))
+        return [hits.with_columns(text=spans.text, start=spans.start, end=spans.end).filter(spans.disguised)]
+
     def canonical(self, kind: str, value: str) -> str:
         """The same for every spelling of one value."""
+        if _MAY_HOLD_ESCAPES.search(value):
+            value = undisguised(value)
         if not value.isascii():
             table = symbols()
             folded = (int(table[min(ord(char), len(table) - 1)]) for char in value)
