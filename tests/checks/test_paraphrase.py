@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from urllib.parse import quote
 
 import polars as pl
 import pytest
@@ -171,3 +172,14 @@ def test_chinese_and_thorough_across_languages():
     for row, source, start, end in result.findings.select("row", "reference_id", "start", "end").rows():
         assert (int(source), corpus[row][start:end]) == (row, pairs["paraphrase"][row])
     assert scan([translated], reference, thorough=True).findings["reference_id"].to_list() == ["9"]
+
+
+def test_a_paraphrase_is_found_through_escapes_on_either_side(index):
+    escaped = f"{FILLER} {quote(REWORDED)}"
+    [(start, end)] = scan({"text": [escaped]}, index=index).findings.select("start", "end").rows()
+    assert (start, end) == pytest.approx((len(FILLER) + 1, len(escaped)), abs=3)
+    reference = f"{FILLER * 9} {quote(R)}"
+    found = scan({"text": [REWORDED]}, {"text": [reference]}).findings
+    assert found.select("reference_start", "reference_end").row(0) == pytest.approx(
+        (9 * len(FILLER), len(reference)), abs=3
+    )

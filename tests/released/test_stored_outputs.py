@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from urllib.parse import quote
 
 import polars as pl
 import pytest
@@ -66,3 +67,9 @@ def test_the_other_folders_are_known_as_ours_and_replaced():
     synthsieve.mask_corpus("corpus/a.jsonl", "masked", overwrite=True)
     assert sorted(path.name for path in Path("masked").iterdir()) == ["_SUCCESS", "a.jsonl"]
     assert synthsieve.score_diversity("corpus", "diversity", overwrite=True).summary["records"]["read"] == 14
+
+
+def test_the_index_sees_through_disguises_and_can_be_upgraded():
+    secret = json.loads(Path("reference/documents.jsonl").read_text().splitlines()[0])["text"]
+    for index in ("index", synthsieve.upgrade_index("index", "upgraded")):
+        assert synthsieve.scan({"text": [quote(secret)]}, index=index, checks="verbatim").verdict == "reject"
