@@ -18,6 +18,9 @@ _LATEX = {"×": r"\times ", "≤": r"\le ", "≥": r"\ge ", "π": r"\pi ", "%": 
 _TAGS = ("<b>{}</b>", "<em>{}</em>", '<span class="w">{}</span>', '<a href="/wiki/entry">{}</a>')
 _EMPHASIS = ("**{}**", "*{}*", "`{}`", "[{}](https://example.org/entry)")
 _WORD = re.compile(r"\w{1,12}")  # the limit cuts up scripts that have no spaces
+_TOKEN = re.compile(r"▁?(?:[^\W\u3000-\U0010ffff]{1,5}|\w{1,2})|\W")  # Chinese tokens have fewer characters
+# A mark on a Latin consonant, as in `Ġ`, makes another letter.
+_ACCENTS = re.compile("(?<![b-df-hj-np-tv-xz])[\u0300-\u036f\u05b0-\u05bc\u064b-\u0652]+", re.IGNORECASE)
 
 
 def typography(text: str, rng: random.Random) -> str:
@@ -27,7 +30,7 @@ def typography(text: str, rng: random.Random) -> str:
 
 def accents(text: str, rng: random.Random) -> str:
     """Drop the accents and points of a text that has many, and otherwise put one on each Latin vowel."""
-    bare = re.sub("[\u0300-\u036f\u05b0-\u05bc\u064b-\u0652]", "", unicodedata.normalize("NFD", text))
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text))
     if len(unicodedata.normalize("NFD", text)) - len(bare) > len(text) // 10:
         return unicodedata.normalize("NFC", bare)
     return unicodedata.normalize("NFC", re.sub("[aeiou]", lambda vowel: vowel[0] + rng.choice("\u0300\u0301"), text))
@@ -54,8 +57,8 @@ def spaced_letters(text: str, rng: random.Random) -> str:
 
 
 def token_list(text: str, rng: random.Random) -> str:
-    """Print the text as a list of tokens."""
-    return str(re.findall(r"▁?\w{1,5}|\W", text.replace(" ", "▁")))
+    """Print the text as a list of SentencePiece's tokens, of which the first always has a space marker."""
+    return str(_TOKEN.findall(f" {text}".replace(" ", "▁")))
 
 
 def tags(text: str, rng: random.Random) -> str:

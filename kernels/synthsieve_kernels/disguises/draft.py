@@ -14,6 +14,7 @@ from synthsieve_kernels.parsing.tokens import put_point
 from synthsieve_kernels.texts import Bytes, Ints, decode
 
 SPACE = 32
+_SENTENCEPIECE_SPACE, _BPE_SPACE, _BPE_NEWLINE = 0x2581, 0x120, 0x10A
 LOOKAHEAD = 16  # zeros that follow the text, so that a pass can look so far ahead with no test
 
 # Invisible characters, which normalisation drops, give a reading as many code points as its stored text. The first
@@ -175,6 +176,12 @@ def is_digit(point: int) -> bool:
 @inlined
 def is_space(point: int) -> bool:
     return point == SPACE or 9 <= point <= 13 or point == 0xA0 or 0x2000 <= point <= 0x200A or point == 0x3000
+
+
+@inlined
+def is_space_marker(point: int) -> bool:
+    """Return whether a tokenizer writes this for white space."""
+    return point in (_SENTENCEPIECE_SPACE, _BPE_SPACE, _BPE_NEWLINE)
 
 
 @inlined

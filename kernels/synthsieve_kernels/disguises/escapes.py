@@ -11,6 +11,7 @@ from synthsieve_kernels.disguises.draft import (
     is_digit,
     is_letter,
     is_space,
+    is_space_marker,
     keep,
     point_at,
     replace,
@@ -23,7 +24,6 @@ SHORTEST_BASE64 = 15  # characters, which spell an SSN
 _WRAPPED_LINE = 60  # MIME and PEM break base64 after 76 and 64 characters
 _BYTES_PER_FAULT = 16  # what base64 spells is text if no more than one byte in so many is out of place
 _LOST_BYTE = 0xFFFD  # cp1252 has no character for five of the bytes that continue a UTF-8 sequence
-_SENTENCEPIECE_SPACE, _BPE_SPACE, _BPE_NEWLINE = 0x2581, 0x120, 0x10A
 
 
 @inlined
@@ -192,7 +192,8 @@ def _write_base64(draft: Draft, to: int, start: int, end: int) -> int:
         bits, held = (bits << 6 | sextet) & 0xFFFF, held + 6
         if held >= 8:
             held -= 8
-            after = end if end - at <= 2 and held else at + 1  # the last byte also takes the bits that are left over
+            is_last = held + 6 * (end - at - 1) < 8
+            after = end if is_last else at + 1  # the last byte also takes the bits that are left over
             to, first = replace(draft, to, first, after, bits >> held & 0xFF), after
             if after == end:
                 break
@@ -247,7 +248,7 @@ def join_utf8(draft: Draft, length: int, lexicon: Lexicon) -> int:
     while at < length:
         first = point_at(draft, at)
         point, end = _read_sequence(lexicon, draft, at) if first >= 0xC2 else (UNKNOWN, at)
-        if first in (_SENTENCEPIECE_SPACE, _BPE_SPACE, _BPE_NEWLINE):
+        if is_space_marker(first):
             point, end = SPACE, at + 1
         if point != UNKNOWN:
             at, to = end, replace(draft, to, at, end, point)

@@ -159,6 +159,7 @@ def close_up_formulas(draft: Draft, length: int) -> int:
         if is_minus or in_brackets or before_stop or _is_operator(before) or _is_operator(after):
             to = replace(draft, to, at, end, as_int(0))
         else:
-            to = keep(draft, to, at)
+            for space in range(at, end):  # in spaced-out text, only its width shows that a gap parts two words
+                to = keep(draft, to, space)
         at = end
     return finish(draft, to)

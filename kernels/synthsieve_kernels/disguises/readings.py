@@ -1,8 +1,11 @@
 """The other readings of suspect stretches: the passes, in their order.
 
-Each round runs the passes that the text shows signs of, and then looks for signs again, since disguises may be nested.
-There are at most _ROUNDS, which keeps the time linear. Markup goes last. A tag or a link's target that held a disguise
-itself is a reading of its own, as neither the stored text nor the rest would show it.
+Each round runs the first stage of passes that changes the text, and then looks for signs again, since disguises may be
+nested. There are at most _ROUNDS, which keeps the time linear. The outer layer is undone first: spacing or quotes that
+cut through escapes go before those, markup goes after them, and spacing that lies under markup goes last.
+
+A tag or a link's target that held a disguise itself is a reading of its own, as neither the stored text nor the rest
+would show it.
 """
 
 from typing import NamedTuple
@@ -101,6 +104,8 @@ def _undo_escapes(draft: Draft, length: int, found: int, lexicon: Lexicon) -> in
         length = decode_entities(draft, length, lexicon)
     if found & BACKSLASH:
         length = decode_backslashes(draft, length, lexicon)
+    if found & TOKEN_LIST:  # the list's own escapes are undone now, and those that are left are cut up by its quotes
+        length = join_tokens(draft, length)
     return length
 
 
@@ -109,10 +114,6 @@ def _undo_spelling(draft: Draft, length: int, found: int, lexicon: Lexicon) -> i
     """These passes go by the look of the text, which escapes would spoil."""
     if found & BASE64:
         length = decode_base64(draft, length)
-    if found & TOKEN_LIST:
-        length = join_tokens(draft, length)
-    if found & SPACED:
-        length = close_up_letters(draft, length)
     if found & MIXED:
         length = unmix_scripts(draft, length, lexicon)
     return length
@@ -129,9 +130,17 @@ def _undo_markup(room: _Room, length: int, dropped: int, found: int, lexicon: Le
         part_joined_words(draft, length, room.ascii_counts)
     if found & MARKS:
         length = close_up_formulas(draft, drop_marks(draft, length))
+    return length, dropped
+
+
+@step
+def _undo_spacing(draft: Draft, length: int, found: int) -> int:
+    """Letters go first: once the Chinese ones are closed up, too few Latin ones may be left in a row."""
+    if found & SPACED:
+        length = close_up_letters(draft, length, False)
     if found & GAPS:
         length = close_up_words(draft, length)
-    return length, dropped
+    return length
 
 
 @step
@@ -139,15 +148,21 @@ def _undo_all(room: _Room, length: int, found: int, lexicon: Lexicon, keep_marku
     """Return the length of the decoded draft, and that of `room.dropped`."""
     draft, dropped, ever_found = room.draft, as_int(0), found
     kept = (TAG | LINK | MARKS) * keep_markup
-    formulas = MARKS * (found & BACKSLASH != 0)  # LaTeX's braces need not be dense once its commands are gone
+    formulas = 0
     for _ in range(_ROUNDS):
         edits = draft.edits[0]
-        length = _undo_escapes(draft, length, found, lexicon)
+        formulas |= MARKS * (found & BACKSLASH != 0)  # LaTeX's braces need not be dense once its commands are gone
+        if found & SPACED:
+            length = close_up_letters(draft, length, True)
+        if draft.edits[0] == edits:
+            length = _undo_escapes(draft, length, found, lexicon)
         if draft.edits[0] == edits:
             length = _undo_spelling(draft, length, found, lexicon)
         if draft.edits[0] == edits:
             length, dropped = _undo_markup(room, length, dropped, (found | formulas) & ~kept, lexicon)
             formulas = 0
+        if draft.edits[0] == edits:
+            length = _undo_spacing(draft, length, found)
         if draft.edits[0] == edits:
             break
         found = signs_between(room.spelt, as_int(0), spell(draft, length, room.spelt))
