@@ -32,6 +32,7 @@ def find_repeats(whole: Texts, sizes: Ints, owners: Ints, partitions: Partitions
     spill_grams(skeleton_anchors(whole), LADDER[-1], partitions)
     for contexts in partitions.drain(least=2):
         _mark_repeats(pages, sizes, owners, contexts, marks, holders)
+    _mark_readings(whole.offsets, owners, marks)
     return marks, holders
 
 
@@ -48,15 +49,13 @@ def _mark_repeats(pages: Pages, sizes: Ints, owners: Ints, contexts: Words, mark
         if end < len(contexts) and as_int(contexts[end] ^ contexts[first]) >> 31 == 0:
             continue
         if end - first > 1:
-            holding, text_end, shortest, shortest_at = 0, 0, _COVERED, 0
-            owning, owner = 0, -1
+            holding, owner, text_end, shortest, shortest_at = 0, -1, 0, _COVERED, 0
             for i in range(first, end):
                 at = as_int(contexts[i]) & POSITION
                 new_text = at >= text_end
                 if new_text:
                     text = text_of(pages, at)
-                    holding, text_end = holding + 1, pages.offsets[text + 1]
-                    owning, owner = owning + (owners[text] != owner), owners[text]
+                    holding, owner, text_end = holding + (owners[text] != owner), owners[text], pages.offsets[text + 1]
                     if sizes[text] < shortest:
                         shortest, shortest_at = sizes[text], at
                 mark = REPEAT * (i > first) | SURPLUS * (holding > _COPIES or not new_text)
@@ -64,8 +63,17 @@ def _mark_repeats(pages: Pages, sizes: Ints, owners: Ints, contexts: Words, mark
             marks[shortest_at >> 2] &= ~(3 << 2 * (shortest_at & 3))  # less of it makes a copy than of any other
             for i in range(first, end):
                 block = (as_int(contexts[i]) & POSITION) // HOLDERS_BLOCK
-                holders[block] = max(holders[block], owning)
+                holders[block] = max(holders[block], holding)
         first = end
+
+
+@kernel
+def _mark_readings(offsets: Ints, owners: Ints, marks: Bytes) -> None:
+    """Mark each text that another owns as a repeat. It has much the same grams, which are no commoner for that."""
+    for text in range(len(owners)):
+        if owners[text] != text:
+            for at in range(offsets[text], offsets[text + 1]):
+                marks[at >> 2] |= REPEAT << 2 * (at & 3)
 
 
 @step
