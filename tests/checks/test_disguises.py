@@ -28,6 +28,7 @@ CHINESE = "董事会决定明年第二季度关闭这间工厂，员工们将会
 JAPANESE = "取締役会は来年の第二四半期に工場を閉鎖することを決めたが、労働組合にはまだ知らせていない。"
 RUSSIAN = "Совет директоров решил закрыть завод во втором квартале следующего года, не сообщив об этом профсоюзам."
 PROBLEM = r"If $\sqrt{x+9}-\sqrt{x-7}=2$ and $x \le 40$, what is $x^2 \times 3$?"
+RESPELT = r"If \( \sqrt{x + 9} - \sqrt{x - 7} = 2 \) and \( x \leq 40 \), what is \( x^2 \times 3 \)?"
 
 
 def bare(text):
@@ -49,11 +50,11 @@ SPELLINGS = {
     "latin-1": (RUSSIAN, RUSSIAN.encode().decode("latin-1")),
     "cp1252": (RUSSIAN, RUSSIAN.encode().decode("cp1252", "replace")),
     "latin look-alikes": (RUSSIAN, RUSSIAN.translate(str.maketrans("аеорс", "aeopc"))),
-    "brackets for dollars": (PROBLEM, r"If \( \sqrt{x + 9} - \sqrt{x - 7} = 2 \) and \( x \leq 40 \), what is \( x^2 \times 3 \)?"),
+    "brackets for dollars": (PROBLEM, RESPELT),
     "unicode signs": (PROBLEM, "If √(x+9) − √(x−7) = 2 and x ≤ 40, what is x² × 3?"),
     "no spaces": (SECRET, SECRET.replace(" ", "")),
     **{f"{mark} for spaces": (SECRET, SECRET.replace(" ", mark)) for mark in "Ġ▁_+-|,/"},
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("one", "other"), SPELLINGS.values(), ids=SPELLINGS)

@@ -33,7 +33,7 @@ def test_recall_by_edit_and_length(index):
 def test_only_copies_are_planted(index):
     plants = [*_plants([index], VerbatimOptions(threshold=0.9), 100, random.Random(0))]
     assert 0.9 < min(plant["score"] for plant in plants) < 0.95
-    assert all(0.8 < len(naive.normalise(plant["text"]).encode()) / plant["size"] < 1.25 for plant in plants)
+    assert all(0.8 < len(naive.normalise(plant["passage"]).encode()) / plant["size"] < 1.25 for plant in plants)
 
 
 def test_a_scan_that_misses_is_caught(index, command, monkeypatch):

@@ -13,6 +13,7 @@ from synthsieve.index import prose as stored_prose
 from synthsieve.index import segments
 from synthsieve.planting.disguises import percent, tags
 from synthsieve.reading import folding
+from synthsieve.reading.disguises import Disguises
 from synthsieve.run import upgrading
 from synthsieve_kernels.normalise import basic_folding
 
@@ -58,12 +59,15 @@ def format_2(tmp_path_factory):
         patch.setattr(folding, "folding", basic_folding)
         patch.setattr(stored_prose, "folding", basic_folding)
         patch.setattr(segments, "with_readings", lambda cells: cells.with_columns(read_from=None, is_whole=True))
+        patch.setattr(Disguises, "undone", lambda disguises: disguises.stored)
         synthsieve.build_index(REFERENCE, folder)
-    shutil.rmtree(folder / "readings")
+    added = ("readings", "paraphrase/texts")
+    for name in added:
+        shutil.rmtree(folder / name)
 
     def as_released(manifest):
         manifest["format_version"] = 2
-        manifest["digests"] = {name: of for name, of in manifest["digests"].items() if "readings" not in name}
+        manifest["digests"] = {name: of for name, of in manifest["digests"].items() if not name.startswith(added)}
         del manifest["folding"], manifest["parts"]["verbatim"]["keeps_variants"]
 
     edit_manifest(folder, as_released)

@@ -40,9 +40,9 @@ def build_lexicon(
     entries = sorted((_key_of(name), ord(meaning) if meaning else 0) for name, meaning in names.items())
     keys, meanings = zip(*entries, strict=True)
     by_point = np.zeros((3, TABLED_POINTS), np.int32)
-    for table, pairs in zip(by_point, (misread, latin, cyrillic), strict=True):
-        for char, value in pairs.items():
-            table[ord(char)] = value if isinstance(value, int) else ord(value)
+    by_point[0, [*map(ord, misread)]] = [*misread.values()]
+    for table, twins in zip(by_point[1:], (latin, cyrillic), strict=True):
+        table[[*map(ord, twins)]] = [*map(ord, twins.values())]
     return Lexicon(np.array(keys, np.int64), np.array(meanings, np.int32), *(table.copy() for table in by_point))
 
 

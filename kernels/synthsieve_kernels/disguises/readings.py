@@ -91,7 +91,8 @@ def read_stretches(texts: Texts, stretches: Ints, lexicon: Lexicon, *, keep_mark
         room, most = 2 * room, 32 * most
     data, offsets = written.data, written.offsets[: count + 1]
     data[:PADDING] = data[offsets[-1] : offsets[-1] + PADDING] = 0
-    return Readings(Texts(data[: offsets[-1] + PADDING], offsets), *(column[:count] for column in out[1:]))
+    read = Texts(data[: offsets[-1] + PADDING], offsets)
+    return Readings(read, out.of_text[:count], out.firsts[:count], out.whole[:count])
 
 
 @step

@@ -94,7 +94,7 @@ def _markup_signs(data: Bytes, at: int, valid: Mask, letters: Mask) -> int:
     tags |= closes & _after(slashes | equal_mask(data, at, ord('"')))
     tags |= opens & _before(letters, 1) & _before(equal_mask(data, at, ord(" ")) & valid, 2)
     links = equal_mask(data, at, ord("]")) & _before(equal_mask(data, at, ord("(")) & valid, 1)
-    return TAG * (tags & valid != 0) | LINK * (links & valid != 0)
+    return as_int(TAG * (tags & valid != 0) | LINK * (links & valid != 0))
 
 
 @inlined
@@ -132,7 +132,7 @@ def _mark_signs(data: Bytes, at: int, valid: Mask, spaces: Mask, wordlike: Mask)
     hashes = equal_mask(data, at, ord("#"))
     pieces = _after(spaces) & hashes & _before(hashes, 1) & _before(wordlike, 2)
     signs = MARKS * (count_ones(marks & valid) + 2 * count_ones(operators & valid) >= _DENSE_MARKS)
-    return signs | GAPS * (count_ones(pieces & valid) >= 2)
+    return as_int(signs | GAPS * (count_ones(pieces & valid) >= 2))
 
 
 @inlined
@@ -145,7 +145,7 @@ def _has_token_list(data: Bytes, at: int, valid: Mask, spaces: Mask) -> bool:
     commas = equal_mask(data, at, ord(","))
     gaps = spaces | commas | _after(commas) & (equal_mask(data, at, ord("_")) | equal_mask(data, at, ord("+")))
     starts = _after(straight) | _after(_after(_after(curly))) & commas  # with no comma, curly quotes are dialogue
-    return count_ones(_past_runs(starts, gaps) & (straight | curly) & valid) >= LISTED_TOKENS
+    return bool(count_ones(_past_runs(starts, gaps) & (straight | curly) & valid) >= LISTED_TOKENS)
 
 
 @inlined
@@ -162,7 +162,7 @@ def _has_spaced_letters(digits: Mask, spaces: Mask, wordlike: Mask, trailing: Ma
     if count_ones(singles) < _SPACED_CODE:
         return False
     lone_marks = _alone(spaces, trailing) & ~wordlike
-    return count_ones(singles & ~digits) >= _SINGLE_LETTERS or count_ones(lone_marks) >= _SPACED_CODE
+    return bool(count_ones(singles & ~digits) >= _SINGLE_LETTERS or count_ones(lone_marks) >= _SPACED_CODE)
 
 
 @step
@@ -185,7 +185,7 @@ def _signs_beyond_ascii(data: Bytes, at: int, valid: Mask, letters: Mask, spaces
     gaps = unspaced & _before(spaces, 3) & _before(unspaced & valid, 4)
 
     signs = MISREAD * (misread & valid != 0) | MIXED * (mixed & valid != 0)
-    return signs | GAPS * (count_ones(gaps & valid) >= _DENSE_GAPS)
+    return as_int(signs | GAPS * (count_ones(gaps & valid) >= _DENSE_GAPS))
 
 
 @step

@@ -91,7 +91,7 @@ class ParaphraseCheck(Check):
             vectors = (
                 load_array(folder, "model_vectors")
                 if self._part["thorough"]
-                else embed_windows(self._reference.raw, index.windows, encoders[0], devices.threads)
+                else embed_windows(index.texts, index.windows, encoders[0], devices.threads)
             )
             self._thorough = ThoroughSearch(self._encoders, vectors, index.windows, self._threshold)
 
@@ -169,7 +169,7 @@ class ParaphraseCheck(Check):
     def _with_text(self, passages: pl.DataFrame, batch: Batch, windows: Windows) -> pl.DataFrame:
         """Return the passages with `text` and `reference_text`, as the model is to read them."""
         first, after, reference_first, reference_after = (ints(passages[name]) for name in SENTENCE_RANGES)
-        reference = passage_text(self._reference.raw, self._index.windows, reference_first, reference_after)
+        reference = passage_text(self._index.texts, self._index.windows, reference_first, reference_after)
         return passages.with_columns(text=passage_text(batch.raw, windows, first, after), reference_text=reference)
 
     def _score_with_model(self, waiting: pl.DataFrame, closed: Flags) -> tuple[pl.DataFrame, int]:
@@ -202,10 +202,8 @@ class ParaphraseCheck(Check):
     def _findings(self, passages: pl.DataFrame, windows: Windows) -> pl.DataFrame:
         """Return a finding for each passage that the model has passed."""
         pairs = span_pairs(passages, windows, self._index.windows)
-        read_from = pl.Series(self._reference.read_from[ints(pairs["reference_text"])])
         return (
-            pairs.with_columns(pl.col("reference_start") + read_from, pl.col("reference_end") + read_from)
-            .hstack(self._reference.sources[pairs["reference_text"]].select("reference_id", "reference_field"))
+            pairs.hstack(self._reference.sources[pairs["reference_text"]].select("reference_id", "reference_field"))
             .drop("reference_text")
             .with_columns(
                 kind=pl.lit("paraphrase"),

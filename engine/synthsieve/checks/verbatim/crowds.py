@@ -21,7 +21,9 @@ _PASSAGE_BITS = 6  # regions that start and end within the same 64 bytes are abo
 Verify = Callable[[Ints], tuple[Ints, Bytes]]
 
 
-def closest_first(regions: Ints, records: Texts, sizes: Ints, sharing: Numbers, few: int, verify: Verify) -> Ints:
+def closest_first(
+    regions: Ints, records: Texts, sizes: Ints, is_stored: Flags, sharing: Numbers, few: int, verify: Verify
+) -> Ints:
     """Return the matches of the regions that need verifying.
 
     `verify` returns the matches of some regions, and a 1 for each of them that gave any.
@@ -31,7 +33,7 @@ def closest_first(regions: Ints, records: Texts, sizes: Ints, sharing: Numbers, 
     if len(members) <= few:
         matches, _ = verify(regions)
         return matches
-    members, crowd, rank = _in_crowds(region, members, records)
+    members, crowd, rank = _in_crowds(region, members, records, is_stored)
     family = np.cumsum(region.attempt == FIRST_TRY) - 1
     waits = rank >= few
 
@@ -61,13 +63,16 @@ def _crowded_forms(region: Region[Ints], sizes: Ints, sharing: Numbers, few: int
     return np.asarray(rows[templates != COPY])
 
 
-def _in_crowds(region: Region[Ints], rows: Ints, records: Texts) -> tuple[Ints, Ints, Ints]:
-    """Return the rows grouped by passage, each one's crowd, and its rank there, from 0 for the closest."""
-    strings = region.string[rows]
+def _in_crowds(region: Region[Ints], rows: Ints, records: Texts, is_stored: Flags) -> tuple[Ints, Ints, Ints]:
+    """Return the rows grouped by passage, each one's crowd, and its rank there, from 0 for the closest.
+
+    The reference's readings make crowds of their own, or a text would take two of the few places.
+    """
+    strings, stored = region.string[rows], is_stored[region.source[rows]]
     starts = (region.start[rows] - records.offsets[strings]) >> _PASSAGE_BITS
     ends = (region.end[rows] - records.offsets[strings]) >> _PASSAGE_BITS
-    order = np.lexsort((-region.estimate[rows], strings, starts, ends))
-    passages = np.stack((strings, starts, ends))[:, order]
+    order = np.lexsort((-region.estimate[rows], stored, strings, starts, ends))
+    passages = np.stack((stored, strings, starts, ends))[:, order]
     opens_crowd = np.diff(passages, prepend=-1).any(axis=0)
     crowd = np.cumsum(opens_crowd) - 1
     rank = np.arange(len(rows)) - np.flatnonzero(opens_crowd)[crowd]

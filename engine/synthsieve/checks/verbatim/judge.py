@@ -52,6 +52,7 @@ class CopyJudge:
         self._options = options
         self._sources, self._sizes, self._sharing = index.reference.sources, index.sizes, index.sharing
         self._owners, self._read_from = index.reference.owners, index.reference.read_from
+        self._is_stored = index.reference.is_stored
         self._reference = Side(index.reference.raw, index.reference.normalised, index.landmarks)
         self._forms = Forms(index.reference.normalised, index.sharing, options.work_limit)
 
@@ -98,6 +99,7 @@ class CopyJudge:
             regions,
             records.normalised,
             self._sizes,
+            self._is_stored,
             self._sharing.blocks,
             few=max(self._options.max_sources, _FEWEST_RIVALS),
             verify=partial(self._verify, records, allowed),

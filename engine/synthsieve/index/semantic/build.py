@@ -7,7 +7,7 @@ import numpy as np
 
 from synthsieve.errors import SieveError
 from synthsieve.index.arrays import growing_arrays, release
-from synthsieve.index.reference import Reference
+from synthsieve.index.reference import Reference, text_ranges
 from synthsieve.index.semantic.encoder import Encoder, bare_tokenizer
 from synthsieve.index.semantic.language import is_english
 from synthsieve.index.semantic.model import (
@@ -18,11 +18,13 @@ from synthsieve.index.semantic.model import (
     load_model,
 )
 from synthsieve.index.semantic.neighbours import save_neighbours
-from synthsieve.index.semantic.static import save_static
-from synthsieve.index.semantic.store import SemanticIndex
+from synthsieve.index.semantic.static import BYTES_AT_ONCE, save_static
+from synthsieve.index.semantic.store import SemanticIndex, load_texts
 from synthsieve.index.semantic.thorough import window_vectors
+from synthsieve.reading.disguises import Disguises
 from synthsieve.support.threads import one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
+from synthsieve_kernels.texts import PADDING, slices
 
 # Cosines calibrated with the paraphrase benchmark. The key is the start of the weights' digest, so that a local copy
 # of a default model has its own too.
@@ -54,11 +56,12 @@ def build_semantic(
     source = ModelSource.named(model_name or default)
     model, encoder = load_model(source, device), Encoder(source, device)
     release(*reference.normalised)
-    save_static(reference.raw, folder, *_input_embeddings(source, model.network))
+    _save_texts(reference, folder / "texts")
+    save_static(load_texts(folder), folder, *_input_embeddings(source, model.network))
     index = SemanticIndex.open(folder)
     if thorough:
         with growing_arrays(folder) as append:
-            for vectors in window_vectors(reference.raw, index.windows, encoder, threads):
+            for vectors in window_vectors(index.texts, index.windows, encoder, threads):
                 append(model_vectors=vectors)
     count = len(index.windows.firsts) - 1
     return {
@@ -68,6 +71,24 @@ def build_semantic(
         "faiss": save_neighbours(folder, index.vectors, threads),
         "thorough": thorough,
     }
+
+
+def _save_texts(reference: Reference, folder: Path) -> None:
+    """Write each stored text with its disguises undone in place, and an empty text for each reading.
+
+    A passage that stood in two forms would have two chances to be near a record by accident.
+    """
+    (data, offsets), is_stored = reference.raw, reference.is_stored
+    padding, written = np.zeros(PADDING, np.uint8), 0
+    with growing_arrays(folder) as append:
+        append(data=padding, offsets=np.array([PADDING], np.int64))
+        for first, after in text_ranges(reference.raw, BYTES_AT_ONCE):
+            starts, ends = offsets[first:after], offsets[first + 1 : after + 1]
+            texts = Disguises(slices(data, starts, np.where(is_stored[first:after], ends, starts))).undone()
+            append(data=texts.data[PADDING : texts.offsets[-1]], offsets=texts.offsets[1:] + written)
+            written += texts.offsets[-1] - PADDING
+            release(data)
+        append(data=padding)
 
 
 def _input_embeddings(source: ModelSource, network: Any) -> tuple[list[str], Floats]:
