@@ -70,14 +70,14 @@ def test_marks_that_a_script_needs_are_kept():
 
 @pytest.mark.parametrize("name", DISGUISES)
 def test_spans_count_in_the_stored_strings(name):
-    passage = f"{SECRET} - l'été. {CHINESE}"
+    passage = f"{SECRET.replace('o', 'ô')} - l'été. {CHINESE}"
     disguised = DISGUISES[name](passage, random.Random(0))
     text = f"{prose(random.Random(1), 400)}\n{disguised}\n{prose(random.Random(2), 400)}"
     at = text.index(disguised)
     for found, side in ((scan([text], [passage]), ""), (scan([passage], [text]), "reference_")):
         span = found[f"{side}start"].min(), found[f"{side}end"].max()
         assert span == pytest.approx((at, at + len(disguised)), abs=40)
-        assert len(found) == 1 or name == "misread"  # which leaves the English as it is
+        assert len(found) == 1
         assert found["detail"].is_null().all()  # a text and its reading are one source
 
 

@@ -36,7 +36,7 @@ def scan(records, sources, **options):
         span = records[found["row"]][found["start"] : found["end"]]
         source_span = source[found["reference_start"] : found["reference_end"]]
         if len(span) < 3000:
-            assert found["score"] == naive.ratio(naive.normalise(span), naive.normalise(source_span))
+            assert found["score"] == naive.ratio(naive.fold(span), naive.fold(source_span))
             private = source.replace(options.get("allow", [""])[0], "")
             assert naive_copies.is_copy(span, source_span, private, least)
     return result

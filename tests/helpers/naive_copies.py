@@ -53,7 +53,7 @@ def candidates(text, seed_table):
 
 
 def is_copy(span, source_span, source, min_match=100):
-    score = naive.ratio(naive.normalise(span), naive.normalise(source_span))
+    score = naive.ratio(naive.fold(span), naive.fold(source_span))
     matched = score * (naive.size(span) + naive.size(source_span)) / 2 + 1e-9
     return score > 0.85 and (matched >= min_match or (naive.size(source) >= 32 and matched >= 0.7 * naive.size(source)))
 

@@ -17,7 +17,7 @@ def other_readings(batch: Batch) -> Batch:
 
 
 def undisguised(batch: Batch) -> Batch:
-    """Return the batch with escapes and odd spelling undone in place. Offsets stay. Ask through `batch.derived`."""
+    """Return the batch with escapes and odd spelling undone in place. Offsets stay as they are."""
     texts = batch.disguises.undone()
     return batch if texts is batch.raw else batch.with_strings(batch.strings, texts)
 

@@ -98,11 +98,13 @@ class Batch:
     @property
     def normalised(self) -> Texts:
         """Return the strings with case, width and white space folded, for counting their words."""
+        self._derived.pop(_folded, None)  # a very long record has no room for both
         return self.derived(_normalised)
 
     @property
     def folded(self) -> Texts:
         """Return the strings normalised for matching, which also gives variants of a character one form."""
+        self._derived.pop(_normalised, None)
         return self.derived(_folded)
 
     @property

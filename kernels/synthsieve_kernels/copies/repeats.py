@@ -50,6 +50,7 @@ def _mark_repeats(pages: Pages, sizes: Ints, owners: Ints, contexts: Words, mark
             continue
         if end - first > 1:
             holding, owner, text_end, shortest, shortest_at = 0, -1, 0, _COVERED, 0
+            text = stored = 0  # `stored` counts the anchors so far that are in no reading
             for i in range(first, end):
                 at = as_int(contexts[i]) & POSITION
                 new_text = at >= text_end
@@ -58,7 +59,8 @@ def _mark_repeats(pages: Pages, sizes: Ints, owners: Ints, contexts: Words, mark
                     holding, owner, text_end = holding + (owners[text] != owner), owners[text], pages.offsets[text + 1]
                     if sizes[text] < shortest:
                         shortest, shortest_at = sizes[text], at
-                mark = REPEAT * (i > first) | SURPLUS * (holding > _COPIES or not new_text)
+                stored += owner == text
+                mark = REPEAT * (stored > 1) | SURPLUS * (holding > _COPIES or not new_text)
                 marks[at >> 2] |= mark << 2 * (at & 3)
             marks[shortest_at >> 2] &= ~(3 << 2 * (shortest_at & 3))  # less of it makes a copy than of any other
             for i in range(first, end):

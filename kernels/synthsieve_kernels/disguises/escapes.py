@@ -101,33 +101,37 @@ def _read_number_escape(draft: Draft, at: int) -> tuple[int, int]:
 
 
 @step
-def _read_backslash(lexicon: Lexicon, draft: Draft, at: int) -> tuple[int, int]:
-    """Return what the backslash at `at` begins (a character, 0 for nothing, or UNKNOWN), and where that ends.
+def _read_backslash(lexicon: Lexicon, draft: Draft, at: int) -> tuple[int, int, bool]:
+    """Return what the backslash at `at` begins, where that ends, and whether it is LaTeX.
 
-    A whole LaTeX command wins over a one-letter escape, so `\\neq` is a sign and `\\nThe` a line break.
+    The first is a character, 0 for nothing, or UNKNOWN. A whole LaTeX command wins over a one-letter escape, so `\\neq`
+    is a sign and `\\nThe` a line break.
     """
     following = point_at(draft, at + 1)
     if is_letter(following):
         point, end = _read_number_escape(draft, at)
-        if point == UNKNOWN:
-            point, end = look_up(lexicon, as_int(ord("\\")), draft, at + 1, False)
         if point != UNKNOWN:
-            return point, end
-        return (SPACE, at + 2) if following in (ord("n"), ord("r"), ord("t")) else (following, at + 2)
+            return point, end, False
+        point, end = look_up(lexicon, as_int(ord("\\")), draft, at + 1, False)
+        if point != UNKNOWN:
+            return point, end, True
+        return (SPACE, at + 2, False) if following in (ord("n"), ord("r"), ord("t")) else (following, at + 2, True)
     if following in (ord("("), ord(")"), ord("["), ord("]")):
-        return 0, at + 2
+        return 0, at + 2, True
     if following in (ord(","), ord(";"), ord("!"), ord(":")) and not is_space(point_at(draft, at + 2)):
-        return 0, at + 2  # LaTeX's thin spaces
-    return (following if 0 < following < 0x80 else UNKNOWN), at + 2
+        return 0, at + 2, True  # thin spaces
+    return (following if 0 < following < 0x80 else UNKNOWN), at + 2, False
 
 
 @step
-def decode_backslashes(draft: Draft, length: int, lexicon: Lexicon) -> int:
+def decode_backslashes(draft: Draft, length: int, lexicon: Lexicon, keep_latex: bool) -> int:
     """Decode the escapes of JSON, Python and Markdown, and LaTeX's commands."""
     at = to = as_int(0)
     while at < length:
-        point, end = _read_backslash(lexicon, draft, at) if point_at(draft, at) == ord("\\") else (UNKNOWN, at)
-        if point != UNKNOWN:
+        point, end, is_latex = UNKNOWN, at, False
+        if point_at(draft, at) == ord("\\"):
+            point, end, is_latex = _read_backslash(lexicon, draft, at)
+        if point != UNKNOWN and not (is_latex and keep_latex):
             at, to = end, replace(draft, to, at, end, point)
         else:
             at, to = at + 1, keep(draft, to, at)

@@ -96,7 +96,7 @@ def read_stretches(texts: Texts, stretches: Ints, lexicon: Lexicon, *, keep_mark
 
 
 @step
-def _undo_escapes(draft: Draft, length: int, found: int, lexicon: Lexicon) -> int:
+def _undo_escapes(draft: Draft, length: int, found: int, lexicon: Lexicon, keep_markup: bool) -> int:
     if found & MISREAD:
         length = join_utf8(draft, length, lexicon)
     if found & PERCENT:
@@ -104,7 +104,7 @@ def _undo_escapes(draft: Draft, length: int, found: int, lexicon: Lexicon) -> in
     if found & ENTITY:
         length = decode_entities(draft, length, lexicon)
     if found & BACKSLASH:
-        length = decode_backslashes(draft, length, lexicon)
+        length = decode_backslashes(draft, length, lexicon, keep_markup)
     if found & TOKEN_LIST:  # the list's own escapes are undone now, and those that are left are cut up by its quotes
         length = join_tokens(draft, length)
     return length
@@ -148,7 +148,7 @@ def _undo_spacing(draft: Draft, length: int, found: int) -> int:
 def _undo_all(room: _Room, length: int, found: int, lexicon: Lexicon, keep_markup: bool) -> tuple[int, int]:
     """Return the length of the decoded draft, and that of `room.dropped`."""
     draft, dropped, ever_found = room.draft, as_int(0), found
-    kept = (TAG | LINK | MARKS) * keep_markup
+    kept = (TAG | LINK | MARKS | GAPS) * keep_markup  # gaps may be the line breaks between sentences
     formulas = 0
     for _ in range(_ROUNDS):
         edits = draft.edits[0]
@@ -156,14 +156,14 @@ def _undo_all(room: _Room, length: int, found: int, lexicon: Lexicon, keep_marku
         if found & SPACED:
             length = close_up_letters(draft, length, True)
         if draft.edits[0] == edits:
-            length = _undo_escapes(draft, length, found, lexicon)
+            length = _undo_escapes(draft, length, found, lexicon, keep_markup)
         if draft.edits[0] == edits:
             length = _undo_spelling(draft, length, found, lexicon)
         if draft.edits[0] == edits:
             length, dropped = _undo_markup(room, length, dropped, (found | formulas) & ~kept, lexicon)
             formulas = 0
         if draft.edits[0] == edits:
-            length = _undo_spacing(draft, length, found)
+            length = _undo_spacing(draft, length, found & ~kept)
         if draft.edits[0] == edits:
             break
         found = signs_between(room.spelt, as_int(0), spell(draft, length, room.spelt))

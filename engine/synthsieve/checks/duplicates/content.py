@@ -45,7 +45,7 @@ class Content(NamedTuple):
 
 
 def content_of(batch: Batch, ngram: int, id_fields: tuple[str, ...]) -> Content:
-    count, strings, (path, paths) = len(batch.records), spans_of(batch.derived(undisguised).folded), batch.paths
+    count, strings, (path, paths) = len(batch.records), spans_of(undisguised(batch).folded), batch.paths
     record, role = batch.records_and_roles
     names = pl.Series(paths, dtype=pl.String)
     filled = strings.ends > strings.starts

@@ -96,7 +96,7 @@ class ParaphraseCheck(Check):
             self._thorough = ThoroughSearch(self._encoders, vectors, index.windows, self._threshold)
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
-        batch = batch.derived(undisguised)
+        batch = undisguised(batch)
         windows = cut_windows(batch.raw, self._index.lexicon)
         reported = _verbatim_passages(earlier)
         closed = covered_sentences(windows, reported)

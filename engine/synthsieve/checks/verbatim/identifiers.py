@@ -43,6 +43,7 @@ _BY_REASON = pl.DataFrame(
     orient="row",
 )
 _REJECTS = np.isin(REASONS, _REJECTED)  # by the reason's number
+_LAST_ASCII = 0x7F
 _LEAST_ROW_CELLS = 3  # compared cells from which a record counts as judged as a row: the value, and two more
 
 
@@ -135,7 +136,7 @@ class IdentifierFinder:
     def _listed_in(self, batch: Batch, listed: Identifiers) -> tuple[pl.DataFrame, _Spans] | None:
         """Return the source and the span of each of one list's values that counts in the strings, or None for none."""
         hits = find_hits(batch.folded, listed.values)
-        if self._keeps_variants:
+        if self._keeps_variants and batch.raw.data.max() > _LAST_ASCII:
             hits = np.vstack((hits, _hits_with_variants(batch, listed)))
         if not len(hits):
             return None
@@ -201,7 +202,8 @@ def _disguised(batch: Batch, sources: pl.DataFrame, spans: _Spans) -> tuple[pl.D
 
 def _hits_with_variants(batch: Batch, listed: Identifiers) -> Ints:
     """Return the values that stand in `batch.normalised`, as hits in `batch.folded`."""
-    hit = Hit(*np.ascontiguousarray(find_hits(batch.normalised, listed.values).T))
-    start, end = original_spans(basic_side_of(batch, hit.text), basic_folding(), hit.start, hit.end)
+    basic = batch.with_strings(batch.strings, batch.raw)  # a batch holds only one normalised form at a time
+    hit = Hit(*np.ascontiguousarray(find_hits(basic.normalised, listed.values).T))
+    start, end = original_spans(basic_side_of(basic, hit.text), basic_folding(), hit.start, hit.end)
     start, end = normalised_spans(side_of(batch, hit.text), hit.text, start, end)
     return np.column_stack(hit._replace(start=start, end=end))[start < end]
