@@ -57,8 +57,8 @@ def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
         outcome.tally.seconds[stage] = now - started
         started = now
 
-    # Made here, so that its time is not counted as the first check's.
-    _ = batch.folded if any(check.about.needs_index for check in checks) else batch.normalised
+    # Made here, so that its time is not counted as the first check's. Only the batch may hold on to it.
+    _ = len(batch.folded if any(check.about.needs_index for check in checks) else batch.normalised)
     end_stage("normalise")
     seen_by: dict[str, Observation] = {}
     for check, seen in observations(batch, checks):
