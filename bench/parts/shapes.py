@@ -5,7 +5,7 @@ import random
 import sysconfig
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -162,6 +162,12 @@ def _huge_file(material: Material, size: int, folder: Path) -> Input:
     return Input(path, megabytes_of(texts), texts)
 
 
+def _marked_up(material: Material, size: int, folder: Path, *, line: str, bold: str, link: str) -> Input:
+    """Write the prose with markup around each line, and around its long words."""
+    texts = material.prose.str.replace_all(r"\b[a-m]\w{8,}", bold).str.replace_all(r"\b[n-t]\w{8,}", link)
+    return _parquet(_drawn(texts.str.replace_all(r".+", line), size), folder)
+
+
 def _half_leaked(material: Material, size: int, folder: Path) -> Input:
     rng, passages = random.Random(0), _cut(material.prose_reference, 600)
     sources = passages.sample(min(5000, len(passages)), seed=0)
@@ -215,6 +221,8 @@ TEXT_SHAPES: dict[str, Shape] = {
     "long-records": _long_records,
     "chinese": lambda material, size, folder: _parquet(_drawn(material.chinese, size), folder, "chinese"),
     "code": lambda material, size, folder: _parquet(_drawn(material.python_sources[1::2], size), folder, "code"),
+    "html": partial(_marked_up, line="<p>${0}</p>", bold="<b>${0}</b>", link='<a href="/wiki/${0}">${0}</a>'),
+    "markdown": partial(_marked_up, line="- ${0}", bold="**${0}**", link="[${0}](https://example.org/${0})"),
     "chat-json": _chat_json,
     "csv": _csv,
     "small-files": _small_files,
