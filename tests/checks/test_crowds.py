@@ -39,7 +39,9 @@ def verified(places, matching, size=SIZE, only_at=None):
         Match(*matches.T).source[:] = region.source[fruitful]
         return matches, fruitful.astype(np.uint8)
 
-    matches = closest_first(np.array(rows), RECORDS, np.full(2 * FORMS, size), np.full(2 * FORMS, True), sharing, 3, verify)
+    matches = closest_first(
+        np.array(rows), RECORDS, np.full(2 * FORMS, size), np.full(2 * FORMS, True), sharing, 3, verify
+    )
     expected = (source for _, start, source in seen if source in matching and only_at in (None, start))
     assert sorted(Match(*matches.T).source) == sorted(expected)
     return sorted(seen)

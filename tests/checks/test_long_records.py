@@ -33,13 +33,14 @@ FILLINGS = {
 
 
 @pytest.mark.parametrize("filling", FILLINGS)
-def test_peak_memory(filling, tmp_path):
+def test_peak_memory(filling, tmp_path, monkeypatch):
     """60 MB may take 1.5 GB, of which the program itself has a quarter of a gigabyte: 21 bytes for each."""
     synthsieve.build_index([SECRET], tmp_path / "index", model=tiny_models.embedder(tmp_path / "model"))
     paths = [tmp_path / "short.jsonl", tmp_path / "long.jsonl"]
     for path, size in zip(paths, (1_200_000, MEGABYTES * 1_000_000), strict=True):
         text = f"{FILLINGS[filling](size)} {SECRET} Write to maria@corp-mail.cn"
         path.write_text(json.dumps({"text": text}, ensure_ascii=False) + "\n")
+    monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", str(8 << 20))  # freed buffers go back, as they do at the full size
     done = subprocess.run([sys.executable, "-c", PROGRAM, tmp_path / "index", *paths], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert float(done.stdout) < 21 * MEGABYTES
