@@ -175,6 +175,11 @@ def test_personal_data_in_base64_or_after_a_literal_line_break_is_found():
     assert scan([f"data: {encoded}", "SSN\\n219-09-9999"], checks="pii")["kind"].to_list() == ["email", "ssn"]
 
 
+def test_the_numbers_of_a_drawing_are_not_parted_into_phone_numbers():
+    path = "M22.46 6c-.77.35-1.6.58-2.46.69.88-.53 1.98 12c0 .14.02.28.02.42.62-.27 1.29-.49.04.12.77.38"
+    assert scan([f'<svg><path d="{path}"/></svg>'], checks="pii").is_empty()
+
+
 def test_an_allowed_value_is_allowed_in_any_spelling():
     policy = {"pii": {"allow": ["mary_oconnell@mailhost.org"]}}
     assert scan([f"see {PERSONAL[0]}", f"see {PERSONAL[1]}"], checks="pii", policy=policy)["row"].to_list() == [1]

@@ -57,9 +57,14 @@ def build_index(
     )
     devices = Devices.asked(device, threads)
     rules = load_policy(policy, checks, overrides_from(model=model, thorough=thorough or None))
+    return write_index(reference, local_folder(output), options, rules, devices, reference_fields, terms, overwrite)
+
+
+def local_folder(output: str | Path) -> Path:
+    """Return the folder for an index. Raise if it is a URL."""
     if is_url(output):
         raise UsageError(f"{output}: an index is memory-mapped, so it needs a local or mounted folder")
-    return write_index(reference, Path(output), options, rules, devices, reference_fields, terms, overwrite)
+    return Path(output)
 
 
 def write_index(

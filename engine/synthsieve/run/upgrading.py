@@ -16,6 +16,7 @@ from synthsieve.index.reference import Reference, some_texts, text_ranges
 from synthsieve.index.segments import SEGMENT_BYTES
 from synthsieve.index.store import MANIFEST, RECORDS_FILE, Index, open_index
 from synthsieve.reading.folding import folding_digest
+from synthsieve.run.indexing import local_folder
 from synthsieve.support.columns import to_column
 from synthsieve.support.folders import new_folder
 from synthsieve.support.progress import log
@@ -36,7 +37,7 @@ def for_scanning(index: Index, checks: Sequence[str], scratch: Path) -> Index:
 def upgrade_index(index: Index | str | Path, output: str | Path, *, overwrite: bool = False) -> Index:
     """Write a copy of an index in the current format, and return it opened."""
     old = open_index(index)
-    return _upgraded(old, list(old.manifest["parts"]), Path(output), overwrite=overwrite)
+    return _upgraded(old, list(old.manifest["parts"]), local_folder(output), overwrite=overwrite)
 
 
 def _upgraded(old: Index, checks: Sequence[str], output: Path, *, overwrite: bool) -> Index:

@@ -159,7 +159,8 @@ def part_joined_words(draft: Draft, length: int, counts: Ints) -> None:
             end += 1
         mark = _joining_mark(draft, start, end, counts)
         for at in range(start, end if mark else start):
-            if point_at(draft, at) == mark:
+            in_number = is_digit(last_written(draft, at)) and is_digit(point_at(draft, at + 1))
+            if point_at(draft, at) == mark and not (in_number and mark == ord(".")):
                 replace(draft, at, at, at + 1, as_int(SPACE))
         start = end + 1
 
