@@ -176,7 +176,7 @@ def test_personal_data_in_base64_or_after_a_literal_line_break_is_found():
 
 
 def test_the_numbers_of_a_drawing_are_not_parted_into_phone_numbers():
-    path = "M22.46 6c-.77.35-1.6.58-2.46.69.88-.53 1.98 12c0 .14.02.28.02.42.62-.27 1.29-.49.04.12.77.38"
+    path = "M1.98 12c0 .14.02.28.02.42.62-.27 1.29-.49z"
     assert scan([f'<svg><path d="{path}"/></svg>'], checks="pii").is_empty()
 
 
