@@ -84,6 +84,7 @@ def _example(evidence: Evidence) -> Markup:
         if place
     ]
     remarks = [] if finding["score"] is None else [f"Score {finding['score']:.3g}"]
+    remarks += [] if finding["bits"] is None else [f"{finding['bits']:.0f} bits"]
     remarks += [clipped(remark, 500) for remark in (finding["detail"], *map(str, evidence.gaps)) if remark]
     return tag("article", sides and tag("div", sides, kind="sides"), remarks and aside(" · ".join(remarks)))
 

@@ -125,6 +125,7 @@ def describe_evidence(evidence: Evidence, width: int, colour: bool) -> str:
     """Return one finding as text. Without colour, «guillemets» enclose the match and [brackets] what differs."""
     finding = evidence.finding | evidence.true_names
     score = "" if finding["score"] is None else f", score {finding['score']:.2f}"
+    score += "" if finding["bits"] is None else f", {finding['bits']:.0f} bits"
     action = finding["action"].upper()
     action = click.style(action, _COLOURS[finding["action"]], bold=True) if colour else action
     lines = [f"{action}: {printable(str(finding['kind']))} ({printable(finding['check'])} check{score})"]

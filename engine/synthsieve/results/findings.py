@@ -34,14 +34,16 @@ FINDINGS = pl.Schema(
         "detail": pl.String,
         "reference_index": pl.Int64,  # which of the summary's `indexes` holds the source; null unless it has several
         "template_records": pl.Int64,  # how many records hold the template, in a finding that stands for them all
+        "bits": pl.Float64,  # how much the record discloses of its source, beyond what ordinary text explains
     }
 )
 # The number of the index that holds a finding's source, if it has its source in one.
 INDEX_NUMBER = pl.col("reference_index").fill_null(0)
-# Release 0.2.0 wrote these numbers only into the sentence.
-_FROM_DETAIL = {
+# The columns that older runs lack. Release 0.2.0 wrote the first two only into the sentence.
+_ADDED_LATER = {
     "reference_index": pl.col("detail").str.extract(r"in indexes\[(\d+)\]$"),
     "template_records": pl.when(pl.col("kind") == "template").then("detail").str.extract(r"^(\d+) "),
+    "bits": pl.lit(None),
 }
 # Until the run is merged a file goes by its number, and a finding also names its rows in the batch.
 NUMBERED = pl.Schema({**FINDINGS, "file": pl.UInt32()})
@@ -57,7 +59,7 @@ DISPOSITIONS = ("accepted", "review", "rejected")
 def read_findings(stored: bytes) -> pl.DataFrame:
     """Return the findings in the bytes of a `findings.parquet`, with every column, whichever release wrote it."""
     findings = pl.read_parquet(io.BytesIO(stored))
-    lacking = {name: value.cast(FINDINGS[name]) for name, value in _FROM_DETAIL.items() if name not in findings}
+    lacking = {name: value.cast(FINDINGS[name]) for name, value in _ADDED_LATER.items() if name not in findings}
     return findings.with_columns(**lacking).select(FINDINGS.names())
 
 

@@ -15,7 +15,7 @@ from synthsieve.results.findings import LEVELS, NUMBERED, complete
 from synthsieve.results.items import ITEM_FINDINGS, ITEM_FINDINGS_FILE, ITEM_RECORDS, ITEM_RECORDS_FILE
 
 # The columns by which a conclusion's finding is known again when it is written.
-_IDENTITY = [name for name in NUMBERED if name not in ("id", "score")]
+_IDENTITY = [name for name in NUMBERED if name not in ("id", "score", "bits")]
 
 
 def item_keys(check: str, keys: pl.Series) -> pl.Series:

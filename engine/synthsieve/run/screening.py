@@ -56,6 +56,7 @@ class Finding(NamedTuple):
     reference_end: int | None
     score: float | None
     detail: str | None
+    bits: float | None = None
 
 
 @dataclass(frozen=True)
