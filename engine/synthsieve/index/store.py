@@ -18,7 +18,7 @@ from synthsieve_kernels.copies.landmarks import Landmarks
 from synthsieve_kernels.copies.sharing import Sharing
 from synthsieve_kernels.texts import Ints
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST, RECORDS_FILE = "index.json", "records.parquet"
 
 

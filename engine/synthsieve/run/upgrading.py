@@ -14,7 +14,7 @@ from synthsieve.index.prose import TooLargeError, prose_writer
 from synthsieve.index.readings import with_readings
 from synthsieve.index.reference import Reference, some_texts, text_ranges
 from synthsieve.index.segments import SEGMENT_BYTES
-from synthsieve.index.store import MANIFEST, RECORDS_FILE, Index, open_index
+from synthsieve.index.store import FORMAT_VERSION, MANIFEST, RECORDS_FILE, Index, open_index
 from synthsieve.reading.folding import folding_digest
 from synthsieve.run.indexing import local_folder
 from synthsieve.support.columns import to_column
@@ -23,8 +23,8 @@ from synthsieve.support.progress import log
 
 
 def for_scanning(index: Index, checks: Sequence[str], scratch: Path) -> Index:
-    """Return the index or, if it folded its text otherwise than this release does, an upgraded copy in `scratch`."""
-    if index.manifest.get("folding") == folding_digest():
+    """Return the index or, if it has an older format or folded its text otherwise, an upgraded copy in `scratch`."""
+    if index.manifest["format_version"] == FORMAT_VERSION and index.manifest["folding"] == folding_digest():
         return index
     for name in checks:
         index.part(name)  # so that a refusal names the user's index
