@@ -7,8 +7,8 @@ import pytest
 from phonenumbers import SUPPORTED_REGIONS, PhoneNumberFormat, PhoneNumberType, example_number_for_type, format_number
 from stdnum import luhn
 
-from personal import CLEAN, MARKED, log_lines, unmarked
-from synthsieve import SieveError, merge_run, scan
+from personal import CLEAN, MARKED, ROUTINE, log_lines, unmarked
+from synthsieve import SieveError, mask_corpus, merge_run, scan
 from synthsieve.checks.base import Setup
 from synthsieve.checks.pii.check import PiiCheck
 from synthsieve.corpus import ReadOptions, open_corpus
@@ -37,6 +37,16 @@ def test_found_with_the_offsets_of_the_original(kind, text, spans):
 @pytest.mark.parametrize("text", CLEAN, ids=range(len(CLEAN)))
 def test_look_alikes_and_reserved_examples_do_not_count(text):
     assert find([text]) == []
+
+
+@pytest.mark.parametrize("kind", ROUTINE)
+def test_routine_values_are_counted_and_masked_but_held_only_on_request(kind):
+    texts, spans = zip(*map(unmarked, ROUTINE[kind]), strict=True)
+    result = scan(list(texts), checks="pii")
+    assert result.exit_code == 0 and result.summary["checks"]["pii"]["counted"] == {kind: sum(map(len, spans))}
+    assert mask_corpus(list(texts)) == [re.sub("«[^»]*»", f"[{kind.upper()}]", marked) for marked in ROUTINE[kind]]
+    held = scan(list(texts), checks="pii", policy={"pii": {"hold": [kind]}})
+    assert held.findings.select("start", "end").rows() == [span for own in spans for span in own]
 
 
 def test_logs_are_left_alone():

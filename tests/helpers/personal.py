@@ -22,6 +22,8 @@ MARKED = {
     ],
     "card": [
         "«2500000000000001»",
+        "«8171 9999 2766 0000», «9792 0200 0000 0001», «3607 0500 0010 2000»",
+        "«6011 0009 9013 9424 124», «3530111333300000001», «5061 0405 1234 5678 901»",
         "pay with «4539 1488 0343 6467» 12/27 or «5500-0000-0000-0004».",
         "in 2024 «4539 1488 0343 6467» was used",
         "«4539 1488 0343 6467» 124",
@@ -46,7 +48,7 @@ MARKED = {
     "resident_id": ["他是«11010519491231002X»吗", "身份证号：«110105194912310021»"],
     "ip": [
         "from «93.184.216.34»:443 and «2a00:1450:4001:81b::200e».",
-        "ping «1.1.1.1»",
+        "ping «1.4.7.2»",
         "Update the A record to «93.184.216.34»",
         "root from «5.8.10.202» port 22",
         "http://«12.3.200.7»/x",
@@ -71,7 +73,7 @@ MARKED = {
         "I tried «12 06 48 24» but nobody picked up",
         "Please call me on «92237299»",
         "Add «3755709332» as a second phone",
-        "Phone: «123-45-6789»",
+        "Phone: «536-90-4399»",
         "«467 3395»-Office\\,«467 3396»-Fax",
     ],
     "api_key": [
@@ -102,9 +104,26 @@ CLEAN = [
     "12:30:45 rpc call 7299472817 sent a message to 6918802195 subscribers",
     "Write a text of 450-1250 words about case 8239-5547 and call it Spring.",
     "12:30:45 worker 633 424 1595 disconnected",
+    "your.name@yourcompany.com, user@domain.com, Jane@MyCompany.co.uk, you@gmail.com, no-reply@bank.de, a@example2.com",
+    "Call (123) 456-7890, phone 555-123-4567 or 1-800-555-5555; 手机 13800138000; fax: 999 999 9999",
+    "The mobile crane LTM 11200-9.1, and the cell 3000/200",
+    "out = x@self.weight + b; y = X@w.data; z = hidden@layer.kernel; q@k.mT",
+    "Geschlossen vom 03.08.15-04.08.15 wegen Umbau, Telefon ab 01.09.-15.09.2015",
+    "ssh deploy@build.acme.io, sftp://anna@files.acme.io, Message-ID: <674392CA.4347091@acme.io>",
+    "ping 8.8.8.8 or dns 1.1.1.1, the range 52.95.0.0/16, Decimal('+35236450.6')",
     "The population reached 1 098 697 582.",
     "commit 9f8e7d6c5b4a39281706f5e4d3c2b1a09f8e7d6c 123e4567-e89b-12d3-a456-426614174000",
 ]
+
+
+# Masked, and counted by a scan, which holds no record for them.
+ROUTINE = {
+    "email": ["«john.doe@gmail.com», «mary@email.com» and «support@company.com»"],
+    "phone": ["call «(415) 555-2671»"],
+    "card": ["«4111 1111 1111 1111»"],
+    "ssn": ["SSN «123-45-6789»"],
+    "ip": ["«123.45.67.89»"],
+}
 
 
 def unmarked(marked):

@@ -32,8 +32,9 @@ class PiiCheck(Check):
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         strings, numbers = batch.strings, whole_numbers(batch.scalars, self._options)
-        in_strings = self._finder.find(strings["text"], strings["field"], batch.disguises)
-        in_numbers = self._finder.find(numbers["text"], numbers["field"])
+        routine: Counter[str] = Counter()
+        in_strings = self._held(self._finder.find(strings["text"], strings["field"], batch.disguises), routine)
+        in_numbers = self._held(self._finder.find(numbers["text"], numbers["field"]), routine)
         in_keys = self._keys.find(batch.all_paths)
         found = []
         if len(in_strings):
@@ -46,11 +47,22 @@ class PiiCheck(Check):
             keys = holders.select("record", "field", "kind").unique().sort(pl.all())
             found.append(keys.with_columns(action=pl.lit(self._options.action), detail=pl.lit("in an object key")))
         if not found:
-            return Observation()
+            return Observation(state=self._state(Counter(), routine) if routine else {})
         findings = pl.concat(found, how="diagonal_relaxed") if len(found) > 1 else found[0]
-        kinds = Counter(findings["kind"].to_list())
-        counts = pl.DataFrame(np.array([[kinds[kind] for kind in self._options.sought]]), self._options.sought)
-        return Observation(findings, {"kinds": counts})
+        return Observation(findings, self._state(Counter(findings["kind"].to_list()), routine))
+
+    def _held(self, hits: pl.DataFrame, routine: Counter[str]) -> pl.DataFrame:
+        """Return the hits that are findings, and add the kinds of the others to `routine`."""
+        if hits.is_empty():
+            return hits
+        are_findings = self._finder.are_findings(hits)
+        routine.update(hits["kind"].filter(~are_findings).to_list())
+        return hits.filter(are_findings)
+
+    def _state(self, found: Counter[str], routine: Counter[str]) -> State:
+        kinds = self._options.sought
+        tables = {"kinds": found, "routine": routine}
+        return {name: pl.DataFrame(np.array([[counts[k] for k in kinds]]), kinds) for name, counts in tables.items()}
 
     def _findings(self, hits: pl.DataFrame) -> dict[str, pl.Series]:
         kinds, valid = hits["kind"].to_list(), hits["valid"].to_list()
@@ -64,17 +76,22 @@ class PiiCheck(Check):
         return spans_of_hits(self._finder.find(texts, fields))
 
     def conclude(self, state: State) -> Conclusion:
-        counts = state["kinds"].row(0, named=True) if state else {}
         model = self._options.name_model
         return Conclusion(
             {
-                "found": {kind: count for kind, count in counts.items() if count},
+                "found": _by_kind(state, "kinds"),
+                "counted": _by_kind(state, "routine"),
                 "looked_for": list(self._options.sought),
                 "names_looked_for": model is not None,
                 "name_model": model,
                 "note": None if model else _NO_NAMES,
             }
         )
+
+
+def _by_kind(state: State, table: str) -> dict[str, int]:
+    counts = state[table].row(0, named=True) if table in state else {}
+    return {kind: count for kind, count in counts.items() if count}
 
 
 def _detail(kind: str, valid: bool, options: PiiOptions) -> str:

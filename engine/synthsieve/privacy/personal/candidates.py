@@ -160,20 +160,22 @@ class Search:
         context = pl.DataFrame({"label": labels, **pieces}).select(_CONTEXT)
         digits = to_texts(context["digits"])
         parts = list(pairwise(np.searchsorted(rule, np.arange(len(self._rules) + 1)).tolist()))
-        valid, cued, length = np.zeros(count, bool), np.zeros(count, bool), np.zeros(count, np.int64)
+        (valid, cued, routine), length = np.zeros((3, count), bool), np.zeros(count, np.int64)
         for judged, passed, (first, last) in zip(self._rules, self._passed(context, parts), parts, strict=True):
             if first < last:
                 values = Texts(cut.data, cut.offsets[2 * count + first : 2 * count + last + 1])
                 own = Texts(digits.data, digits.offsets[first : last + 1])
                 verdict = judged.judge(Candidates(passed, values, own, start[first:last], self._regions))
-                valid[first:last], cued[first:last], length[first:last] = verdict
+                valid[first:last], cued[first:last], length[first:last], routine[first:last] = verdict
         if not len(kept := np.flatnonzero(valid | cued)):
             return NO_HITS
         first_point, last_point = (
             stretches.origins[at[kept]] for at in (start, np.where(length, start + length, end) - 1)
         )
         kinds = self._kinds[rule[kept]]
-        return hits_frame(stretches.owners[stretch[kept]], first_point, last_point + 1, kinds, valid[kept])
+        return hits_frame(
+            stretches.owners[stretch[kept]], first_point, last_point + 1, kinds, valid[kept], routine[kept]
+        )
 
     def _passed(self, context: pl.DataFrame, parts: list[tuple[int, int]]) -> list[dict[Test, Flags]]:
         """For each rule, which of its candidates pass each of its tests."""

@@ -94,7 +94,7 @@ _COUNTED = (
     before(rf"""\b(?:{_OTHER_NUMBERS})(?: number| no\.?)?[ "':=#]{{0,4}}|[$€£¥] ?"""),
     after(rf" ?(?:(?:{_UNITS})\b|[%元])"),
 )
-_JOINED = before(r"\d[.-]"), after(r"\.0*[1-9]|-\d|e[+-]\d")
+_JOINED = before(r"\d[.-]|\\"), after(r"\.0*[1-9]|-\d|e[+-]\d")
 _MINUS, _ZEROS = before(r"(?:^|[ :=\[,])-"), equals("[0 .-]+")
 _VERSIONED = (
     before(

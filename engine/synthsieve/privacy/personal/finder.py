@@ -58,6 +58,10 @@ class Finder:
         hits = apart(pl.concat(found) if len(found) > 1 else found[0], self.options.sought)
         return hits.filter(~self._are_allowed(hits, texts)) if self._allowed else hits
 
+    def are_findings(self, hits: pl.DataFrame) -> pl.Series:
+        """Return which hits hold their record in a scan. The others are only counted."""
+        return ~hits["routine"] | hits["kind"].is_in(self.options.hold) if self.options.hold else ~hits["routine"]
+
     def _disguised(self, disguises: Disguises, fields: pl.Series) -> list[pl.DataFrame]:
         """Return the hits that only the other readings show, with their spans in the stored texts."""
         readings = disguises.readings

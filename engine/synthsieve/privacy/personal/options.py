@@ -15,6 +15,7 @@ _REGIONS = ("US", "GB", "FR", "AU", "DE", "JP", "IN", "CN")
 @dataclass(frozen=True)
 class PiiOptions:
     """kinds: those to look for; `address`, `person` and `place` also need `names`.
+    hold: the kinds whose routine values, such as `john.doe@gmail.com`, are findings too, and not only counted.
     patterns: the user's own kinds, each with its regular expression.
     allow: values that are public, such as a help desk's address, in any spelling.
     regions: the countries whose phone numbers count in national form with no cue word.
@@ -23,6 +24,7 @@ class PiiOptions:
 
     action: Literal["review", "reject"] = "review"
     kinds: tuple[str, ...] = (*KINDS, *NAME_KINDS)
+    hold: tuple[str, ...] = ()
     patterns: Mapping[str, str] = field(default_factory=dict)
     allow: tuple[str, ...] = ()
     regions: tuple[str, ...] = _REGIONS
@@ -30,8 +32,9 @@ class PiiOptions:
     model: str | None = None
 
     def __post_init__(self) -> None:
-        for kind in sorted({*self.kinds} - {*KINDS, *NAME_KINDS}):
-            raise ValueError(f"kinds has no {kind}; choose from {', '.join((*KINDS, *NAME_KINDS))}")
+        for key, kinds in {"kinds": self.kinds, "hold": self.hold}.items():
+            for kind in sorted({*kinds} - {*KINDS, *NAME_KINDS}):
+                raise ValueError(f"{key} has no {kind}; choose from {', '.join((*KINDS, *NAME_KINDS))}")
         for name, pattern in self.patterns.items():
             _check_pattern(name, pattern)
         if self.regions != _REGIONS:

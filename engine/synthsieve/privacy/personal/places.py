@@ -41,6 +41,7 @@ class KeyFinder:
     def _find(self, paths: tuple[str, ...]) -> pl.DataFrame:
         if not paths or (hits := self.spans(list(paths))).is_empty():
             return _KEYS.to_frame()
+        hits = hits.filter(self._finder.are_findings(hits))
         hits = hits.with_columns(path=pl.Series(paths).gather(hits["text"]))
         field = pl.col("path").str.head(pl.col("start").min().over("text")) + HIDDEN_KEY
         return hits.with_columns(field=field).select(_KEYS.names())

@@ -43,11 +43,13 @@ class Verdict(NamedTuple):
     """valid: the value proves itself. cued: the words beside it vouch for it. Either makes a hit.
 
     length: where it is not 0, only so many bytes of the value count.
+    routine: a model invents such values all the time, so the hit holds no record unless the policy asks.
     """
 
     valid: Flags
     cued: Flags | bool = False
     length: Ints | int = 0
+    routine: Flags | bool = False
 
 
 class Rule(NamedTuple):

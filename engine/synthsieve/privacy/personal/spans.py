@@ -2,19 +2,31 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from synthsieve.support.columns import Numbers, ints
+from synthsieve.support.columns import Flags, Numbers, ints
 
 # text: a row of the texts searched. start, end: code points. valid: proved by its own digits or form, not by a cue.
-HITS = pl.Schema({"text": pl.Int64, "start": pl.Int64, "end": pl.Int64, "kind": pl.String, "valid": pl.Boolean})
+# routine: of a sort that models invent all the time; see `placeholders.py`.
+HITS = pl.Schema(
+    {
+        "text": pl.Int64,
+        "start": pl.Int64,
+        "end": pl.Int64,
+        "kind": pl.String,
+        "valid": pl.Boolean,
+        "routine": pl.Boolean,
+    }
+)
 NO_HITS = HITS.to_frame()
 MARK = "\x01"
 
 
-def hits_frame(text: Numbers, start: Numbers, end: Numbers, kind: pl.Series, valid: NDArray[np.bool_]) -> pl.DataFrame:
+def hits_frame(
+    text: Numbers, start: Numbers, end: Numbers, kind: pl.Series, valid: Flags, routine: Flags | None = None
+) -> pl.DataFrame:
     numbers = (pl.Series(column.astype(np.int64)) for column in (text, start, end))
-    return pl.DataFrame(dict(zip(HITS, (*numbers, kind, pl.Series(valid)), strict=True)))
+    flags = pl.Series(valid), pl.Series(np.zeros(len(valid), bool) if routine is None else routine)
+    return pl.DataFrame(dict(zip(HITS, (*numbers, kind, *flags), strict=True)))
 
 
 def fenced(text: pl.Expr, pattern: str) -> pl.Expr:
@@ -39,7 +51,7 @@ def pattern_hits(texts: pl.Series, kind: str, pattern: str) -> pl.DataFrame:
 
 
 def apart(hits: pl.DataFrame, kinds: tuple[str, ...]) -> pl.DataFrame:
-    """Hits that overlap become one, of the kind of the longest. They come in order."""
+    """Hits that overlap become one, of the kind of the longest, and routine only if all are. They come in order."""
     if len(hits) < 2:
         return hits
     text, start, end, valid = (hits[name].to_numpy() for name in ("text", "start", "end", "valid"))
@@ -51,4 +63,5 @@ def apart(hits: pl.DataFrame, kinds: tuple[str, ...]) -> pl.DataFrame:
     firsts, rank = np.flatnonzero(opens), hits["kind"].cast(pl.Enum(kinds)).to_physical().to_numpy()
     best = order[np.lexsort((rank[order], ~valid[order], (start - end)[order], np.cumsum(opens)))[firsts]]
     start, end = start[order][firsts], np.maximum.reduceat(end[order], firsts)
-    return hits_frame(text[best], start % (1 << 32), end % (1 << 32), hits["kind"][best], valid[best])
+    routine = np.logical_and.reduceat(hits["routine"].to_numpy()[order], firsts)
+    return hits_frame(text[best], start % (1 << 32), end % (1 << 32), hits["kind"][best], valid[best], routine)

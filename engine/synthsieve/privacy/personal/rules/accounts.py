@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from synthsieve.privacy.personal import cues, validate
+from synthsieve.privacy.personal import cues, placeholders, validate
 from synthsieve.privacy.personal.banks import before, equals, holds
 from synthsieve.privacy.personal.rule import BARE, TIMESTAMP, Candidates, Rule, Verdict
 from synthsieve_kernels.personal.stretches import NUMBER
 
 _GAP = r"(?:[.-]| - |[ \n]{1,2})"
 _ISSUED = equals(
-    r"(?:4\d|5[0-8]|6\d|35|2[3-6])\d{14}|2(?:2\d|7[0-2])\d{13}|3[47]\d{13}|3(?:0[0-5]|[689]\d)\d{11}|62\d{15,17}",
+    r"(?:4\d|5[0-8]|6\d|3[5689]|2[3-6]|81)\d{14}|(?:2(?:2\d|7[0-2])|30[0-59])\d{13}|9792\d{12}|3[47]\d{13}"
+    r"|3(?:0[0-59]|[689]\d)\d{11}"
+    r"|(?:6[25]\d\d|81\d\d|6011|64[4-9]\d|35[2-8]\d|50(?:6[01]|7[89]))\d{13,15}",  # UnionPay, Discover, JCB, Verve
     "digits",
 )
 _SELDOM_ISSUED = equals(
@@ -25,6 +27,7 @@ def _card(found: Candidates) -> Verdict:
     return Verdict(
         alone & issued & (grouped | ~cues.counted(found) | cues.near(found, "card")),
         alone & cues.vouched(found, "card") & ~with_code & ~found[_DIALLED],
+        routine=found[placeholders.TEST_CARD] | found[placeholders.COUNTS_OR_REPEATS],
     )
 
 
@@ -35,8 +38,8 @@ CARD = Rule(
     (
         rf"\b\d{{4}}(?:\d{{8,15}}|(?:{_GAP}\d{{4}}){{2}}(?:{_GAP}\d{{1,4}})?|{_GAP}\d{{6}}{_GAP}\d{{4,5}}"
         r"|\d\d[ -]\d{13})\b",
-        rf"\b[3-6]\d{{3}}(?:{_GAP}\d{{4}}){{3}}\b",  # after a year, at which the first reading starts
-        rf"\b[46]\d{{3}}(?:{_GAP}\d{{4}}){{3}}{_GAP}\d{{3}}\b",
+        rf"\b[3-689]\d{{3}}(?:{_GAP}\d{{4}}){{3}}\b",  # after a year, at which the first reading starts
+        rf"\b[3-68]\d{{3}}(?:{_GAP}\d{{4}}){{3}}{_GAP}\d{{3}}\b",
     ),
 )
 
@@ -71,7 +74,8 @@ _IS_DASHED = equals(_DASHED)
 def _ssn(found: Candidates) -> Verdict:
     alone = cues.stands_alone(found)
     dashed = alone & found[_IS_DASHED] & ~cues.named_a_phone(found)
-    return Verdict(found.ask(dashed, validate.is_ssn) > 0, alone & cues.vouched(found, "ssn"))
+    valid = found.ask(dashed, validate.is_ssn) > 0
+    return Verdict(valid, alone & cues.vouched(found, "ssn"), routine=found[placeholders.COUNTS_OR_REPEATS])
 
 
 SSN = Rule("ssn", NUMBER, _ssn, (_DASHED,), r"\b\d{3}(?:[ .]\d\d[ .]| - \d\d - |\d\d)\d{4}\b")

@@ -1,14 +1,25 @@
 """E-mail addresses, IP addresses and keys."""
 
-from synthsieve.privacy.personal import cues, validate
-from synthsieve.privacy.personal.banks import after, equals, holds
+from synthsieve.privacy.personal import cues, placeholders, validate
+from synthsieve.privacy.personal.banks import after, before, equals, holds
 from synthsieve.privacy.personal.rule import Candidates, Rule, Verdict
 from synthsieve_kernels.personal.stretches import KEY, MAILBOX, NETWORK
 
 _LETTER = r"A-Za-z0-9\x{C0}-\x{D6}\x{D8}-\x{F6}\x{F8}-\x{52F}\x{1E00}-\x{1EFF}"  # Latin, Greek, Cyrillic
-_RESERVED = holds(r"(?i-u:(?:@|%40|\.)example\.(?:com|org|net)(?:$|\.)|\.(?:example|test|invalid|localhost)$)")
-_NO_MAILBOX = equals(r"git@.*|.*@(?:v\d+\.|\d+\.\d).*|.*\.(?:png|jpe?g|gif|svg|webp|css|js|json|service|socket|timer)")
+_NO_MAILBOX = equals(
+    r"git@.*|.*@(?:v\d+\.|\d+\.\d).*|.*\.(?:png|jpe?g|gif|svg|webp|css|js|json|py|service|socket|timer|(?i:utf))"
+    r"|[0-9A-Fa-f.-]{24,}@.*"  # a message's id
+)
+_PRODUCT = equals(  # of matrices, as in `x@self.weight`
+    r".*@(?:self|np|torch|tf|jnp)\..*|.*\.(?:weights?|bias|data|values|grad|real|transpose|mT|mH)|[^@]{1,2}@[^.]\.[^.]+"
+)
+_USUAL_ENDING = holds(r"\.(?i:com|org|net|edu|gov|mil|int|info|biz|[a-z]{2})$")
+_IN_AN_EXPRESSION = before(r"(?: [-+*/]?=| [+*/]|\breturn) \(*")
 _CALLED = after(r"\([a-z)]{0,3}[),]")  # as in `weights@x.mean()`
+_LOGIN_OR_MESSAGE = before(
+    r"://[^ \n/?#@,;\x22']*|\b(?:ssh|scp|sftp)(?: -[a-z](?: [^ \n]+)?)* "
+    r"|\b(?:message-id|in-reply-to|references)[ \n:,'\x22]+<[^ >]*"
+)
 _EMAIL = (
     rf"(?:[oOdD]')?[{_LETTER}](?:[{_LETTER}._+-]|[oOdD]')*(?:@|%40)(?:[{_LETTER}][{_LETTER}-]*\.)+"
     r"(?:xn--[a-z0-9-]+|[A-Za-z]{2,}|[а-я]{2,})"
@@ -16,7 +27,9 @@ _EMAIL = (
 
 
 def _email(found: Candidates) -> Verdict:
-    return Verdict(~(found[_RESERVED] | found[_NO_MAILBOX] | found[_CALLED]))
+    is_code = found[_PRODUCT] | found[_CALLED] | (found[_IN_AN_EXPRESSION] & ~found[_USUAL_ENDING])
+    other = found[_NO_MAILBOX] | found[_LOGIN_OR_MESSAGE] | found[placeholders.EVIDENT_EMAIL]
+    return Verdict(~is_code & ~other, routine=found[placeholders.ROUTINE_EMAIL])
 
 
 EMAIL = Rule("email", MAILBOX, _email, (_EMAIL,))
@@ -28,20 +41,21 @@ _NOT_PUBLIC = equals(
     r"(?:0|10|127|22[4-9]|2[3-5]\d|169\.254|172\.(?:1[6-9]|2\d|3[01])|192\.(?:168|0\.[02])|198\.(?:1[89]|51\.100)"
     r"|203\.0\.113|100\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\..*"
 )
-_LIKE_A_VERSION, _RESOLVER = (
-    equals(r"[12]?\d\.(?:[12]?\d|30)\..*|1?\d?\d\.\d\.0\.0"),
-    equals(r"8\.8\.(?:8\.8|4\.4)|9\.9\.9\.9"),
-)
+_LIKE_A_VERSION = equals(r"[12]?\d\.(?:[12]?\d|30)\..*|1?\d?\d\.\d\.0\.0")
+_NETWORK = equals(r".*(?:\.0\.0|::)")  # a range, and no one's own address
 _IPV6 = rf"{_HEX}{{3,4}}{_GROUP}{{7}}\b|[23]{_HEX}{{3}}{_GROUP}{{1,6}}:(?:{_GROUP}{{1,5}}\b|:)"
 _IS_IPV6, _GOES_ON = holds(":"), after(r":[0-9a-f]{1,4}:")
+_TIME_ZONE = after(r"[+-][01]\d[03]0\b")
 
 
 def _ip(found: Candidates) -> Verdict:
-    six = found.ask(found[_IS_IPV6] & ~found[_GOES_ON], validate.is_public_address) > 0
-    four, versioned = found[_IPV4] & ~found[_NOT_PUBLIC], cues.versioned(found)
+    nobodys = found[_NETWORK] | found[placeholders.PUBLIC_RESOLVER] | found[_TIME_ZONE]
+    six = found.ask(found[_IS_IPV6] & ~found[_GOES_ON] & ~nobodys, validate.is_public_address) > 0
+    four, versioned = found[_IPV4] & ~found[_NOT_PUBLIC] & ~nobodys, cues.versioned(found)
     return Verdict(
-        six | (four & (~found[_LIKE_A_VERSION] | found[_RESOLVER]) & ~versioned),
+        six | (four & ~found[_LIKE_A_VERSION] & ~versioned),
         four & (cues.named(found, "ip") | ((cues.near(found, "ip") | cues.networked(found)) & ~versioned)),
+        routine=found[placeholders.ROUTINE_ADDRESS],
     )
 
 
@@ -54,14 +68,15 @@ _VENDOR_KEY = (
     r"|(?:SG\.|eyJ[A-Za-z0-9_-]{8,}\.)[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{16,})"
 )
 _IS_VENDOR_KEY, _MIXED = equals(_VENDOR_KEY), holds(r"\d[A-Za-z]|[A-Za-z]\d")
-_PLACEHOLDER = holds(r"(?i-u:example|your[_-]?(?:api|key|token|secret|own)|placeholder|redacted|changeme|x{12})|0{16}")
 _WORDS = equals(r"(?:[A-Z]?[a-z]+\d{0,3}|[A-Z]+\d{0,3})(?:[_/-](?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14}|v?\d{1,4}))+")
 _ANY_KEY = r"[A-Za-z0-9][A-Za-z0-9+/_-]{19,}(?:\.[A-Za-z0-9+/_-]{8,})*=*"
 
 
 def _api_key(found: Candidates) -> Verdict:
-    real = ~found[_PLACEHOLDER] & ~found[_WORDS]
-    return Verdict(real & found[_IS_VENDOR_KEY], real & found[_MIXED] & cues.secret(found))
+    real = ~found[placeholders.EVIDENT_KEY] & ~found[_WORDS]
+    return Verdict(
+        real & found[_IS_VENDOR_KEY], real & found[_MIXED] & cues.secret(found), routine=found[placeholders.ROUTINE_KEY]
+    )
 
 
 API_KEY = Rule("api_key", KEY, _api_key, (_VENDOR_KEY,), _ANY_KEY)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from synthsieve.privacy.personal import cues, validate
+from synthsieve.privacy.personal import cues, placeholders, validate
 from synthsieve.privacy.personal.banks import after, before, equals
 from synthsieve.privacy.personal.rule import BARE, TIMESTAMP, Candidates, Rule, Verdict
 from synthsieve.privacy.personal.validate import EXTENSION
@@ -19,10 +19,12 @@ _ANY_FORM = rf"(?:\+ ?\d|\(\d[0-9-]{{0,4}}\)|\b\d)(?:[ .-]?\d| - \d| ?\(\d{{1,4}
 _IS_INTERNATIONAL, _IS_NATIONAL = equals(_INTERNATIONAL), equals(_NATIONAL)
 _DATES = r"(?:19|20)\d\d[./-][01]?\d[./-][0-3]?\d(?: .*)?|[0-3]?\d[./-][0-3]?\d[./-](?:(?:19|20)\d\d(?: .*)?|\d\d \d\d)"
 _YEARS = r"(?:1[5-9]|20)\d\d(?: ?[/ -] ?(?:1[5-9]|20)\d\d)+"
-_AMOUNTS = r"\d{1,3}(?:[ .]\d{3})*[ .]000|\d{1,3}0{6,}|\d+\.\d{1,2}|\d{1,2}\.\d+"
+_AMOUNTS = r"\d{1,3}(?:[ .]\d{3})*[ .]000|\d{1,3}0{6,}|\d+\.\d{1,2}|[+]?\d{1,2}\.\d{1,7}|\d{1,2}\.\d+"
 _VERSIONS = r"[1-9]\d{0,2}(?:(?:\.\d{1,3}){3}|\.\d\.\d+\.\d+)|(?:20\d|\d)?\d\.\d{1,2}\.\d+|\d(?:[ .-]\d)+"
-_SOMETHING_ELSE = equals(f"{_DATES}|{_YEARS}|{_AMOUNTS}|{_VERSIONS}")
-_RESERVED = equals(r"(?:[+(]*(?:00)?1[ ).-]*)?(?:\(?\d{3}[ ).-]*)?555[ .-]?01\d\d(?:[ x].*)?")
+_DAY = r"[0-3]?\d[./][01]?\d"
+_DATE_RANGES = rf"{_DAY}(?:[./]\d\d|[./]\d{{4}}|\.)? ?- ?{_DAY}(?:[./]\d\d|[./]\d{{4}})?"
+_MODELS_AND_RATIOS = r".*[^.]{3}\.\d|.*-\d\.\d\d?|[1-9]\d*/\d{1,3}|[1-9]\d*00[/-]\d+00|0\d\d(?:\.\d{3}){3}"
+_SOMETHING_ELSE = equals(f"{_DATES}|{_DATE_RANGES}|{_YEARS}|{_AMOUNTS}|{_VERSIONS}|{_MODELS_AND_RATIOS}")
 _AFTER_A_DIGIT, _AFTER_GROUPS = before(r"\d"), before(r"\b(?:[0-9a-f]{2} [0-9a-f]{2}|\d{4}) ")
 _IN_CHINESE = before(r"[一-鿿][ ,:(]{0,2}"), after(r"[ ,)]{0,2}[一-鿿。]")
 _COULD_GO_ON = equals(r"0[\d ]+")
@@ -38,7 +40,8 @@ _FEWEST, _WITH_AREA, _WITH_COUNTRY, _MOST = 7, 10, 13, 15  # digits
 
 def _phone(found: Candidates) -> Verdict:
     size, bare, counted = found.digit_count, found[BARE], cues.counted(found)
-    possible = cues.stands_alone(found) & ~found[_SOMETHING_ELSE] & ~found[_RESERVED] & (size >= _FEWEST)
+    possible = cues.stands_alone(found) & ~found[_SOMETHING_ELSE] & (size >= _FEWEST)
+    possible &= ~found[placeholders.EVIDENT_PHONE]
     complete = (size >= _WITH_AREA) & (size <= _WITH_COUNTRY)
     likely = ~counted & (~bare | (complete & ~found[TIMESTAMP]))
     vouched = cues.named(found, "phone") | ((cues.near(found, "phone") | cues.phoning(found)) & likely)
@@ -55,7 +58,8 @@ def _phone(found: Candidates) -> Verdict:
     valid = (length > 0) | (at_home > 0)
     # The loose shape may have run on, past a whole number, into the next.
     whole = valid | (national & cued)
-    return Verdict(valid, cued & (whole | ~np.isin(found.starts, found.starts[whole])), length)
+    cued &= whole | ~np.isin(found.starts, found.starts[whole])
+    return Verdict(valid, cued, length, routine=found[placeholders.ROUTINE_PHONE])
 
 
 PHONE = Rule("phone", NUMBER, _phone, (f"{_INTERNATIONAL}|{_NATIONAL}",), _ANY_FORM)
