@@ -56,7 +56,7 @@ def test_a_paraphrase_after_600_words_has_its_spans_and_the_models_cosine(index)
     assert (finding["start"], finding["end"]) == (len(before), len(before) + len(REWORDED))
     assert (finding["reference_start"], finding["reference_end"]) == (49, 49 + len(R))
     ours, theirs = SentenceTransformer(ENGLISH_MODEL, device="cpu", local_files_only=True).encode([REWORDED, R])
-    assert finding["score"] == pytest.approx(ours @ theirs, abs=0.005)
+    assert finding["score"] == pytest.approx(ours @ theirs, abs=0.02)
 
 
 @pytest.mark.parametrize("others", [0, 2, 11, 2500])

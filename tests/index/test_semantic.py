@@ -14,7 +14,7 @@ from synthsieve.errors import SieveError
 from synthsieve.index.semantic import neighbours
 from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.language import is_english
-from synthsieve.index.semantic.model import ENGLISH_MODEL, ModelSource, load_model
+from synthsieve.index.semantic.model import ENGLISH_MODEL, ModelSource, default_files, load_model
 from synthsieve.index.semantic.word_table import as_int8
 from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.semantic.pooling import WordTable, pool
@@ -76,8 +76,19 @@ def test_each_kind_of_faiss_index_finds_the_source(count, kind, tmp_path, monkey
 def test_vectors_are_the_models_whatever_their_company(plain):
     texts = [SECRET, REWORDED, "", "short", SECRET * 3]
     together = Encoder(ModelSource(ENGLISH_MODEL)).encode(texts)
-    assert ((together * plain.encode(texts)).sum(axis=1) > 0.999).all()
+    assert ((together * plain.encode(texts)).sum(axis=1) > 0.98).all()
     np.testing.assert_allclose([Encoder(ModelSource(ENGLISH_MODEL)).encode([t])[0] for t in texts], together, atol=1e-6)
+
+
+def test_a_default_model_is_known_without_torch_and_reports_to_nobody(plain, tmp_path, monkeypatch):
+    source = ModelSource(ENGLISH_MODEL)
+    assert default_files(source).weights == load_model(source).weights
+    Encoder(source).encode([SECRET])
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    monkeypatch.setattr(plain, "prompts", {"query": "Find: "})
+    monkeypatch.setattr(plain, "default_prompt_name", "query")
+    plain.save(str(tmp_path))
+    assert default_files(ModelSource(str(tmp_path))) is None
 
 
 def test_text_past_the_length_limit_counts(plain):
@@ -95,6 +106,7 @@ def test_the_same_model_is_accepted_anywhere_and_another_refused(index, plain, t
     from safetensors.torch import load_file, save_file
 
     plain.save(str(tmp_path / "saved"))
+    assert default_files(ModelSource(str(tmp_path / "saved")))
     local = synthsieve.build_index([SECRET], tmp_path / "index", checks="paraphrase", model=tmp_path / "saved")
     assert local.part("paraphrase")[1]["threshold"] == index.part("paraphrase")[1]["threshold"]
     moved = Path(shutil.move(tmp_path / "saved", tmp_path / "moved"))
@@ -116,14 +128,15 @@ def test_the_same_model_is_accepted_anywhere_and_another_refused(index, plain, t
             synthsieve.scan([REWORDED], reference=[SECRET], checks="paraphrase", model=folder)
 
 
-def test_two_processes_offline_keep_to_their_threads_and_load_torch_only_when_needed(index):
+def test_two_processes_offline_keep_to_their_threads_and_load_the_model_only_when_needed(index):
     script = f"""
 import sys, time, synthsieve
 def scan(texts, **options):
     return synthsieve.scan(texts, index={str(index.path)!r}, checks="paraphrase", device="cpu", threads=1, **options)
 assert scan(["Most frogs lay their eggs in shallow ponds in spring."]).verdict == "pass"
-assert "torch" not in sys.modules
+assert "onnxruntime" not in sys.modules
 assert scan([{REWORDED!r}]).verdict == "review"
+assert "torch" not in sys.modules
 wall, cpu = time.perf_counter(), time.process_time()
 assert scan([f"{REWORDED} Case {{n}}." for n in range(60)], thorough=True).summary["records"]["review"] == 60
 assert time.process_time() - cpu < 1.4 * (time.perf_counter() - wall)

@@ -8,12 +8,15 @@ import numpy as np
 from synthsieve.errors import SieveError
 from synthsieve.index.arrays import growing_arrays, release
 from synthsieve.index.reference import Reference, text_ranges
-from synthsieve.index.semantic.encoder import Encoder, bare_tokenizer
+from synthsieve.index.semantic.default_models import ENGLISH, MULTILINGUAL, WORD_EMBEDDINGS
+from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.language import is_english
 from synthsieve.index.semantic.model import (
     ENGLISH_MODEL,
     MULTILINGUAL_MODEL,
     ModelSource,
+    bare_tokenizer,
+    default_files,
     describe_model,
     load_model,
 )
@@ -30,8 +33,8 @@ from synthsieve_kernels.texts import PADDING, slices
 # of a default model has its own too.
 # The first is for a reference of up to _FEW_WINDOWS, in which fewer passages are near by chance.
 _THRESHOLDS = {
-    "049947d53bb6dbf0": (0.74, 0.78),  # ENGLISH_MODEL
-    "78c0ea668e86fc3a": (0.78, 0.80),  # MULTILINGUAL_MODEL
+    ENGLISH.weights: (0.74, 0.78),
+    MULTILINGUAL.weights: (0.78, 0.80),
 }
 _FEW_WINDOWS = 10_000
 # Any other model's threshold lies this far from its cosine for unrelated text to 1.
@@ -54,10 +57,10 @@ def build_semantic(
     """Fill the folder, and return what the manifest is to record. The model runs on `device`."""
     default = ENGLISH_MODEL if model_name or is_english(reference.normalised) else MULTILINGUAL_MODEL
     source = ModelSource.named(model_name or default)
-    model, encoder = load_model(source, device), Encoder(source, device)
+    model, encoder = describe_model(source), Encoder(source, device)
     release(*reference.normalised)
     _save_texts(reference, folder / "texts")
-    save_static(load_texts(folder), folder, *_input_embeddings(source, model.network))
+    save_static(load_texts(folder), folder, *_input_embeddings(source))
     index = SemanticIndex.open(folder)
     if thorough:
         with growing_arrays(folder) as append:
@@ -65,8 +68,8 @@ def build_semantic(
                 append(model_vectors=vectors)
     count = len(index.windows.firsts) - 1
     return {
-        "model": describe_model(source, model),
-        "threshold": _threshold(model.weights, count, encoder),
+        "model": model,
+        "threshold": _threshold(model["weights"], count, encoder),
         "windows": count,
         "faiss": save_neighbours(folder, index.vectors, threads),
         "thorough": thorough,
@@ -91,19 +94,25 @@ def _save_texts(reference: Reference, folder: Path) -> None:
         append(data=padding)
 
 
-def _input_embeddings(source: ModelSource, network: Any) -> tuple[list[str], Floats]:
+def _input_embeddings(source: ModelSource) -> tuple[list[str], Floats]:
     """Return the text of each token, and its embedding."""
+    files = default_files(source)
+    tokenizer, table = (files.tokenizer, files.tensor(WORD_EMBEDDINGS)) if files else _token_table(source)
+    return tokenizer.decode_batch([[token] for token in range(min(tokenizer.get_vocab_size(), len(table)))]), table
+
+
+def _token_table(source: ModelSource) -> tuple[Any, Floats]:
+    """Return the tokenizer of any model, and its table of input embeddings."""
     import torch
 
+    network = load_model(source).network
     tables = [part.weight for part in network.modules() if isinstance(part, torch.nn.Embedding | torch.nn.EmbeddingBag)]
     if not tables or not hasattr(bare_tokenizer(network), "decode_batch"):
         raise SieveError(
             f"the model {source.name} has no token embeddings or no fast tokenizer; choose another --model"
         )
-    tokenizer, table = bare_tokenizer(network), max(tables, key=len)
-    tokens = tokenizer.decode_batch([[token] for token in range(min(tokenizer.get_vocab_size(), len(table)))])
     with one_torch_thread():
-        return tokens, table.detach().cpu().float().numpy()
+        return bare_tokenizer(network), max(tables, key=len).detach().float().numpy()
 
 
 def _threshold(weights: str, windows: int, encoder: Encoder) -> float:

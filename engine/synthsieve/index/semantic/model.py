@@ -1,4 +1,4 @@
-"""Finding, loading and recognising a sentence-transformers model. Only loading imports torch."""
+"""Finding, loading and recognising a sentence-transformers model. Only `load_model` imports torch."""
 
 import hashlib
 import math
@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from synthsieve.errors import SieveError
+from synthsieve.index.semantic.default_models import ENGLISH, MULTILINGUAL, DefaultFiles, read_default
 from synthsieve.support.directory import located
 from synthsieve.support.models import broken_model, require_vocabulary
 from synthsieve.support.threads import one_torch_thread
 
-ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENGLISH_MODEL, MULTILINGUAL_MODEL = ENGLISH.name, MULTILINGUAL.name
 
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
 _LOADING = threading.Lock()
@@ -78,6 +78,30 @@ def _digest(files: tuple[tuple[Path, int], ...]) -> str:
     return digest.hexdigest()
 
 
+def default_files(source: ModelSource) -> DefaultFiles | None:
+    """Return the model's files if it is a default one. If they are not all here, sentence-transformers fetches them."""
+
+    def read() -> DefaultFiles | None:
+        folder, digest = source.folder(), source.files_digest()
+        with _LOADING:
+            return read_default(folder, digest) if folder and digest else None
+
+    _no_tokenizer_threads()
+    if files := read():
+        return files
+    load_model(source)
+    return read()
+
+
+def weights_digest(source: ModelSource) -> str:
+    """Return the digest by which an index knows its model, however that was saved."""
+    return (default_files(source) or load_model(source)).weights
+
+
+def _no_tokenizer_threads() -> None:
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # the runner supplies the threads
+
+
 @dataclass(frozen=True)
 class Model:
     """A `SentenceTransformer`, in the fastest precision that its device has, and the digest of its weights."""
@@ -99,7 +123,7 @@ def _load(name: str, revision: str | None, files: str | None, device: str, wide:
     local = Path(name).is_absolute()
     if local and files is None:
         raise _cannot_load(name, "no such folder, or it cannot be read")
-    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # the runner supplies the threads
+    _no_tokenizer_threads()
     import torch
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
@@ -137,6 +161,11 @@ def _load(name: str, revision: str | None, files: str | None, device: str, wide:
     return Model(network.to(device, precision).eval(), digest.hexdigest())
 
 
+def bare_tokenizer(network: Any) -> Any:
+    """Return the `tokenizers.Tokenizer` of a `SentenceTransformer`."""
+    return getattr(network.tokenizer, "backend_tokenizer", network.tokenizer)
+
+
 def _fastest_precision(device: str) -> Any:
     import torch
 
@@ -153,11 +182,12 @@ def _cannot_load(name: str, reason: str) -> SieveError:
     )
 
 
-def describe_model(source: ModelSource, model: Model) -> dict[str, Any]:
+def describe_model(source: ModelSource) -> dict[str, Any]:
     """Return what an index records of its model."""
+    weights = weights_digest(source)  # first, as this may fetch the files
     folder = None if Path(source.name).is_absolute() else source.folder()
     revision = folder and folder.name
-    return {"name": source.name, "revision": revision, "files": source.files_digest(), "weights": model.weights}
+    return {"name": source.name, "revision": revision, "files": source.files_digest(), "weights": weights}
 
 
 def matching_source(recorded: dict[str, Any], name: str | None) -> ModelSource:
@@ -166,7 +196,7 @@ def matching_source(recorded: dict[str, Any], name: str | None) -> ModelSource:
     if name is not None and (given := ModelSource.named(name)).name != source.name:
         source = given
     files = source.files_digest()
-    if (files is None or files != recorded["files"]) and load_model(source, "cpu").weights != recorded["weights"]:
+    if (files is None or files != recorded["files"]) and weights_digest(source) != recorded["weights"]:
         raise SieveError(
             f"{source.name} is not the model that the index was built with ({recorded['name']}, revision "
             f"{recorded['revision'] or recorded['weights'][:12]}); use that model, or build the index again"
