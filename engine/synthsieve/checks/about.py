@@ -6,7 +6,7 @@ run. So that file and the folder's `__init__.py` import nothing slow: no kernel,
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from synthsieve.support.wording import number
 
@@ -35,6 +35,23 @@ class Plot(NamedTuple):
     bars: Sequence[Bar]
 
 
+class Question(NamedTuple):
+    """Which findings of one kind a person decides on together.
+
+    about: what they have in common.
+        `record`: nothing; each is a question of its own.
+        `value`: the column `value` that the check gives them, such as a phone number, or the number of a cluster.
+        `source`: their place in the reference, which names a value there.
+        `passage`: a stretch of a reference text, in which their spans overlap.
+        `detail`: their remark.
+        A finding that lacks the column is a question of its own.
+    pooled: all the kind's questions are one item, which a person can open.
+    """
+
+    about: Literal["record", "value", "source", "passage", "detail"] = "record"
+    pooled: bool = False
+
+
 def stated_note(figures: Figures) -> str | None:
     """Return the figure `note`, or else the first of `reasons`, if the check gave either."""
     return figures.get("note") or next(iter(figures.get("reasons") or ()), None)
@@ -57,6 +74,10 @@ class About:
     not_checked: Callable[[Figures], Iterable[str]] = _nothing  # sentences on what this run of it left out
     index_lines: Callable[[Figures], Iterable[str]] = _nothing  # what `index` prints of the result of `build_index`
 
+    # For review.
+    questions: Mapping[str, Question] = field(default_factory=dict)  # by kind of finding
+    question: Question = field(default_factory=Question)  # for every kind that `questions` leaves out
+
     # For the runner.
     needs_index: bool = False
     finds_terms: bool = False  # so that it can run on `--terms` alone, with an empty index
@@ -66,6 +87,7 @@ class About:
 
     # For the policy. Each option that is named here is a field of the check's `Options`.
     spellings: tuple[str, ...] = ()  # other names by which users may call the check
+    acceptable_kinds: tuple[str, ...] = ()  # kinds of finding with a section of their own, whose `action` may accept
     overridden_by: tuple[str, ...] = ()  # arguments of `scan` that set the option of the same name
     follows: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by section: options taken from it if not set
     real_data_options: tuple[str, ...] = ()  # those that name real records, which a program may give in memory

@@ -23,6 +23,7 @@ import polars as pl
 
 from synthsieve.checks import about_check
 from synthsieve.checks.about import About
+from synthsieve.checks.actions import Actions
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.options import ReadOptions
 from synthsieve.privacy.labels import SPANS
@@ -86,11 +87,12 @@ class Observation:
         `reduce` or `settle` gives `file` and `row` as the batch had them, and the runner adds the `id`.
         Each needs a `kind` and an `action`. `start` and `end` count code points of the stored string, end exclusive.
         `score` is a number of the check's choosing, and `detail` a remark that quotes no text of the record.
+        `value` is the same in findings about the same thing, for a `Question` about a value. It is never written.
     groups: a UInt64 key per record, if the conclusion may judge whole groups of records.
     spill: rows too many to keep in a state. Those of equal `key` (UInt64) reach one call of `reduce` together.
         The runner empties a column `id` wherever results may not show the record's id.
     tallied: findings that count for their records, and that later checks see, but that are not written: the
-        conclusion reports them together. Those for review give `item`, a whole number that names their review item.
+        conclusion reports them together. Each gives `item`, a whole number that names its review item.
     cells: how many values were compared as cells of a table, which may be all that a corpus has.
     generators: the generator of each record, for `dispositions.parquet`. One check of a run gives them.
     """
@@ -124,7 +126,7 @@ class Conclusion:
     figures: JSON for `checks.<name>` in the summary.
     findings: those about more than one record, with no `file` or `row`, or with those of an example.
         `item` names the review item that one describes: a group, or the `item` of tallied findings.
-    group_actions: what becomes of every record in these groups. A group sent to review is a review item.
+    group_actions: what becomes of every record in these groups. Each such group is a review item.
     items: the review items that stand instead of a group or a tallied item; none, if each record has a finding.
     """
 
@@ -161,6 +163,7 @@ class Check(ABC):
     columns: tuple[str, ...] = ()  # typed columns wanted in each batch
     scalars: int = 0  # as in `ReadOptions`, if `batch.scalars` is wanted
     stages: Mapping[str, str] = {}  # where each of its stages runs, for the summary: "cpu" or "cuda"
+    actions = Actions()  # the policy's; the runner sets and applies them
 
     @property
     def about(self) -> About:
@@ -179,6 +182,14 @@ class Check(ABC):
     def upgrade_index(cls, old: "Index", reference: "Reference", folder: Path) -> dict[str, Any]:
         """Do what `build_index` does, from an older index. `reference` has all its texts, and readings between them."""
         raise NotImplementedError(f"{cls.name} cannot upgrade its part of an index")
+
+    @classmethod
+    def spelling(cls, settings: Mapping[str, Any]) -> Callable[[str, str], str]:
+        """Return a function of a finding's kind and text that gives one form for all the spellings of a value.
+
+        A decision on a value is kept under that form. `settings` are the check's in a run's summary.
+        """
+        return lambda _kind, value: " ".join(value.casefold().split())
 
     @abstractmethod
     def __init__(self, options: Any, setup: Setup) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from synthsieve.checks import CHECKS, DEFAULT_CHECKS, about_check, load_check
+from synthsieve.checks.actions import ACCEPT, Actions
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.support.toml_files import hint, read_toml, refuse_other_keys
 
@@ -17,19 +18,35 @@ PolicySource = str | Path | Mapping[str, Mapping[str, Any]] | None
 Options = TypeVar("Options")
 
 _COMMAND_SECTIONS = ("usage", "mix", "review")
+_ACTIONS = ("review", "reject")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", Path: "a path"}
 
 
 @dataclass(frozen=True)
 class Policy:
-    """`checks` are those to run, in order. `sections` has the options of each check that the user configured."""
+    """`checks` are those to run, in order. `sections` has the options of each check that the user configured.
+
+    `actions` has the key `action` of each section that sets it, except where it is one of the check's own options.
+    """
 
     checks: tuple[str, ...]
     sections: Mapping[str, Any]
+    actions: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def options(self, check: str) -> Any:
         """Return the check's `Options`, which are the defaults if the policy has no section for it."""
         return self.sections[check] if check in self.sections else load_check(check).Options()
+
+    def actions_of(self, check: str) -> Actions:
+        """Return what replaces the check's actions. A kind that it finds on another's behalf follows that one."""
+        about = about_check(check)
+        owner = about.shares_items_with or check
+        of_owner = about_check(owner)
+        by_kind = {kind: self.actions.get(kind) for kind in of_owner.acceptable_kinds if kind in self.actions}
+        if owner == check:
+            return Actions(self.actions.get(check), by_kind)
+        by_section = {kind: self.actions.get(owner if kind in of_owner.meanings else check) for kind in about.meanings}
+        return Actions(by_kind={kind: action for kind, action in (by_section | by_kind).items() if action})
 
 
 def load_policy(
@@ -42,13 +59,17 @@ def load_policy(
     where, folder, tables = _tables(source)
     chosen = _named(checks) if checks is not None else {*DEFAULT_CHECKS, *tables}
     sections: dict[str, Any] = {}
+    actions = {kind: _kind_action(kind, tables[kind], where) for kind in _acceptable_kinds() if tables.get(kind)}
     for name in CHECKS:
         given = _without_nones(overrides.get(name, {}))
         inherited = _inherited(name, tables) if name in chosen else {}
         if name in tables or inherited or (given and name in (*chosen, *DEFAULT_CHECKS)):
             table = {**inherited, **tables.get(name, {}), **given}
-            sections[name] = _options(name, load_check(name).Options, table, folder, where)
-    return Policy(tuple(name for name in CHECKS if name in chosen), sections)
+            kind = load_check(name).Options
+            if "action" in table and "action" not in typing.get_type_hints(kind):
+                actions[name] = _one_of(_ACTIONS, table.pop("action"), name, where)
+            sections[name] = _options(name, kind, table, folder, where)
+    return Policy(tuple(name for name in CHECKS if name in chosen), sections, actions)
 
 
 def overrides_from(**arguments: Any) -> dict[str, dict[str, Any]]:
@@ -60,6 +81,24 @@ def load_section(source: PolicySource, name: str, kind: type[Options], overrides
     """Return the options of a command that is no check, from the same file."""
     where, folder, tables = _tables(source)
     return _options(name, kind, {**tables.get(name, {}), **_without_nones(overrides)}, folder, where)
+
+
+def _acceptable_kinds() -> list[str]:
+    """Return the kinds of finding that have a section of their own."""
+    return [kind for check in CHECKS for kind in about_check(check).acceptable_kinds]
+
+
+def _kind_action(kind: str, table: Mapping[str, Any], where: str) -> str:
+    """Return the action in the section of a kind of finding, which has no other key."""
+    if others := sorted(table.keys() - {"action"}):
+        raise SieveError(f"{where}: [{kind}] has no key {others[0]}; its only key is action")
+    return _one_of((ACCEPT, *_ACTIONS), table["action"], kind, where)
+
+
+def _one_of(choices: Sequence[str], action: Any, section: str, where: str) -> str:
+    if action not in choices:
+        raise SieveError(f"{where}: [{section}] action must be one of {', '.join(choices)}, not {action!r}")
+    return str(action)
 
 
 def _without_nones(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,7 +133,7 @@ def _tables(source: PolicySource) -> tuple[str, Path, dict[str, Any]]:
     for name in list(tables):
         if (usual := _usual_spelling(name)) not in tables:
             tables[usual] = tables.pop(name)
-    known = (*CHECKS, *_COMMAND_SECTIONS)
+    known = (*CHECKS, *_acceptable_kinds(), *_COMMAND_SECTIONS)
     for name, table in tables.items():
         if not isinstance(table, Mapping):
             advice = f"put it under one, such as [{known[0]}]"

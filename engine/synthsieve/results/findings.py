@@ -35,6 +35,7 @@ FINDINGS = pl.Schema(
         "reference_index": pl.Int64,  # which of the summary's `indexes` holds the source; null unless it has several
         "template_records": pl.Int64,  # how many records hold the template, in a finding that stands for them all
         "bits": pl.Float64,  # how much the record discloses of its source, beyond what ordinary text explains
+        "value_number": pl.Int64,  # the same in all findings about one value, however it is spelt
     }
 )
 # The number of the index that holds a finding's source, if it has its source in one.
@@ -44,6 +45,7 @@ _ADDED_LATER = {
     "reference_index": pl.col("detail").str.extract(r"in indexes\[(\d+)\]$"),
     "template_records": pl.when(pl.col("kind") == "template").then("detail").str.extract(r"^(\d+) "),
     "bits": pl.lit(None),
+    "value_number": pl.lit(None),
 }
 # Until the run is merged a file goes by its number, and a finding also names its rows in the batch.
 NUMBERED = pl.Schema({**FINDINGS, "file": pl.UInt32()})
@@ -66,6 +68,11 @@ def read_findings(stored: bytes) -> pl.DataFrame:
 def complete(check: str, findings: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """Return a check's findings with exactly the columns of the schema. Those that it left out are null."""
     given = findings.with_columns(check=pl.lit(check))
+    if "value" in given.columns:  # the merge turns these hashes into numbers, which give nothing away
+        value = pl.col("value")
+        given = given.with_columns(
+            value_number=pl.when(value.is_not_null()).then(value.hash().reinterpret(signed=True))
+        )
     return given.select(
         (pl.col(name) if name in given.columns else pl.lit(None)).cast(kind).alias(name)
         for name, kind in schema.items()

@@ -1,4 +1,4 @@
-"""Writing the tables of review items, which `results/items.py` describes."""
+"""Writing what review needs of a run: the tables that `results/items.py` describes, and the numbers of values."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -11,11 +11,12 @@ import pyarrow.parquet as pq
 
 from synthsieve.checks import about_check
 from synthsieve.checks.base import Conclusion
-from synthsieve.results.findings import LEVELS, NUMBERED, complete
+from synthsieve.results.findings import NUMBERED, complete
 from synthsieve.results.items import ITEM_FINDINGS, ITEM_FINDINGS_FILE, ITEM_RECORDS, ITEM_RECORDS_FILE
 
 # The columns by which a conclusion's finding is known again when it is written.
-_IDENTITY = [name for name in NUMBERED if name not in ("id", "score", "bits")]
+_IDENTITY = [name for name in NUMBERED if name not in ("id", "score", "bits", "value_number")]
+_EXTENT = ("least_start", "most_end")
 
 
 def item_keys(check: str, keys: pl.Series) -> pl.Series:
@@ -23,6 +24,25 @@ def item_keys(check: str, keys: pl.Series) -> pl.Series:
     owner = about_check(check).shares_items_with or check
     salt = np.frombuffer(hashlib.sha256(owner.encode()).digest(), "<u8")[0]
     return pl.Series("item", keys.cast(pl.UInt64).to_numpy() ^ salt)
+
+
+class ValueNumbers:
+    """Numbers the values in the order in which they first stand.
+
+    Until then `value_number` holds a hash, from which a phone number could be found by trying them all.
+    """
+
+    def __init__(self) -> None:
+        self._hashes = pl.Series(dtype=pl.Int64)
+
+    def numbered(self, findings: pl.DataFrame) -> pl.DataFrame:
+        """Return the findings, the next to be written, with a number in place of each hash."""
+        hashes = findings["value_number"]
+        if hashes.null_count() == len(hashes):
+            return findings
+        self._hashes = pl.concat((self._hashes, hashes.drop_nulls())).unique(maintain_order=True)
+        numbers = pl.int_range(len(self._hashes), eager=True)
+        return findings.with_columns(hashes.replace_strict(self._hashes, numbers, default=None))
 
 
 class ItemWriter(ExitStack):
@@ -34,20 +54,15 @@ class ItemWriter(ExitStack):
         self._writer: pq.ParquetWriter | None = None
         self._links = [ITEM_FINDINGS.to_frame()]
         self._described = [found for check, one in conclusions.items() if (found := _described(check, one)) is not None]
-        self._groups = {
-            check: groups
-            for check, one in conclusions.items()
-            if (groups := [group for group, action in one.group_actions.items() if action == "review"])
-        }
+        self._groups = {check: _groups(check, one) for check, one in conclusions.items() if one.group_actions}
         self._renamed = [_renamed(check, one) for check, one in conclusions.items() if one.items]
 
-    def add_groups(self, records: pl.DataFrame, level: pl.Series) -> None:
-        """Write those of the records that are in review and belong to a group that a check sent there."""
-        held = []
-        for check, groups in self._groups.items():
-            chosen = records[check].is_in(pl.Series(groups, dtype=pl.UInt64).implode()) & (level == LEVELS["review"])
-            members = records.select("file", "row", check).filter(chosen)
-            held.append(members.select("file", "row", item_keys(check, members[check])))
+    def add_groups(self, records: pl.DataFrame) -> None:
+        """Write those of the records that belong to a group that a check did not accept."""
+        held = [
+            records.select("file", "row", group=pl.col(check).cast(pl.UInt64)).join(groups, "group").drop("group")
+            for check, groups in self._groups.items()
+        ]
         if held:
             self._add(pl.concat(held))
 
@@ -67,29 +82,37 @@ class ItemWriter(ExitStack):
             links.unique().sort("finding", "item").write_parquet(self._run / ITEM_FINDINGS_FILE)
 
     def _add(self, held: pl.DataFrame) -> None:
-        """Write `file`, `row` and `item`, under the items that conclusions put in place of the checks' first ones."""
+        """Write rows of ITEM_RECORDS, under the items that conclusions put in place of the checks' first ones."""
         for renamed in self._renamed:
-            replaced = held.join(renamed, "item").drop_nulls("instead").select("file", "row", item="instead")
+            replaced = held.join(renamed, "item").drop_nulls("instead").with_columns(item="instead").drop("instead")
             held = pl.concat((held.join(renamed, "item", "anti"), replaced))
         if len(held):
-            self._opened().write_table(held.unique().sort("file", "row", "item").to_arrow())
+            self._opened().write_table(held.unique().sort(pl.all()).to_arrow())
 
     def _opened(self) -> pq.ParquetWriter:
         if self._writer is None:
             schema, path = ITEM_RECORDS.to_frame().to_arrow().schema, self._run / ITEM_RECORDS_FILE
-            encoding = {"use_dictionary": ["file", "item"], "column_encoding": {"row": "DELTA_BINARY_PACKED"}}
+            repeating = [name for name in ITEM_RECORDS if name != "row"]
+            encoding = {"use_dictionary": repeating, "column_encoding": {"row": "DELTA_BINARY_PACKED"}}
             self._writer = self.enter_context(pq.ParquetWriter(path, schema, compression="zstd", **encoding))
         return self._writer
 
 
+def _groups(check: str, conclusion: Conclusion) -> pl.DataFrame:
+    """Return each `group` that the check did not accept, with its `item`, `check` and `action`."""
+    groups = pl.DataFrame([*conclusion.group_actions.items()], {"group": pl.UInt64, "action": pl.String}, orient="row")
+    return groups.select("group", item_keys(check, groups["group"]), pl.lit(check).alias("check"), "action")
+
+
 def _described(check: str, conclusion: Conclusion) -> pl.DataFrame | None:
-    """Return the conclusion's findings that describe a review item, with that `item`, if there are any."""
+    """Return the conclusion's findings that describe an item, with that `item` and its extent, if there are any."""
     if conclusion.findings is None or "item" not in conclusion.findings.columns:
         return None
-    findings = conclusion.findings.filter(pl.col("item").is_not_null(), action="review")
+    findings = conclusion.findings.drop_nulls("item")
     if findings.is_empty():
         return None
-    return complete(check, findings, NUMBERED).select(*_IDENTITY, item_keys(check, findings["item"]))
+    described = complete(check, findings, pl.Schema({**NUMBERED, **dict.fromkeys(_EXTENT, pl.Int64)}))
+    return described.select(*_IDENTITY, *_EXTENT, item_keys(check, findings["item"]))
 
 
 def _renamed(check: str, conclusion: Conclusion) -> pl.DataFrame:

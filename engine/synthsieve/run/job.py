@@ -95,7 +95,7 @@ class Job:
         named = {name: [*map(_stamps, _paths_in(own)), _model_digest(own)] for name, own in options.items()}
         return {
             "version": code_digest(),
-            "settings": digest([self.policy.checks, options, named, asdict(self._reading)]),
+            "settings": digest([self.policy.checks, options, self.policy.actions, named, asdict(self._reading)]),
             "input": digest(self.file_keys),
         }
 

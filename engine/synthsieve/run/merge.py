@@ -25,7 +25,7 @@ from synthsieve.results.findings import (
     levels_of,
 )
 from synthsieve.run.discretion import Discretion
-from synthsieve.run.items import ItemWriter
+from synthsieve.run.items import ItemWriter, ValueNumbers
 from synthsieve.run.job import Job
 from synthsieve.run.late import LateFindings
 from synthsieve.run.metadata import ScannedMetadata, scan_metadata
@@ -69,11 +69,11 @@ def merge(parts: Sequence[StoredPart], job: Job, run: Path) -> Merged:
         for check in checks:
             for seen in settle(check, states[check.name], parts, Path(scratch, check.name), threads):
                 states.add(check.name, seen.state)
-                late.add(check.name, seen.findings)
+                late.add(check.name, check.actions.observed(seen).findings)
             for seen in revisit(check, states[check.name], corpus, threads):
                 states.add(check.name, seen.state)
-                late.add(check.name, seen.findings)
-            conclusion = check.conclude(states[check.name])
+                late.add(check.name, check.actions.observed(seen).findings)
+            conclusion = check.actions.concluded(check.conclude(states[check.name]))
             conclusions[check.name] = replace(conclusion, figures=discretion.figures(conclusion.figures, check.columns))
             late.add(check.name, conclusion.findings)
         metadata = scan_metadata(corpus.files, checks, threads)
@@ -105,7 +105,7 @@ def _write_tables(
     run: Path,
 ) -> tuple[Mapping[str, Counter[str]], dict[str, int]]:
     """Write the tables. Return each check's count of findings by action, and the count of records by disposition."""
-    names = corpus.names
+    names, values = corpus.names, ValueNumbers()
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     totals = np.zeros(len(DISPOSITIONS), np.int64)
     encoding = {"use_dictionary": ["file", "disposition", "generator"], "column_encoding": _ROW_ENCODING}
@@ -123,7 +123,7 @@ def _write_tables(
                 discretion.column(records["generator"]), disposition=pl.Series(DISPOSITIONS).gather(level)
             )
             dispositions.write_table(named.select(_DISPOSITIONS.names()).to_arrow())
-            items.add_groups(records, level)
+            items.add_groups(records)
             yield findings
 
     def all_findings(dispositions: pq.ParquetWriter) -> Iterator[pl.DataFrame]:
@@ -138,7 +138,8 @@ def _write_tables(
         for findings in gathered(all_findings(dispositions), len, _ROW_GROUP):
             for check, action, count in findings.group_by("check", "action").len().iter_rows():
                 counts[check][action] += count
-            writer.write_table(discretion.findings(findings.with_columns(names.gather(findings["file"]))).to_arrow())
+            named = values.numbered(findings).with_columns(names.gather(findings["file"]))
+            writer.write_table(discretion.findings(named).to_arrow())
             items.add_findings(findings)
         items.finish(gathered(stored("held"), len, _ROW_GROUP))
     return counts, dict(zip(DISPOSITIONS, totals.tolist(), strict=True))

@@ -12,7 +12,8 @@ from synthsieve.checks.base import Check, Observation, State
 from synthsieve.corpus import Corpus
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.tally import Tally, tally_batch
-from synthsieve.results.findings import IN_BATCH, LEVELS, NONE_IN_BATCH, NUMBERED, complete, levels_of, locate
+from synthsieve.results.findings import IN_BATCH, NONE_IN_BATCH, NUMBERED, complete, levels_of, locate
+from synthsieve.results.items import ITEM_RECORDS
 from synthsieve.run.discretion import quoting_ids
 from synthsieve.run.items import item_keys
 
@@ -23,7 +24,7 @@ class Outcome:
 
     records: `file`, `row`, `id`, `level`, `generator`, and a column of group keys for each check that has groups.
     findings: those that are written, in the corpus's order.
-    held: `file`, `row` and `item` of the records that tallied findings send to review.
+    held: ITEM_RECORDS, of the records that have tallied findings.
     spill.<check>: the rows that a check spilled.
     """
 
@@ -38,7 +39,7 @@ def observations(batch: Batch, checks: Sequence[Check]) -> Iterator[tuple[Check,
     earlier = NONE_IN_BATCH
     for check in checks:
         seen = check.observe(batch, earlier)
-        yield check, seen
+        yield check, check.actions.observed(seen)
         if check is not checks[-1]:
             for found in seen.found():
                 earlier = earlier.vstack(complete(check.name, found, IN_BATCH))
@@ -95,13 +96,11 @@ def _tables(batch: Batch, seen_by: Mapping[str, Observation]) -> dict[str, pl.Da
         if seen.tallied is not None and len(seen.tallied):
             tallied = _with_records(complete(name, seen.tallied, IN_BATCH), batch)
             _raise_levels(levels, tallied)
-            if "item" in seen.tallied.columns and (has_item := seen.tallied["item"].is_not_null()).any():
-                items = item_keys(name, seen.tallied["item"].filter(has_item))
-                in_items.append(pl.DataFrame([tallied["record"].filter(has_item), items]))
+            items = item_keys(name, seen.tallied["item"])
+            places = records.select("file", "row")[tallied["record"]]
+            in_items.append(places.hstack(tallied.select("check", "action")).with_columns(items))
     if in_items:
-        members = pl.concat(in_items)
-        held = records.select("file", "row")[members["record"]].with_columns(members["item"])
-        tables["held"] = held.filter(levels[members["record"].to_numpy()] == LEVELS["review"])
+        tables["held"] = pl.concat(in_items).select(ITEM_RECORDS.names())
 
     generators = [seen.generators for seen in seen_by.values() if seen.generators is not None]
     groups = [seen.groups.alias(name) for name, seen in seen_by.items() if seen.groups is not None]

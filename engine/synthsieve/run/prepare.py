@@ -124,6 +124,7 @@ def _ready_checks(policy: Policy, setups: Sequence[Setup]) -> list[Check]:
             ready.append(AcrossIndexes([check_class(options, setup) for setup in setups]))
         else:
             ready.append(check_class(options, setups[0]))
+        ready[-1].actions = policy.actions_of(name)
     return ready
 
 

@@ -111,6 +111,8 @@ def _arguments(
             policy[name] = {**about.replay_options(entry), **policy.get(name, {})}
         if about.allow_option and name in policy:
             policy[name][about.allow_option] = []  # `allowed` has the policy's files too
+    for section, action in settings.get("actions", {}).items():
+        policy[section] = {**policy.get(section, {}), "action": action}
     if any(file["name"] == "<terms>" for file in terms):
         raise SieveError("the scan's terms were a list, which the log does not hold; it cannot be replayed")
     built = [index for index in indexes if index["path"] is None]

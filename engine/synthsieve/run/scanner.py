@@ -64,7 +64,9 @@ class Scanner:
         chosen = tuple(name for name in rules.checks if name in possible)
         if checks is not None and chosen != rules.checks:
             raise UsageError(f"a scanner runs only {', '.join(possible)}; the other checks need `scan`")
-        rules = Policy(chosen, {name: options for name, options in rules.sections.items() if name in possible})
+        rules = Policy(
+            chosen, {name: options for name, options in rules.sections.items() if name in possible}, rules.actions
+        )
         devices = Devices(device, threads or allowed_threads())
         given = Given(index=index, reference=reference, allow=allow, terms=terms, reference_fields=reference_fields)
         reading = ReadOptions(reference_encoding=reference_encoding, tokenizer=tokenizer)

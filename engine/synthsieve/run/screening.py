@@ -134,7 +134,7 @@ class Screener:
             reading=reading,
             device=devices.request,
             threads=devices.threads,
-            identity=digest([code_digest(), contents, options, asdict(reading)]),
+            identity=digest([code_digest(), contents, options, policy.actions, asdict(reading)]),
         )
         self._options = reading_for(self._checks, reading)
         self._reader = RecordReader(self._options)

@@ -58,6 +58,7 @@ def settings(job: Job) -> Any:
     """Return the summary's `settings`, as JSON values."""
     settings = {
         "checks": {name: asdict(job.policy.options(name)) for name in job.policy.checks},
+        "actions": job.policy.actions,
         "read": asdict(job.corpus.options),
         "reference_fields": job.request.reference_fields,
         "max_unreadable": job.request.max_unreadable,

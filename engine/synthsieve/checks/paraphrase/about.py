@@ -7,6 +7,8 @@ from synthsieve.checks.verbatim.about import ABOUT as VERBATIM
 ABOUT = About(
     purpose="Reworded passages of the reference",
     meanings={**VERBATIM.meanings, "paraphrase": "a reworded passage of the reference"},
+    questions=VERBATIM.questions,
+    question=VERBATIM.question,
     needs_index=True,
     judges_records=True,
     finds_leaks=True,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from synthsieve.checks.about import About, Figures
+from synthsieve.checks.about import About, Figures, Question
 
 
 def _not_checked(figures: Figures) -> Iterator[str]:
@@ -13,6 +13,7 @@ def _not_checked(figures: Figures) -> Iterator[str]:
 ABOUT = About(
     purpose="Personal data and keys, whether in a reference or not",
     meaning="personal data",
+    question=Question("value"),
     not_checked=_not_checked,
     judges_records=True,
     finds_leaks=True,

@@ -1,6 +1,8 @@
 """The `pii` check."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,6 +13,8 @@ from synthsieve.privacy.labels import spans_of_hits
 from synthsieve.privacy.personal.finder import Finder
 from synthsieve.privacy.personal.options import NAME_KINDS, PiiOptions
 from synthsieve.privacy.personal.places import KeyFinder, whole_numbers
+from synthsieve.support.columns import values_of
+from synthsieve.support.devices import Devices
 from synthsieve_kernels.personal.stretches import LEAST_DIGITS
 
 _NO_NAMES = "names, places and addresses were not looked for; set names = true under [pii] in the policy"
@@ -20,6 +24,10 @@ class PiiCheck(Check):
     name = "pii"
     Options = PiiOptions
     scalars = LEAST_DIGITS
+
+    @classmethod
+    def spelling(cls, settings: Mapping[str, Any]) -> Callable[[str, str], str]:
+        return Finder(PiiOptions(regions=tuple(settings["regions"])), Devices.asked("cpu", 1)).canonical
 
     def __init__(self, options: PiiOptions, setup: Setup) -> None:
         self._options, self._finder = options, Finder(options, setup.devices)
@@ -38,13 +46,17 @@ class PiiCheck(Check):
         in_keys = self._keys.find(batch.all_paths)
         found = []
         if len(in_strings):
-            found.append(pl.DataFrame({"string": in_strings["text"], **self._findings(in_strings)}))
+            found.append(pl.DataFrame({"string": in_strings["text"], **self._findings(in_strings, strings["text"])}))
         if len(in_numbers):
             places = numbers[in_numbers["text"]].select("record", "field")
-            found.append(pl.DataFrame(self._findings(in_numbers)).hstack(places))
+            found.append(pl.DataFrame(self._findings(in_numbers, numbers["text"])).hstack(places))
         if len(in_keys):
             holders = pl.concat((strings, batch.scalars)).select("record", path="field").join(in_keys, on="path")
-            keys = holders.select("record", "field", "kind").unique().sort(pl.all())
+            keys = (
+                holders.group_by("record", "field", "kind")
+                .agg(value=pl.col("path").sort().str.join("\n"))
+                .sort(pl.all())
+            )
             found.append(keys.with_columns(action=pl.lit(self._options.action), detail=pl.lit("in an object key")))
         if not found:
             return Observation(state=self._state(Counter(), routine) if routine else {})
@@ -64,12 +76,15 @@ class PiiCheck(Check):
         tables = {"kinds": found, "routine": routine}
         return {name: pl.DataFrame(np.array([[counts[k] for k in kinds]]), kinds) for name, counts in tables.items()}
 
-    def _findings(self, hits: pl.DataFrame) -> dict[str, pl.Series]:
+    def _findings(self, hits: pl.DataFrame, texts: pl.Series) -> dict[str, pl.Series]:
         kinds, valid = hits["kind"].to_list(), hits["valid"].to_list()
+        spelt = list(zip(kinds, values_of(hits, texts), strict=True))
+        canonical = {pair: self._finder.canonical(*pair) for pair in set(spelt)}
         return {
             **{name: hits[name] for name in ("kind", "start", "end")},
             "action": pl.Series([self._options.action]).new_from_index(0, len(hits)),
             "detail": pl.Series([*map(self._details.get, zip(kinds, valid, strict=True))]),
+            "value": pl.Series([*map(canonical.get, spelt)], dtype=pl.String),
         }
 
     def sensitive_spans(self, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:

@@ -34,7 +34,7 @@ def mark_triggers(records: BatchRecords, triggers: pl.DataFrame) -> pl.DataFrame
         .filter(pl.col("record").is_first_distinct())
     )
     spans = records.located(*(ints(stretches[name]) for name in ("text", "first", "after")))
-    return spans.hstack(stretches.select("score", "detail"))
+    return spans.hstack(stretches.select("score", "detail", value="trigger"))
 
 
 def mark_loops(records: BatchRecords) -> pl.DataFrame | None:

@@ -28,7 +28,6 @@ class Cause(NamedTuple):
 
 
 _CAUSES = pl.Schema({**dict.fromkeys(Cause._fields, pl.String), "records": pl.Int64})
-_ACTIONS = pl.Series("action", ["review", "reject"])
 
 
 def records_by_cause(kinds: Kinds, causes: Sequence[Sequence[Cause]]) -> dict[Cause, Ints]:
@@ -53,11 +52,9 @@ class Ledger(NamedTuple):
         levels = np.zeros(len(batch.records), np.uint8)
         for cause, records in faulty.items():
             levels[records] = np.maximum(levels[records], 1 + (cause.action == "reject"))
-        held = {_key(cause): records[levels[records] == 1] for cause, records in faulty.items()}
-        failed = np.concatenate([*held.values(), np.flatnonzero(levels == 2)])
-        items = pl.Series(np.repeat(list(held), list(map(len, held.values()))))
-        items = items.extend_constant(None, len(failed) - len(items))
-        tallied = pl.DataFrame({"record": failed, "action": _ACTIONS.gather(levels[failed] - 1), "item": items})
+        of_cause = np.repeat(np.arange(len(faulty)), list(map(len, faulty.values())))
+        items = pl.DataFrame({"action": [cause.action for cause in faulty], "item": list(map(_key, faulty))})
+        tallied = items[of_cause].with_columns(record=np.concatenate(list(faulty.values())))
         causes = pl.DataFrame([(*cause, len(records)) for cause, records in faulty.items()], _CAUSES, orient="row")
         firsts = [records[: self.max_listed] for records in faulty.values()]
         keys = np.repeat([_key(cause) for cause in faulty], list(map(len, firsts)))

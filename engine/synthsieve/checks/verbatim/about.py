@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from synthsieve.checks.about import About, Figures
+from synthsieve.checks.about import About, Figures, Question
 from synthsieve.support.wording import counted
 
 
@@ -26,6 +26,9 @@ ABOUT = About(
         "row": "a row that agrees with one of the reference",
         "unverified": "a likely copy that was too costly to verify",
     },
+    questions={"identifier": Question("source"), "stock": Question("passage", pooled=True)},
+    question=Question("passage"),
+    acceptable_kinds=("stock",),
     note=_note,
     index_lines=_index_lines,
     needs_index=True,

@@ -20,7 +20,14 @@ def tally_templates(check: str, seen: Observation, batch: Batch) -> Observation:
     templates, others = seen.findings.filter(is_template), seen.findings.filter(~is_template)
     templates = templates.filter(~overlaps_copy(templates, others))  # a real letter also resembles all the others
     located = locate(complete(check, templates, IN_BATCH).hstack(templates.select("template", "holders")), batch)
-    counted = located.select(*NUMBERED, "template", "holders", records=pl.col("record").n_unique().over("template"))
+    counted = located.select(
+        *NUMBERED,
+        "template",
+        "holders",
+        records=pl.col("record").n_unique().over("template"),
+        least_start="reference_start",
+        most_end="reference_end",
+    )
     state = {**seen.state, "templates": _examples(counted)}
     return replace(seen, findings=others, tallied=templates.with_columns(item="template"), state=state)
 
@@ -45,5 +52,9 @@ def template_findings(state: State) -> pl.DataFrame | None:
 
 
 def _examples(templates: pl.DataFrame) -> pl.DataFrame:
+    """Return the first finding of each template, with the extent of all."""
+    templates = templates.with_columns(
+        pl.col("least_start").min().over("template"), pl.col("most_end").max().over("template")
+    )
     first = templates.sort("template", *_FIRST).filter(pl.col("template").is_first_distinct())
     return first.with_columns(pl.col("records").cast(pl.Int64))
