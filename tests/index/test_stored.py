@@ -11,7 +11,7 @@ from synthsieve.index import digests
 from synthsieve.index.arrays import growing_arrays, load_array, release
 
 
-@pytest.mark.parametrize(("version", "advice"), [(1, "build the index again"), (4, "upgrade")])
+@pytest.mark.parametrize(("version", "advice"), [(1, "build the index again"), (99, "upgrade")])
 def test_another_format_is_refused(version, advice, tmp_path):
     manifest = synthsieve.build_index([text("en", 0, 300)], tmp_path, checks="verbatim").manifest
     (tmp_path / "index.json").write_text(json.dumps(manifest | {"format_version": version}))
