@@ -101,14 +101,18 @@ def settled(source: Source) -> Paths | Inputs:
 
 
 def find_files(source: Source, options: ReadOptions) -> tuple[list[DataFile], dict[str, str]]:
-    """Return the files to read, and why each of the others is left out. No name shows personal data."""
+    """Return the files to read, and why each of the others is left out. No name shows personal data.
+
+    A corpus's files are in the order in which they were named, and those under one name in the order of their paths.
+    A reference's order is that of the paths alone, so that the same files make the same index.
+    """
     if isinstance(source := settled(source), Inputs):
         return with_discreet_names(source.files), {}
     if not source:
         raise SieveError("there is no input; name a file, a folder or a glob")
     files: dict[object, DataFile] = {}
     skipped: dict[object, tuple[str, str]] = {}
-    for name in sorted(set(source)):
+    for name in sorted(set(source)) if options.reference else dict.fromkeys(source):
         found = sorted(expand(name), key=lambda entry: entry.file.name)
         sides = _sides([file for file, _ in found], options)
         if all(file.inside is not None and file.name in sides for file, _ in found):
@@ -122,7 +126,8 @@ def find_files(source: Source, options: ReadOptions) -> tuple[list[DataFile], di
     if not files:
         raise SieveError("every input is excluded or is a side file; check the paths and --exclude")
     left_out = dict(sorted(pair for identity, pair in skipped.items() if identity not in files))
-    to_read = with_discreet_names(sorted(files.values(), key=lambda file: file.name))
+    in_order = sorted(files.values(), key=lambda file: file.name) if options.reference else list(files.values())
+    to_read = with_discreet_names(in_order)
     return to_read, dict(zip(discreet_paths(list(left_out), first_number=len(to_read)), left_out.values(), strict=True))
 
 
