@@ -32,8 +32,8 @@ def test_one_record_has_no_score_and_the_reason():
     assert "at least two" in batch["reason"]
 
 
-@pytest.mark.parametrize(("count", "exit_code"), [(49, 0), (50, 3)])
-def test_formulaic_text_is_rejected_from_50_records(count, exit_code):
+@pytest.mark.parametrize(("count", "exit_code"), [(9, 0), (10, 4), (49, 4), (50, 3)])
+def test_formulaic_text_goes_to_review_from_10_records_and_is_rejected_from_50(count, exit_code):
     assert scan({"text": formulaic(count)})[0].exit_code == exit_code
 
 

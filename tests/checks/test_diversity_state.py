@@ -9,7 +9,7 @@ import pytest
 import naive_bleu
 from prose import formulaic, varied
 from synthsieve.checks.base import Setup
-from synthsieve.checks.diversity import sample
+from synthsieve.checks.diversity import scoring
 from synthsieve.checks.diversity.check import DiversityCheck
 from synthsieve.checks.diversity.options import DiversityOptions
 from synthsieve.corpus import ReadOptions, open_corpus
@@ -42,7 +42,7 @@ def test_any_cut_and_any_order_of_merging_give_the_same_conclusion(monkeypatch):
     (whole,) = states(check, frame)
     expected = check.conclude(whole)
     assert max(batch["draws"] for batch in expected.figures["batches"]) == 2  # the quota shrinks on the way
-    monkeypatch.setattr(sample, "_SCORED_AT_ONCE", 33)
+    monkeypatch.setattr(scoring, "_SCORED_AT_ONCE", 33)
     for batch_bytes in (20_000, 200_000):
         pending = states(check, frame, batch_bytes)
         while len(pending) > 1:
@@ -84,7 +84,7 @@ def test_the_state_is_small_for_long_texts_and_for_many_batches():
     check = prepare(batch_field="job")
     long = pl.DataFrame({"text": varied(30, words=1000) * 200, "job": 1})
     many = pl.DataFrame({"text": varied(20_000, words=5), "job": range(20_000)})
-    for frame, most in ((long, 8e6), (many, 3e6)):
+    for frame, most in ((long, 8e6), (many, 3.2e6)):
         assert sum(table.estimated_size() for table in check.merge(states(check, frame)).values()) < most
 
 

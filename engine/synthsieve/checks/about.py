@@ -52,12 +52,25 @@ class Question(NamedTuple):
     pooled: bool = False
 
 
+class Quotation(NamedTuple):
+    """A record of the corpus that is shown under a finding. `input` is the number of its file.
+
+    With `phrase`, only those bytes of its normalised generated text are shown, or with `of_input` of what that labels.
+    """
+
+    label: str
+    input: int
+    row: int
+    phrase: tuple[int, int] | None = None
+    of_input: bool = False
+
+
 def stated_note(figures: Figures) -> str | None:
     """Return the figure `note`, or else the first of `reasons`, if the check gave either."""
     return figures.get("note") or next(iter(figures.get("reasons") or ()), None)
 
 
-def _nothing(_: Figures) -> tuple[()]:
+def _nothing(*_: Figures) -> tuple[()]:
     return ()
 
 
@@ -71,6 +84,7 @@ class About:
     meaning: str | None = None  # the same, for every kind that `meanings` leaves out
     note: Callable[[Figures], str | None] = stated_note  # the figures in one sentence
     plots: Callable[[Figures], Iterable[Plot]] = _nothing
+    quotations: Callable[[Mapping[str, Any], Figures], Iterable[Quotation]] = _nothing  # to show under a finding
     not_checked: Callable[[Figures], Iterable[str]] = _nothing  # sentences on what this run of it left out
     index_lines: Callable[[Figures], Iterable[str]] = _nothing  # what `index` prints of the result of `build_index`
 

@@ -9,8 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from synthsieve.checks import checks_with_index
+from synthsieve.checks import about_check, checks_with_index
+from synthsieve.checks.about import Quotation
 from synthsieve.corpus import Corpus, ReadOptions
+from synthsieve.corpus.generated import generated_parts
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.unchanged import StoredFiles, Unavailable
 from synthsieve.corpus.metadata import PLACE, metadata_of
@@ -19,11 +21,12 @@ from synthsieve.index.store import Index, open_index
 from synthsieve.report.originals import batches_of, unchanged, values_of
 from synthsieve.report.passages import Extent, Passage, most_alike, passage_at, passages_in
 from synthsieve.report.true_names import documents_named, ids_at, ids_in
-from synthsieve.results.findings import INDEX_NUMBER
+from synthsieve.results.findings import FINDINGS, INDEX_NUMBER
 from synthsieve.support.columns import ints, to_column
 from synthsieve_kernels.texts import slices
 
 _IN_METADATA = pl.col("row").is_null() & pl.col("field").str.starts_with(PLACE)
+_TWIN = "Twin"
 _MOST_NAMESAKES = 200  # reference texts of one id and field, among which the right one is looked for
 
 
@@ -34,7 +37,8 @@ class Evidence:
     A side is None if the finding has none, or if `gaps` says why it cannot be shown.
 
     Where a finding names no field, its side is the whole record. `true_names` has the `file` or the `reference_id`
-    for which the finding gives a position.
+    for which the finding gives a position, and the `twin_file`. `quoted` has what else the check wants shown, each
+    with its caption.
     """
 
     finding: dict[str, Any]
@@ -42,6 +46,7 @@ class Evidence:
     reference: Passage | None = None
     gaps: list[Unavailable] = field(default_factory=list)
     true_names: dict[str, str] = field(default_factory=dict)
+    quoted: list[tuple[str, Passage]] = field(default_factory=list)
 
 
 def gather_evidence(
@@ -60,6 +65,7 @@ def gather_evidence(
     findings, options = findings.with_row_index("item"), ReadOptions.from_stored(summary["settings"]["read"])
     _add_records(evidence, findings, summary, corpus, options, extent)
     _add_sources(evidence, findings, summary, indexes, options, extent)
+    _add_other_records(evidence, summary, corpus, options, extent)
     return evidence
 
 
@@ -90,6 +96,62 @@ def _add_records(
             if file.unhidden:
                 for item in wanted["item"]:
                     evidence[item].true_names["file"] = file.as_named.name
+
+
+def _add_other_records(
+    evidence: list[Evidence], summary: Mapping[str, Any], corpus: Corpus | None, options: ReadOptions, extent: Extent
+) -> None:
+    """Fill in the twins, and what checks want quoted. Both are records of the corpus."""
+    wanted: list[tuple[Evidence, Quotation]] = []
+    for item in evidence:
+        finding, check = item.finding, item.finding["check"]
+        if finding.get("twin_row") is not None:
+            wanted.append((item, Quotation(_TWIN, finding["twin_input"], finding["twin_row"])))
+        if finding["file"] is None and check in summary["checks"]:
+            wanted += [(item, one) for one in about_check(check).quotations(finding, summary["checks"][check])]
+    by_file, stored = defaultdict(set), StoredFiles()
+    for _, quotation in wanted:
+        by_file[quotation.input].add(quotation)
+    passages: dict[Quotation, Passage] = {}
+    gaps: dict[int, Unavailable] = {}
+    for number, quotations in by_file.items():
+        try:
+            with nullcontext(corpus.files[number]) if corpus else unchanged(summary["inputs"][number], stored) as file:
+                read = dict(_quoted_in(file, options, list(quotations), extent))
+            passages |= read
+        except Unavailable as gap:
+            gaps[number] = gap
+    for item, quotation in wanted:
+        name = summary["inputs"][quotation.input]["name"]
+        if quotation.input in gaps and gaps[quotation.input] not in item.gaps:
+            item.gaps.append(gaps[quotation.input])
+        if quotation.label == _TWIN:
+            item.reference, item.true_names["twin_file"] = passages.get(quotation), name
+        elif quotation in passages:
+            place = "" if quotation.phrase else f": {name} row {quotation.row}"
+            item.quoted.append((quotation.label + place, passages[quotation]))
+
+
+def _quoted_in(
+    file: DataFile, options: ReadOptions, quotations: list[Quotation], extent: Extent
+) -> Iterator[tuple[Quotation, Passage]]:
+    """Yield each quotation from one file with its passage."""
+    records = [quotation for quotation in quotations if not quotation.phrase]
+    wanted = pl.DataFrame({"row": [quotation.row for quotation in records]}, {"row": pl.Int64}).with_row_index("item")
+    wanted = wanted.with_columns(pl.lit(None, FINDINGS[name]).alias(name) for name in ("field", "start", "end"))
+    yield from ((records[item], passage) for item, passage in _in_records(file, options, wanted, extent))
+
+    phrases = {quotation: quotation.phrase for quotation in quotations if quotation.phrase}
+    for batch in batches_of(file, options, pl.Series([one.row for one in phrases])) if phrases else ():
+        for quotation, (start, end) in list(phrases.items()):
+            if (record := batch.records["row"].index_of(quotation.row)) is not None:
+                texts, inputs, _ = batch.derived(generated_parts)
+                data, starts, _ = inputs if quotation.of_input else texts
+                phrase = data[starts[record] + start : starts[record] + end].tobytes().decode(errors="replace")
+                yield quotation, passage_at(phrase, 0, len(phrase), extent)
+                del phrases[quotation]
+        if not phrases:
+            return
 
 
 def _add_sources(

@@ -11,7 +11,7 @@ from synthsieve.report.differences import Pieces, marked
 from synthsieve.report.evidence import Evidence
 from synthsieve.report.markup import Content, aside, badge, folded, rest, table, tag
 from synthsieve.report.overview import KIND, MOST_ROWS, Overview
-from synthsieve.report.words import clipped, counted, meaning_of, record_place, reference_place
+from synthsieve.report.words import clipped, counted, meaning_of, record_place, reference_place, side_names
 from synthsieve.results.findings import FINDINGS
 
 Gather = Callable[[pl.DataFrame], list[Evidence]]
@@ -80,13 +80,17 @@ def _example(evidence: Evidence) -> Markup:
     places = record_place(finding), reference_place(finding)
     sides = [
         tag("div", tag("small", tag("b", name), " ", place), _quoted(pieces))
-        for name, place, pieces in zip(("Record", "Reference"), places, marked(evidence), strict=True)
+        for name, place, pieces in zip(side_names(finding), places, marked(evidence), strict=True)
         if place
     ]
     remarks = [] if finding["score"] is None else [f"Score {finding['score']:.3g}"]
     remarks += [] if finding["bits"] is None else [f"{finding['bits']:.0f} bits"]
     remarks += [clipped(remark, 500) for remark in (finding["detail"], *map(str, evidence.gaps)) if remark]
-    return tag("article", sides and tag("div", sides, kind="sides"), remarks and aside(" · ".join(remarks)))
+    quoted = [
+        tag("div", tag("small", caption), _quoted([("same", passage.match + passage.after)]))
+        for caption, passage in evidence.quoted
+    ]
+    return tag("article", sides and tag("div", sides, kind="sides"), remarks and aside(" · ".join(remarks)), quoted)
 
 
 def _quoted(pieces: Pieces) -> Markup | None:

@@ -20,7 +20,7 @@ from synthsieve.report.differences import Pieces, marked
 from synthsieve.report.evidence import Evidence, gather_evidence
 from synthsieve.report.overview import gravest_first, with_generators
 from synthsieve.report.passages import Extent
-from synthsieve.report.words import counted, listed, printable, record_place, reference_place, review_step
+from synthsieve.report.words import counted, listed, printable, record_place, reference_place, review_step, side_names
 from synthsieve.results.findings import DISPOSITIONS_FILE, FINDINGS_FILE, read_findings, refusing_damage
 from synthsieve.results.summary import read_summary
 from synthsieve.support.folders import read_output
@@ -130,14 +130,16 @@ def describe_evidence(evidence: Evidence, width: int, colour: bool) -> str:
     action = click.style(action, _COLOURS[finding["action"]], bold=True) if colour else action
     lines = [f"{action}: {printable(str(finding['kind']))} ({printable(finding['check'])} check{score})"]
     places = record_place(finding), reference_place(finding)
-    for name, place, pieces in zip(("Record:", "Reference:"), places, marked(evidence), strict=True):
+    for name, place, pieces in zip(side_names(finding), places, marked(evidence), strict=True):
         if place:
             lines += [
-                f"  {name} {printable(place)}",
+                f"  {name}: {printable(place)}",
                 *_wrapped(pieces if colour else _bracketed(pieces), width, colour),
             ]
     if finding["detail"]:
         lines += [line[2:] for line in _wrapped([("same", f"Why: {finding['detail']}")], width, False)]
+    for caption, passage in evidence.quoted:
+        lines += [f"  {printable(caption)}", *_wrapped([("same", f"«{passage.match}{passage.after}»")], width, False)]
     return "\n".join(lines)
 
 

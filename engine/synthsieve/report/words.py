@@ -91,8 +91,17 @@ def record_place(finding: Mapping[str, Any]) -> str | None:
     return where + _span(finding["field"], finding["start"], finding["end"])
 
 
+def side_names(finding: Mapping[str, Any]) -> tuple[str, str]:
+    """Return what the two sides of a finding are called."""
+    return "Record", "Reference" if finding.get("twin_row") is None else "Twin"
+
+
 def reference_place(finding: Mapping[str, Any]) -> str | None:
-    """Return the id, field and span of a finding's source, or None if it has none."""
+    """Return the id, field and span of a finding's source, the place of its twin, or None if it has neither."""
+    if finding.get("twin_row") is not None:
+        file = clipped(finding.get("twin_file") or f"input {finding['twin_input']}", 120)
+        name = "" if finding["reference_id"] is None else f" (id {clipped(finding['reference_id'], 80)})"
+        return f"{file} row {finding['twin_row']}{name}"
     if finding["reference_id"] is None:
         return None
     span = _span(finding["reference_field"], finding["reference_start"], finding["reference_end"])

@@ -36,6 +36,8 @@ FINDINGS = pl.Schema(
         "template_records": pl.Int64,  # how many records hold the template, in a finding that stands for them all
         "bits": pl.Float64,  # how much the record discloses of its source, beyond what ordinary text explains
         "value_number": pl.Int64,  # the same in all findings about one value, however it is spelt
+        "twin_input": pl.Int64,  # where the record of the corpus stands that this one repeats: a number in `inputs`
+        "twin_row": pl.Int64,
     }
 )
 # The number of the index that holds a finding's source, if it has its source in one.
@@ -46,6 +48,8 @@ _ADDED_LATER = {
     "template_records": pl.when(pl.col("kind") == "template").then("detail").str.extract(r"^(\d+) "),
     "bits": pl.lit(None),
     "value_number": pl.lit(None),
+    "twin_input": pl.lit(None),
+    "twin_row": pl.lit(None),
 }
 # Until the run is merged a file goes by its number, and a finding also names its rows in the batch.
 NUMBERED = pl.Schema({**FINDINGS, "file": pl.UInt32()})

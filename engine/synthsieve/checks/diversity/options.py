@@ -18,6 +18,11 @@ class DiversityOptions:
     min_distinct_share: float = 0.5
     repeat_self_bleu: float = 0.9
     max_repeat_share: float = 0.2
+    thin: bool = False
+
+    @property
+    def most_sampled(self) -> int:
+        return self.draws * self.draw_size
 
     def __post_init__(self) -> None:
         for name in ("max_self_bleu", "min_distinct_share", "repeat_self_bleu", "max_repeat_share"):

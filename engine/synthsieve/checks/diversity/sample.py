@@ -1,81 +1,69 @@
-"""Each group's sample, drawn by hash, and its score."""
+"""Each lot's sample, drawn by a hash of content and row. The file's number plays no part, so neither do other files.
 
-from itertools import pairwise
+A sampled row has `lot`, `key`, `file`, `row`, the start of its `text`, the start of the input that it `labelled` if the
+text is a label, and whether either was `cut`.
+"""
 
 import numpy as np
 import polars as pl
 
+from synthsieve.checks.diversity.about import FEWEST_TEXTS
 from synthsieve.checks.diversity.options import DiversityOptions
-from synthsieve.checks.sampling import lowest_rows, shared_quota
-from synthsieve.corpus.generated import scored_text
-from synthsieve.metrics.bleu import score_batches
+from synthsieve.corpus.generated import Generated
 from synthsieve.support.columns import to_column, to_texts
-from synthsieve.support.devices import Devices
-from synthsieve_kernels.bleu.score import Scores
-from synthsieve_kernels.bleu.spans import Spans, first_tokens, spans_of
-from synthsieve_kernels.texts import Ints, Texts
+from synthsieve_kernels.bleu.spans import Spans, first_tokens
+from synthsieve_kernels.texts import Ints
 
-_GROUPS_WITH_ALL_DRAWS = 16  # more large groups share the draws of so many, which bounds the state
-_SCORED_AT_ONCE = 20_000  # texts; it bounds memory and changes no score
+LONG_TOKENS = 8192  # so much of a text is looked at where a frame may fill its start
+
+_SHARED_DRAWS = 64  # among all large groups, which bounds the state; yet each gets one
+_MOST_DRAWS_OF_A_GROUP = 32  # among its files
 _SPARE_BYTES_PER_TOKEN = 8  # a text this short is kept whole: finding its last token would cost more than it saves
 
 
-def quota(totals: pl.DataFrame, options: DiversityOptions) -> int:
-    """Return how many records to keep of each group. With many large groups, each gets fewer draws."""
-    large = int((totals["texts"] > options.draw_size).sum())
-    return options.draw_size * shared_quota(options.draws, large, _GROUPS_WITH_ALL_DRAWS)
+def quotas(totals: pl.DataFrame, options: DiversityOptions) -> pl.DataFrame:
+    """Return `lot` and `quota`, the number of its records to keep. A quota never grows as more records are seen."""
+    size = options.draw_size
+    large_groups = int((totals.group_by("group").agg(pl.sum("texts"))["texts"] > size).sum())
+    draws_of_group = max(1, _SHARED_DRAWS // max(large_groups, 1))
+    of_group = size * min(draws_of_group, max(_MOST_DRAWS_OF_A_GROUP, options.draws))
+    sharing = (pl.col("texts") > FEWEST_TEXTS).sum().over("group").clip(lower_bound=1).cast(pl.Int64)
+    quota = ((of_group + sharing - 1) // sharing).clip(upper_bound=options.most_sampled).clip(lower_bound=FEWEST_TEXTS)
+    return totals.select("lot", "texts", quota=quota)
 
 
-def thin(rows: pl.DataFrame, most: int, options: DiversityOptions) -> pl.DataFrame:
-    """Keep `most` rows of each group. Texts are copied, or each would keep alive the whole buffer that it came in."""
-    kept = lowest_rows(rows, most)
-    return kept.with_columns(heads(spans_of(to_texts(kept[name])), options).alias(name) for name in ("text", "input"))
+def highest_quota(totals: pl.DataFrame, options: DiversityOptions) -> int:
+    """Return a number of records that is enough for each of these lots."""
+    if len(totals) == 1:  # as in most batches
+        return max(options.most_sampled, FEWEST_TEXTS)
+    return int(quotas(totals, options)["quota"].to_numpy().max())
 
 
-def heads(texts: Spans, options: DiversityOptions) -> pl.Series:
-    """Return as much of each text as is scored, or a little more."""
-    return to_column(first_tokens(texts, options.max_tokens, _SPARE_BYTES_PER_TOKEN * options.max_tokens))
+def within_quota(rows: pl.DataFrame, quota: pl.DataFrame) -> pl.DataFrame:
+    """Return each lot's rows of lowest key, in the order of lots and keys."""
+    ordered = rows.sort("lot", "key")
+    most = ordered["lot"].replace_strict(quota["lot"], quota["quota"], return_dtype=pl.Int64)
+    return ordered.filter(pl.int_range(pl.len()).over("lot") < most)
 
 
-def score_samples(
-    rows: pl.DataFrame, groups_of_labels: pl.Series, options: DiversityOptions, threads: int
-) -> pl.DataFrame:
-    """Return `group`, `sampled`, `draws`, `self_bleu` and `repeat_share` of each group that has two texts or more.
-
-    Only full draws are scored, unless the group is too small for one: a smaller draw would score lower.
-    """
-    size, place = pl.len().over("group"), pl.int_range(pl.len()).over("group")
-    drawn = (
-        rows.sort("group", "key")
-        .filter(size > 1, (place < size - size % options.draw_size) | (size < options.draw_size))
-        .select(
-            "group",
-            opens_draw=place % options.draw_size == 0,
-            text=scored_text(pl.col("group").is_in(groups_of_labels.implode())),
-        )
-    )
-    scores = _score_draws(drawn["text"], drawn["opens_draw"].to_numpy().cumsum(dtype=np.int64), options, threads)
-    score = pl.col("score")
-    return (
-        drawn.with_columns(score=scores)
-        .group_by("group")
-        .agg(
-            sampled=pl.len(),
-            draws=pl.col("opens_draw").sum(),
-            self_bleu=score.implode().list.mean(),  # summed in order, whatever the threads
-            repeat_share=(score > options.repeat_self_bleu).mean(),
-        )
-    )
+def compacted(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return the rows with their texts copied, or each would keep alive the whole buffer that it came in."""
+    return rows.with_columns(to_column(to_texts(rows[name])).alias(name) for name in ("text", "labelled"))
 
 
-def _score_draws(texts: pl.Series, draws: Ints, options: DiversityOptions, threads: int) -> Scores:
-    """Return each text's score. Some whole draws are scored at a time, so that many groups need little memory."""
+def starts_of(generated: Generated, chosen: Ints, tokens: int) -> list[pl.Series]:
+    """Return the columns `text`, `labelled` and `cut` of the chosen records, with so many tokens or a few more."""
+    columns, cut = [], np.zeros(len(chosen), np.bool_)
+    for name, spans in (("text", generated.texts), ("labelled", generated.inputs)):
+        whole: Spans = spans.take(chosen)
+        start = first_tokens(whole, tokens, _SPARE_BYTES_PER_TOKEN * tokens)
+        cut |= np.diff(start.offsets) < whole.ends - whole.starts
+        columns.append(to_column(start).alias(name))
+    return [*columns, pl.Series("cut", cut)]
 
-    def cut(whole: Texts) -> Texts:
-        return first_tokens(spans_of(whole), options.max_tokens)
 
-    scores = np.empty(len(draws))
-    starts = np.unique(np.searchsorted(draws, draws[::_SCORED_AT_ONCE])).tolist()
-    for start, end in pairwise([*starts, len(draws)]):
-        scores[start:end] = score_batches(texts[start:end], draws[start:end], Devices("cpu", threads), cut)
-    return scores
+def with_scored_text(rows: pl.DataFrame, lots_of_labels: pl.Series) -> pl.DataFrame:
+    """Return the rows with the `text` that is scored. `of_input` says where that is the input of a label."""
+    of_input = pl.col("lot").is_in(lots_of_labels.implode()) & (pl.col("labelled") != "")
+    text = pl.when(of_input).then("labelled").otherwise("text")
+    return rows.with_columns(text=text, of_input=of_input).drop("labelled")
