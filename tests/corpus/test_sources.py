@@ -22,13 +22,13 @@ def names(corpus):
     return [file.name for file in corpus.files]
 
 
-def test_files_are_sorted_and_counted_once(write):
+def test_files_are_sorted_under_each_name_and_counted_once(write):
     for name in ("d/b.txt", "d/a [1].txt", "d/sub/c.md"):
         write(name, "x")
     Path("d/sub/loop").symlink_to(Path("d").absolute())
     expected = ["d/a [1].txt", "d/b.txt", "d/sub/c.md"]
     assert names(open_corpus(paths("d/*.txt", "d", "d/b.txt", "d/a [1].txt"))) == expected
-    assert names(open_corpus([Path("d/b.txt"), Path("d/a [1].txt")])) == expected[:2]
+    assert names(open_corpus([Path("d/b.txt"), Path("d/a [1].txt")])) == expected[1::-1]
 
 
 @pytest.mark.parametrize("source", ["*.jsonl", "absent", "empty", "", [], "sides"])
