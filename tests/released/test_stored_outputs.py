@@ -44,7 +44,8 @@ def test_the_run_is_shown(command):
 
 def test_the_run_is_reviewed_and_filtered_with_its_earlier_decisions():
     synthsieve.export_review("run", "queue.csv")
-    assert Path("queue.csv").read_bytes() == Path("review.csv").read_bytes()
+    exported = pl.read_csv("review.csv")
+    assert pl.read_csv("queue.csv").select(exported.columns).sort("item").equals(exported.sort("item"))
     result = synthsieve.filter_run("run", "again", decisions="decided.csv", audit_log="shared.jsonl")
     assert result._asdict() == json.loads(Path("clean/filter.json").read_text())["records"]
     assert Path("again/accepted/a.jsonl").read_bytes() == Path("clean/accepted/a.jsonl").read_bytes()

@@ -49,6 +49,11 @@ def about_check(name: str) -> About:
     return about
 
 
+def pooled_kinds() -> list[str]:
+    """Return the kinds of finding that some check names as one item in review."""
+    return [kind for name in CHECKS for kind, question in about_check(name).questions.items() if question.pooled]
+
+
 def checks_with_index() -> list[str]:
     """Return the names of the checks that need an index. Their findings' `reference_id` is one of its records."""
     return [name for name in CHECKS if about_check(name).needs_index]

@@ -11,7 +11,12 @@ from synthsieve.report.words import printable
 @click.command("filter", short_help="Split a scanned corpus into accepted, review and rejected.")
 @run_folder
 @output("accepted/, review/, rejected/ and the datasheet")
-@click.option("--decisions", multiple=True, metavar="FILE", help="Apply this filled-in file from `synthsieve review`.")
+@click.option(
+    "--decisions",
+    multiple=True,
+    metavar="PATH",
+    help="A filled-in file from `synthsieve review`, or an earlier output of `filter`.",
+)
 @click.option("--reviewer", metavar="NAME", help="Who decided, where the file does not say.  [default: your login]")
 @click.option("--policy", metavar="FILE", help="A TOML file with a [review] section.  [default: the scan's]")
 @click.option("--max-error-rate", type=float, metavar="X", help="Hold back a generator whose sample is worse.")

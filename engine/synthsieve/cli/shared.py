@@ -191,6 +191,9 @@ reference_encoding = click.option(
 )
 tokenizer = click.option("--tokenizer", metavar="NAME", help="Decode columns of token ids with this tokenizer.")
 snippets = click.option("--snippets", is_flag=True, help="Show the matched text in report.html, which is then private.")
+earlier_decisions = click.option(
+    "--decisions", multiple=True, metavar="DIR", help="An earlier output of `filter`; ask only what it did not decide."
+)
 scanning = _together(
     click.argument("corpus", nargs=-1, required=True),
     output("the run folder"),
@@ -206,6 +209,7 @@ scanning = _together(
     reading,
     reference_encoding,
     tokenizer,
+    earlier_decisions,
     tolerance,
     snippets,
     audit_log,

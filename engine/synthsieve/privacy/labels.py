@@ -13,6 +13,7 @@ import polars as pl
 from synthsieve.privacy.people import name_people
 
 HIDDEN_KEY = "<key>"  # stands in a field path for a key that is sensitive
+PRIVATE = "<private>"  # stands in results for any other name that is sensitive
 
 # Takes texts and the name of each one's field, and gives SPANS.
 SpanFinder = Callable[[pl.Series, pl.Series], pl.DataFrame]

@@ -23,8 +23,10 @@ from synthsieve.report.overview import KIND, MOST_ROWS, Overview, read_overview
 from synthsieve.report.plots import shares
 from synthsieve.report.words import (
     MEANINGS,
+    beyond_checks,
     clipped,
     counted,
+    earlier_decisions,
     left_out_of,
     listed,
     meaning_of,
@@ -106,6 +108,7 @@ def _verdict(summary: Summary, overview: Overview) -> Markup:
         tag("ul", (tag("li", badge(action), tag("span", why)) for action, why in _reasons(summary, overview))),
         shares({kind: records[name] for name, kind in _FATES.items()}),
         tag("div", counts, kind="counts"),
+        aside(earlier_decisions(summary), ".") if summary.get("decisions") else None,
         aside("To decide on the records in review, run ", tag("code", step), ".") if step else None,
         aside(f"Not run: {', '.join(summary['checks_not_run'])}.") if summary["checks_not_run"] else None,
         id="verdict",
@@ -181,9 +184,7 @@ def _gaps(summary: Summary) -> list[str]:
     gaps += [f"In the reference: {line}." for index in indexes for line in left_out_of(index)]
     gaps += [f"Unreadable: {clipped(message, 400)}." for message in summary["unreadable"][:3]]
     gaps += [f"{gap[0].upper()}{gap[1:]}." for index in indexes for gap in unmatchable_in(index)]
-    gaps += ["Leaks of text that is not in the reference." if indexes else "Leaks: no reference was given."]
-    gaps += [gap for name, entry in summary["checks"].items() for gap in about_check(name).not_checked(entry)]
-    return [*gaps, "Whether the records are true: no check looks at facts."]
+    return [*gaps, *beyond_checks(summary)]
 
 
 def _unlisted(summary: Summary) -> Markup | None:

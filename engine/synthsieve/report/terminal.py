@@ -9,6 +9,7 @@ from synthsieve.checks import DEFAULT_CHECKS, about_check
 from synthsieve.report.words import (
     MEANINGS,
     clipped,
+    earlier_decisions,
     left_out_of,
     listed,
     note_on,
@@ -71,6 +72,7 @@ def describe_scan(summary: Mapping[str, Any], folder: str) -> str:
         *[f"Warning: {gap}" for index in summary["indexes"] for gap in unmatchable_in(index)][:1],
         *(f"Skipped: {line}" for line in left_out_of(summary, 2)),
         *(f"Skipped in the reference: {line}" for index in summary["indexes"] for line in left_out_of(index, 2)),
+        *([earlier_decisions(summary)] if summary.get("decisions") else []),
         *(_describe_check(name, entry) for name, entry in summary["checks"].items()),
     ]
     lines = [*map(_fitted, lines)]

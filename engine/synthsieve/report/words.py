@@ -54,6 +54,20 @@ def review_step(summary: Mapping[str, Any], run: str) -> str | None:
     return f"synthsieve review {run} -o review.csv" if waiting else None
 
 
+def earlier_decisions(summary: Mapping[str, Any]) -> str:
+    """Return what the decisions that a scan was given did."""
+    decisions = summary["decisions"]
+    effect = f"{counted(decisions['released'], 'record')} released, {decisions['refused']:,} rejected"
+    return f"Earlier decisions settled {counted(decisions['questions'], 'question')}: {effect}"
+
+
+def beyond_checks(summary: Mapping[str, Any]) -> list[str]:
+    """Return a sentence for each thing that the checks of a run could not find, though they read every record."""
+    leaks = "Leaks of text that is not in the reference." if summary["indexes"] else "Leaks: no reference was given."
+    of_checks = (gap for name, entry in summary["checks"].items() for gap in about_check(name).not_checked(entry))
+    return [leaks, *of_checks, "Whether the records are true: no check looks at facts."]
+
+
 def unmatchable_in(index: Mapping[str, Any]) -> list[str]:
     """Return a warning, in a list, if some of the index's records cannot be found by any scan."""
     lost = index.get("unmatchable")

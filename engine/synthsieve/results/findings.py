@@ -64,8 +64,14 @@ DISPOSITIONS = ("accepted", "review", "rejected")
 
 def read_findings(stored: bytes) -> pl.DataFrame:
     """Return the findings in the bytes of a `findings.parquet`, with every column, whichever release wrote it."""
-    findings = pl.read_parquet(io.BytesIO(stored))
-    lacking = {name: value.cast(FINDINGS[name]) for name, value in _ADDED_LATER.items() if name not in findings}
+    return scan_findings(stored).collect()
+
+
+def scan_findings(stored: bytes) -> pl.LazyFrame:
+    """Return what `read_findings` does, to be read only as far as it is needed."""
+    findings = pl.scan_parquet(io.BytesIO(stored))
+    present = findings.collect_schema()
+    lacking = {name: value.cast(FINDINGS[name]) for name, value in _ADDED_LATER.items() if name not in present}
     return findings.with_columns(**lacking).select(FINDINGS.names())
 
 

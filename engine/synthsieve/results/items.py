@@ -8,6 +8,8 @@ give every reason why a record is not accepted.
 import polars as pl
 
 ITEM_RECORDS_FILE, ITEM_FINDINGS_FILE = ITEM_FILES = ("item_records.parquet", "item_findings.parquet")
+SETTLED_FILE = "settled.parquet"  # in a run that was given earlier decisions: those that it applied
+OPTIONAL_TABLES = (*ITEM_FILES, SETTLED_FILE)
 # Release 0.2.0 listed only the records in review, without `check` and `action`.
 ITEM_RECORDS = pl.Schema(
     {"file": pl.UInt32, "row": pl.Int64, "item": pl.UInt64, "check": pl.String, "action": pl.String}

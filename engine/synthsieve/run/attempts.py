@@ -21,7 +21,7 @@ from synthsieve.support.progress import log
 
 _FAILED_TASK = "failed-task.json"
 _OPTION_NAMES = {"fields": "field", "reference_fields": "reference-field"}
-_CHANGE_NO_PART = ("overwrite", "snippets", "audit_log", "max_unreadable")
+_CHANGE_NO_PART = ("overwrite", "snippets", "audit_log", "max_unreadable", "decisions")
 
 
 def prepare_unless_finished(job: Job, output: str | Path, scratch: Path) -> Summary | None:

@@ -19,11 +19,9 @@ from synthsieve.corpus.fields import are_phrases
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.naming import are_sensitive, discreet_paths, with_discreet_names
 from synthsieve.index.store import Index
-from synthsieve.privacy.labels import HIDDEN_KEY, sensitive_keys, spans_in_texts
+from synthsieve.privacy.labels import HIDDEN_KEY, PRIVATE, sensitive_keys, spans_in_texts
 from synthsieve.results.findings import INDEX_NUMBER
 from synthsieve.support.columns import values_of
-
-PRIVATE = "<private>"
 
 # What the strings of a summary are, by the nearest key above them. All others are the program's own words.
 _VALUE_KEYS = re.compile(

@@ -11,6 +11,7 @@ from synthsieve.report.page import write_report
 from synthsieve.run.merge import merge
 from synthsieve.run.parts import DamagedPart, StoredPart, stages_of
 from synthsieve.run.plan import Plan
+from synthsieve.run.settling import settle_run
 from synthsieve.run.store import Store, read_json
 from synthsieve.run.summary import resumption_keys, settings, timings, verdict_and_counts
 from synthsieve.support.folders import SUMMARY_FILE, new_folder, write_manifest
@@ -42,6 +43,8 @@ def finish_run(plan: Plan, store: Store, output: str | Path, scratch: Path, with
             "keys": resumption_keys(job),
             "seconds": timings(merged, [report["seconds"] for report in reports], time.perf_counter() - started),
         }
+        if job.earlier:
+            summary = settle_run(draft, summary, job)
         leak_checks = [check.name for check in job.checks if check.about.finds_leaks]
         summary["audit"] = record_scan(draft, summary, leak_checks, job.request.audit_log, output)
         if with_report:

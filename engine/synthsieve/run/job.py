@@ -23,11 +23,12 @@ from synthsieve.corpus import Corpus, ReadOptions, Source, open_corpus, paths
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.sources import Inputs, added_meanwhile, settled, to_list_again
 from synthsieve.corpus.reader import changed_meanwhile
+from synthsieve.decisions.kept import read_kept
 from synthsieve.errors import SieveError
 from synthsieve.index.semantic.model import ModelSource
 from synthsieve.index.store import Index
 from synthsieve.results.findings import REPORT_FILE, RESULTS
-from synthsieve.results.items import ITEM_FILES
+from synthsieve.results.items import OPTIONAL_TABLES
 from synthsieve.run.discretion import Discretion
 from synthsieve.run.prepare import Given, prepare, reading_for
 from synthsieve.run.request import ScanRequest, held_in_policy
@@ -36,8 +37,9 @@ from synthsieve.run.store import digest
 from synthsieve.support.devices import Devices
 from synthsieve.support.directory import located
 from synthsieve.support.folders import SUMMARY_FILE, is_url
+from synthsieve.support.values import several
 
-_RESULTS = ("", SUMMARY_FILE, REPORT_FILE, AUDIT_FILE, *RESULTS, *ITEM_FILES)  # the first is the folder itself
+_RESULTS = ("", SUMMARY_FILE, REPORT_FILE, AUDIT_FILE, *RESULTS, *OPTIONAL_TABLES)  # the first is the folder itself
 
 
 class Job:
@@ -53,6 +55,7 @@ class Job:
         self.request = request
         self.policy = _policy_of(request)
         self.review = load_section(request.policy, "review", ReviewOptions, {})  # kept for `review` and `filter`
+        self.earlier = read_kept(several(request.decisions)) if request.decisions else None
         names = ("fields", "id_field", "encoding", "reference_encoding", "exclude", "format", "tokenizer")
         self._reading = ReadOptions(**{name: getattr(request, name) for name in names})
         self._output = output
@@ -111,7 +114,7 @@ class Job:
         """Return the options that change the run folder but no part. A run may have more, as `merge` can add some."""
         log = self.request.audit_log
         extras = {"snippets": self.request.snippets, "audit_log": log and str(Path(log).absolute())}
-        output = digest([self.request.max_unreadable, vars(self.review)])
+        output = digest([self.request.max_unreadable, vars(self.review), self.earlier and self.earlier.files])
         return {"output": output, **{name: at for name, at in extras.items() if at}}
 
     def refuse_changed(self) -> None:

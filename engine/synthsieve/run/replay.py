@@ -65,6 +65,8 @@ def replay_scan(
             raise SieveError(
                 f"the terms have changed since the scan; put {facts['terms'][0]['name']} and any others back"
             )
+        if _decision_files(logged) != _decision_files(summary):
+            raise SieveError("the earlier decisions have changed since the scan; put them back")
         differences = [
             f"`{FROM_SUMMARY[name]}` differs{_where(logged, name, summary[FROM_SUMMARY[name]])}"
             for name in ("decision", "records", "figures", "inputs", "allowed")
@@ -76,6 +78,11 @@ def replay_scan(
             if name not in tables_in(again) or not _same_table(logged, name, runs, again)
         ]
     return Replay(logged["sequence"], summary["verdict"], differences)
+
+
+def _decision_files(scan: Mapping[str, Any]) -> Any:
+    """Return the names and digests of the earlier decisions in a scan's entry or summary, or None."""
+    return (scan.get("decisions") or {}).get("files")
 
 
 def _scan_entry(log: str | Path, number: int | None) -> dict[str, Any]:
@@ -125,6 +132,7 @@ def _arguments(
         "checks": list(settings["checks"]),
         "policy": policy,
         "reference_fields": settings.get("reference_fields") or (),
+        "decisions": settings.get("decisions") or (),
         "max_unreadable": settings["max_unreadable"],
         **{name: settings["read"][name] for name in ("fields", "id_field", "encoding", "format")},
         "reference_encoding": ReadOptions.from_stored(settings["read"]).reference_encoding,

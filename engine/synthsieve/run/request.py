@@ -36,6 +36,7 @@ class ScanRequest:
     batch_field: str | None = None
     model: str | Path | None = None
     thorough: bool = False
+    decisions: str | Path | Sequence[str | Path] = ()
     max_unreadable: int = 0
     encoding: str = "utf-8"
     reference_encoding: str = "utf-8"

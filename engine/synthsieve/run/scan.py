@@ -64,6 +64,7 @@ def scan(
     batch_field: str | None = None,
     model: str | Path | None = None,
     thorough: bool = False,
+    decisions: str | Path | Sequence[str | Path] = (),
     max_unreadable: int = 0,
     encoding: str = "utf-8",
     reference_encoding: str = "utf-8",
@@ -81,6 +82,7 @@ def scan(
 
     Input that cannot be read, or that changes meanwhile, gives the verdict `incomplete`.
     A job that cannot start raises SieveError.
+    `decisions` are outputs of `filter_run`: what a person decided there is not asked again.
     With `task`, only that task's units are scanned, and the verdict is `incomplete` until `merge_run` gives one.
     """
     given = locals()
@@ -142,7 +144,7 @@ def merge_run(
             log.info("%s was merged before; this is the verdict of that scan", run)
             return _in_folder(summary, run)
         if is_merged:
-            raise _stale(run, "run's files, [review], --snippets or --audit-log", is_merged)
+            raise _stale(run, "run's files, [review], --decisions, --snippets or --audit-log", is_merged)
         store = open_store(folder)
         try:
             plan = make_plan(job, started["tasks"], store, keep=False)

@@ -63,6 +63,7 @@ def settings(job: Job) -> Any:
         "reference_fields": job.request.reference_fields,
         "max_unreadable": job.request.max_unreadable,
         "review": asdict(job.review),
+        "decisions": [file["name"] for file in job.earlier.files] if job.earlier else [],
         "threads": job.devices.threads,
         "device": job.devices.request,
     }

@@ -5,6 +5,7 @@ functions with a parameter `plain` are given normalised text of any type, and ta
 """
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import polars as pl
 
@@ -31,9 +32,11 @@ _UNIT = r"(?:%|[kmgt]?b|[kmc]?[gml]|usd|eur|gbp|cny|元|万元|[a-z]+/[a-z]+)"
 _MEASURE = rf"^[-+(]?(?:\p{{Sc}} ?[0-9][0-9.,]*|{_AMOUNT}(?: ?{_UNIT})?|[0-9/]+ ?{_UNIT})\)?$|^-[0-9]+$"
 
 
-def several(names: str | Iterable[str]) -> list[str]:
+def several(names: str | Path | Iterable[str | Path]) -> list[str]:
     """Return as a list an argument that takes one name or many."""
-    return [names] if isinstance(names, str) else list(names)
+    return (
+        [str(names)] if isinstance(names, str | Path) else [str(one) if isinstance(one, Path) else one for one in names]
+    )
 
 
 def as_text(column: pl.Series) -> pl.Series:

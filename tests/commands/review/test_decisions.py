@@ -15,7 +15,7 @@ from synthsieve.commands.review.outcome import apply_decisions
 from synthsieve.commands.review.queue import open_queue
 from synthsieve.run.review_options import ReviewOptions
 
-HELD = [set(range(10)) - {1}, set(range(8, 12)), {0}, {12}]
+HELD = [set(range(10)) - {1}, set(range(8, 12)), {0, 12}]
 
 
 def fates(run, *paths, encoding=None):
@@ -29,16 +29,15 @@ def naive_fates(decisions):
 
 
 def test_a_record_leaves_review_only_when_all_its_items_are_accepted(run, rows, tmp_path):
-    for three in product(["accept", "reject", ""], repeat=3):
-        decisions = (*three, three[0])
+    for decisions in product(["accept", "reject", ""], repeat=3):
         assert fates(run, save(tmp_path / "done.csv", decided(rows, *decisions))) == naive_fates(decisions)
 
 
 def test_decisions_are_logged_and_set_human_reviewed(run, rows, tmp_path):
     rows[0]["reviewer"], out = "night shift", tmp_path / "out"
-    path = save(tmp_path / "done.csv", decided(rows, "accept", "", "accept", "reject"))
+    path = save(tmp_path / "done.csv", decided(rows, "accept", "", "reject"))
     done = CliRunner().invoke(cli, ["filter", str(run), "-o", str(out), "--decisions", str(path), "--reviewer", "qa"])
-    assert done.exit_code == 3 and "94 accepted, 4 for review, 2 rejected" in done.output
+    assert done.exit_code == 3 and "93 accepted, 4 for review, 3 rejected" in done.output
     every = written(out, "accepted") | written(out, "review") | written(out, "rejected")
     assert {row for row in every if every[row].pop("human_reviewed", None) is True} == {0, *range(2, 8), 12}
     assert [every[row] for row in range(100)] == records()
@@ -46,7 +45,7 @@ def test_decisions_are_logged_and_set_human_reviewed(run, rows, tmp_path):
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
     assert entry["review"]["files"][0]["sha256"] == digest and digest in (out / "README.md").read_text()
     made = [(one["decision"], one["reviewer"], one["records"]) for one in entry["decisions"]]
-    assert made == [("accept", "night shift", 9), ("accept", "qa", 1), ("reject", "qa", 1)]
+    assert made == [("accept", "night shift", 9), ("reject", "qa", 2)]
     assert not synthsieve.verify_log(out).problems
     pl.DataFrame(entry["decisions"][:1]).write_parquet(out / "decisions.parquet")
     assert synthsieve.verify_log(out).problems
@@ -60,8 +59,8 @@ def test_the_scan_names_review_and_plain_filter_exits_0(run, tmp_path):
 
 
 def test_a_file_as_spreadsheets_save_it(run, rows, tmp_path):
-    expected, path = naive_fates(["accept", "reject", "", "accept"]), tmp_path / "done.csv"
-    rows = decided(rows, " Accept", "REJECTED", "", "accept\xa0")
+    expected, path = naive_fates(["accept", "reject", "accept"]), tmp_path / "done.csv"
+    rows = decided(rows, " Accept", "REJECTED", "accept\xa0")
     moved = [{"Größe": 1.5, **dict(reversed(row.items())), "id": "1,2E+15", "row": "01/02"} for row in rows[::-1]]
     for edited in (moved, [*rows, rows[0]], [row for row in rows if row["decision"]]):
         for encoding, mark in (("utf-8-sig", ";"), ("cp1252", ";"), ("utf-8", "\t")):
@@ -79,15 +78,15 @@ def test_a_file_as_spreadsheets_save_it(run, rows, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda row: {"decision": "maybe"}, "line 6: the decision is not known"),
-        (lambda row: {"decision": "right"}, "line 6: the decision is not known"),
-        (lambda row: {"decision": "reject"}, "line 6: reject conflicts with accept in .* line 2"),
-        (lambda row: {"item": ""}, "line 6: the cell `item`"),
-        (lambda row: {"item": row["item"].replace("-0-", "-7-")}, "line 6: the run has no such item"),
+        (lambda row: {"decision": "maybe"}, "line 5: the decision is not known"),
+        (lambda row: {"decision": "right"}, "line 5: the decision is not known"),
+        (lambda row: {"decision": "reject"}, "line 5: reject conflicts with accept in .* line 2"),
+        (lambda row: {"item": ""}, "line 5: the cell `item`"),
+        (lambda row: {"item": row["item"].replace("-0-", "-7-")}, "line 5: the run has no such item"),
     ],
 )
 def test_a_bad_row_is_an_error_that_names_its_line(run, rows, tmp_path, change, message):
-    rows = decided(rows, *["accept"] * 4)
+    rows = decided(rows, *["accept"] * 3)
     with pytest.raises(SieveError, match=message):
         path = save(tmp_path / "done.csv", [*rows, rows[0] | change(rows[0])])
         synthsieve.filter_run(run, tmp_path / "out", decisions=path)
@@ -121,7 +120,7 @@ def test_what_cannot_hold_the_field_is_written_as_it_was(tmp_path):
     (corpus / "b.jsonl").write_text(f'"{CODE}"\n{{"broken\n{{"human_reviewed": false, "text": "{CODE}"}}\n')
     (corpus / "c.csv").write_text(f"id,text\n1,{CODE}\n2,one,too many\n")
     run = scan(tmp_path, name="corpus", max_unreadable=2)
-    path = save(tmp_path / "done.csv", decided(export(run, tmp_path / "queue.csv"), *["accept"] * 4))
+    path = save(tmp_path / "done.csv", decided(export(run, tmp_path / "queue.csv"), "accept"))
     result, out = synthsieve.filter_run(run, tmp_path / "out", decisions=path), tmp_path / "out"
     assert (result, result.exit_code, result.decisions["records"]["unstamped"]) == ((4, 0, 2), 0, 2)
     assert (out / "accepted/b.jsonl").read_text() == f'"{CODE}"\n{{"human_reviewed": true, "text": "{CODE}"}}\n'

@@ -21,8 +21,7 @@ def test_a_template_is_one_row_and_no_text_is_exported(rows, tmp_path):
     assert [(row["kind"], row["records"], row["id"]) for row in rows] == [
         ("template", "9", "r0"),
         ("template", "4", "r8"),
-        ("identifier", "1", "r0"),
-        ("identifier", "1", "r12"),
+        ("identifier", "2", "r0"),
     ]
     exported = (tmp_path / "queue.csv").read_text()
     assert CODE not in exported and PROMPTS[0][:20] not in exported
@@ -43,10 +42,10 @@ def test_users_text_stays_text(tmp_path):
     made = [{"id": attack, attack: CODE, "text": attack, "generator_model_id": attack} for attack in attacks]
     run = scan(tmp_path, made, "=x;+y.jsonl")
     rows = export(run, tmp_path / "queue.csv", snippets=True, sample=1)
-    assert len(rows) == 20 and {"'=cmd()", "<script>"} < {row["id"] for row in rows}
+    assert len(rows) == 11 and {"'=cmd()", "<script>"} < {row["id"] for row in rows}
     for cell in (cell for row in rows for cell in row.values()):
         assert cell.isprintable() and not re.search(r"(^|;)\s*[=+@＝-]", cell), cell
-    shown = CliRunner().invoke(cli, ["review", str(run), *(f"--show={row['item']}" for row in rows[7::10])])
+    shown = CliRunner().invoke(cli, ["review", str(run), *(f"--show={row['item']}" for row in rows[::8])])
     assert shown.exit_code == 0 and "\x1b" not in shown.output
 
 
@@ -86,7 +85,7 @@ def test_no_text_comes_from_a_changed_input(tmp_path):
     corpus.write_text(corpus.read_text().replace("heron", "egret"))
     with pytest.raises(SieveError, match="changed since the scan"):
         synthsieve.export_review(run, tmp_path / "queue.csv", snippets=True)
-    assert len(export(run, tmp_path / "queue.csv")) == 4
+    assert len(export(run, tmp_path / "queue.csv")) == 3
 
 
 def test_two_indexes_keep_their_templates_apart(tmp_path):

@@ -17,7 +17,7 @@ def apply(run, folder, rows, **options):
 
 
 def test_the_sample_is_seeded_and_of_each_generators_accepted_records(run, sample, tmp_path):
-    drawn = [(row["generator"], int(row["row"])) for row in sample[4:]]
+    drawn = [(row["generator"], int(row["row"])) for row in sample[3:]]
     assert [generator for generator, _ in drawn] == ["a"] * 20 + ["b"] * 20
     assert len(set(drawn)) == 40 and all(row > 12 and "ab"[row % 2] == generator for generator, row in drawn)
     for seed in (3, 4):
@@ -47,9 +47,9 @@ def test_skipping_bad_rows_gains_nothing(run, sample, tmp_path, deleted):
 
 
 def test_deleting_the_whole_sample_holds_everything_back(run, sample, tmp_path):
-    assert apply(run, tmp_path, sample[:4])[0] == (0, 99, 1)
+    assert apply(run, tmp_path, sample[:3])[0] == (0, 99, 1)
     with pytest.raises(SieveError, match="another run"):
-        apply(run, tmp_path, [row | {"item": row["item"].replace("20x3-", "")} for row in sample[:4]])
+        apply(run, tmp_path, [row | {"item": row["item"].replace("20x3-", "")} for row in sample[:3]])
 
 
 def test_the_scans_policy_holds(tmp_path):

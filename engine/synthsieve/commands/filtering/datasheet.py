@@ -1,61 +1,63 @@
 """The datasheet of `accepted/`, as a Hugging Face dataset card. It holds no text and no local path."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import polars as pl
 import yaml
 
+from synthsieve.commands.filtering.account import digests, human_review, searched_for, who_and_when
+from synthsieve.commands.filtering.markdown import UNSTATED, table, text
 from synthsieve.commands.filtering.omissions import CORPUS, omissions
 from synthsieve.commands.filtering.scanned import Scanned
-from synthsieve.commands.review.terminal import describe_rate
 from synthsieve.provenance.fields import BASE_DATASET, GENERATOR, LICENCES
-from synthsieve.report.words import printable
 from synthsieve.support.version import __version__
 
 CARD_FILE = "README.md"
 
 _MOST_FILES, _MOST_OMISSIONS = 50, 200
 _SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B", "10B", "100B", "1T")
-_UNSTATED = "not stated"
 _TO_COMPLETE = "*Not known to synthsieve: for the provider to complete*"
 
 Facts = Mapping[str, Any]
 
 
-def datasheet(scanned: Scanned, filtered: Facts, names: Sequence[str], splits: Sequence[Facts]) -> str:
+def datasheet(
+    scanned: Scanned, filtered: Facts, names: Sequence[str], splits: Sequence[Facts], decisions: pl.DataFrame | None
+) -> str:
     """Return the datasheet as Markdown.
 
     `filtered` is the content of `filter.json`, and `names` are the inputs' paths in the output.
-    splits: the card's `data_files`.
+    splits: the card's `data_files`. decisions: the rows of `decisions.parquet`, if any were applied.
     """
     summary = scanned.summary
     accepted, checks = filtered["records"]["accepted"], summary["checks"]
     size = sum(file["size"] for file in filtered["sealed"]["files"])
     counts = ", ".join(f"{count:,} {name}" for name, count in filtered["records"].items())
+    or_released = " or that a person released" if decisions is not None else ""
     sections = [
         f"---\n{_metadata(accepted, checks, splits)}---",
         "# Datasheet",
         f"`accepted/` holds {accepted:,} records of synthetic data ({size:,} bytes as stored) that passed the checks "
-        f"below. synthsieve {__version__} wrote this card from what the records and the policy state. "
+        f"below{or_released}. synthsieve {__version__} wrote this card from what the records and the policy state. "
         "It is not legal advice, and it makes no claim of compliance with any law or licence.",
         "Only `accepted/` is fit for training or publication. The folders beside it may hold confidential text.",
+        *who_and_when(scanned, filtered, decisions),
         *_origins(filtered, checks),
         *_licences(checks),
         "## Checks and results",
-        f"The scan's verdict was **{_text(summary['verdict'])}**. Records: {counts}.",
-        _checks(summary),
+        f"The scan's verdict was **{text(summary['verdict'])}**. Records: {counts}.",
+        *searched_for(summary),
         *_not_scanned(scanned),
-        *_review(filtered.get("review")),
+        *human_review(filtered.get("review"), decisions),
         "## Source files",
         *_files(filtered["inputs"], names),
         "## Facts for a training-content summary",
         "For the public summary that Article 53(1)(d) of the EU AI Act asks of providers of general-purpose models, "
         "by section of the European Commission's template. They cover this dataset alone.",
-        _table(("Section", "Topic", "Fact"), _summary_facts(summary, filtered, size), plain=True),
-        "## Audit",
-        f"The scan's entry in `audit.jsonl` has the hash `{summary['audit']['head']}`. The next entry seals "
-        "`accepted/`: `synthsieve audit verify` on this folder finds any file that was changed, added or removed.",
+        table(("Section", "Topic", "Fact"), _summary_facts(summary, filtered, size), plain=True),
+        *digests(summary, filtered),
     ]
     return "\n\n".join(sections) + "\n"
 
@@ -86,9 +88,9 @@ def _origins(filtered: Facts, checks: Facts) -> list[str]:
     more = ["There are more than are listed, so counts may be short."] if filtered["more_sources"] else []
     return [
         "## Generators",
-        _table(("Model", "Version", "Status", "Generations from real data", "Accepted records"), generators),
+        table(("Model", "Version", "Status", "Generations from real data", "Accepted records"), generators),
         "## Base datasets",
-        _table(("Dataset", "Version", "Accepted records"), datasets),
+        table(("Dataset", "Version", "Accepted records"), datasets),
         *more,
     ]
 
@@ -105,25 +107,16 @@ def _licences(checks: Facts) -> list[str]:
     if (figures := checks.get("licence")) is None:
         return ["## Licences", "The licence check was not run: nothing is known of what the licences allow."]
     passing = "may be passed on" if figures["distribute"] else "is not passed on"
-    release = f" under {_text(figures['release_licence'])}" if figures["release_licence"] else ""
+    release = f" under {text(figures['release_licence'])}" if figures["release_licence"] else ""
     keys = (BASE_DATASET[0], LICENCES[0], GENERATOR[0], *LICENCES[1:], "verdict")
     rows = dict.fromkeys(tuple(source[key] for key in keys) for source in figures["sources"])
     return [
         "## Licences",
-        f"Judged for {_text(figures['use'])} use, where the result {passing}{release}. "
+        f"Judged for {text(figures['use'])} use, where the result {passing}{release}. "
         "Duties such as attribution and keeping notices are not checked. "
         "The table has up to 100 sources of the whole input, held-back records included.",
-        _table(("Base dataset", "Its licence", "Generator", "Its terms", "Record's licence", "Verdict"), rows),
+        table(("Base dataset", "Its licence", "Generator", "Its terms", "Record's licence", "Verdict"), rows),
     ]
-
-
-def _checks(summary: Facts) -> str:
-    rows: list[Sequence[Any]] = [
-        (name, entry["verdict"], entry["findings"]["reject"], entry["findings"]["review"])
-        for name, entry in summary["checks"].items()
-    ]
-    rows += [(name, "not run", "", "") for name in summary.get("checks_not_run", ())]
-    return _table(("Check", "Verdict on the whole input", "Findings that reject", "Findings for review"), rows)
 
 
 def _not_scanned(scanned: Scanned) -> list[str]:
@@ -131,7 +124,7 @@ def _not_scanned(scanned: Scanned) -> list[str]:
     sections = []
     if fields := scanned.options.fields:
         sections.append(
-            f"The scan was narrowed to {', '.join(map(_text, fields))}. "
+            f"The scan was narrowed to {', '.join(map(text, fields))}. "
             "**Every other column reached `accepted/` unscanned.**"
         )
     if "metadata" not in scanned.summary:
@@ -141,52 +134,23 @@ def _not_scanned(scanned: Scanned) -> list[str]:
             (side, name or "records", why, number or "", "yes" if is_field and side == CORPUS else "no")
             for side, is_field, name, why, number in left_out[:_MOST_OMISSIONS]
         ]
-        sections.append(_table(("Side", "Field or file", "Why", "Count", "Reached `accepted/` unscanned"), rows))
+        sections.append(table(("Side", "Field or file", "Why", "Count", "Reached `accepted/` unscanned"), rows))
     if len(left_out) > _MOST_OMISSIONS:
         sections.append(f"The scan's `summary.json` lists all {len(left_out):,}.")
     return ["## What was not scanned", *(sections or ["Nothing was left out."])]
 
 
-def _review(review: Facts | None) -> list[str]:
-    if review is None:
-        return []
-    items, records, sample = review["items"], review["records"], review["sample"]
-    digests = ", ".join(f"`{file['sha256']}`" for file in review["files"])
-    unstamped = f", except {records['unstamped']:,} that can hold no field" if records["unstamped"] else ""
-    sections = [
-        "## Human review",
-        f"Review items: {', '.join(f'{count:,} {name}' for name, count in items.items())}. The decisions released "
-        f"{records['released']:,} records into `accepted/` and rejected {records['refused']:,}. "
-        f"The {records['reviewed']:,} records that they settled have `human_reviewed` set to true{unstamped}. "
-        "One decision may cover a whole template or batch, so this does not say that each was read. "
-        f"`decisions.parquet` lists the decisions. SHA-256 of the files that held them: {digests}.",
-    ]
-    if sample is None:
-        return [*sections, "synthsieve checks no facts, and no sample was checked by a person."]
-    counts = ("generator", "sampled", "wrong", "unmarked")
-    rows = [
-        (*(rate[key] for key in counts), describe_rate(rate), "held back" if rate["held_back"] else "within the limit")
-        for rate in sample["generators"]
-    ]
-    return [
-        *sections,
-        f"synthsieve checks no facts. A random sample of each generator's records (seed {sample['seed']}) was drawn "
-        f"for a person to mark. An unmarked record counts as wrong. The limit was {sample['max_error_rate']:.1%}.",
-        _table(("Generator", "Sampled", "Wrong", "Unmarked", "Error rate", "Result"), rows),
-    ]
-
-
 def _files(inputs: Sequence[Facts], names: Sequence[str]) -> list[str]:
     rows = [(name, file["size"], file["sha256"]) for file, name in zip(inputs[:_MOST_FILES], names, strict=False)]
     more = [f"`filter.json` lists all {len(inputs):,}."] if len(inputs) > _MOST_FILES else []
-    return [_table(("File that was scanned", "Bytes", "SHA-256"), rows), *more]
+    return [table(("File that was scanned", "Bytes", "SHA-256"), rows), *more]
 
 
 def _summary_facts(summary: Facts, filtered: Facts, size: int) -> list[tuple[str, str, str]]:
-    unless = ", unless a person accepted them in review" if "review" in filtered else ""
+    unless = ", unless a person accepted them" if "review" in filtered else ""
 
     def listed(keys: Sequence[str]) -> str:
-        return "; ".join(_text(" ".join(filter(None, names)) or None) for names in _totals(filtered, keys))
+        return "; ".join(text(" ".join(filter(None, names)) or None) for names in _totals(filtered, keys))
 
     def measure(what: str, *names: str) -> str:
         ran = [name for name in names if name in summary["checks"]]
@@ -197,7 +161,7 @@ def _summary_facts(summary: Facts, filtered: Facts, size: int) -> list[tuple[str
         ("1.1, 1.2", "Provider, and the models trained on it", _TO_COMPLETE),
         ("1.3", "Modality", "Text, or tables"),
         ("1.3", "Size", amount),
-        ("1.3", "Period of generation", " to ".join(dict.fromkeys(filtered["generated"])) or _UNSTATED),
+        ("1.3", "Period of generation", " to ".join(dict.fromkeys(filtered["generated"])) or UNSTATED),
         ("1.3", "Types of content, languages and other characteristics", _TO_COMPLETE),
         ("2.5", "Type of source", "Synthetic data"),
         ("2.5", "Whether the provider made it or had it made; if not, its place in section 2", _TO_COMPLETE),
@@ -210,19 +174,3 @@ def _summary_facts(summary: Facts, filtered: Facts, size: int) -> list[tuple[str
         ("3.3", "Personal data", measure("Searched", "pii")),
         ("3.3", "Licences", measure("Compared with the intended use", "licence")),
     ]
-
-
-def _table(heads: Sequence[str], rows: Iterable[Sequence[Any]], plain: bool = False) -> str:
-    """Return a Markdown table. With `plain`, the cells are Markdown already."""
-    lines = [heads, ["---"] * len(heads), *(row if plain else list(map(_text, row)) for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def _text(value: Any) -> str:
-    """Return a user's name as Markdown in which it stays text: no markup, link or table cell can come of it."""
-    if value is None:
-        return _UNSTATED
-    if isinstance(value, int):
-        return f"{value:,}"
-    marks = r"[\\`*\[\]<>|~&!$@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\."
-    return re.sub(marks, lambda mark: "\\" + mark[0], printable(str(value)))

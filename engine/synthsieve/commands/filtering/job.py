@@ -29,12 +29,15 @@ from synthsieve.commands.filtering.scanned import Scanned, open_scanned
 from synthsieve.commands.filtering.splits import data_files, splits_of
 from synthsieve.commands.filtering.versions import by_version
 from synthsieve.corpus.writing.names import output_names
+from synthsieve.decisions.kept import DECISIONS_FILE, KEPT_FILE, filter_folder
 from synthsieve.errors import UsageError
 from synthsieve.provenance.registry import Registry
 from synthsieve.run.discretion import Discretion
 from synthsieve.run.review_options import review_options
 from synthsieve.support.folders import FILTER_FILE, new_folder, read_output, write_manifest
+from synthsieve.support.progress import log
 from synthsieve.support.urls import made_public
+from synthsieve.support.values import several
 from synthsieve.support.verdicts import EXIT_CODES
 from synthsieve_kernels.texts import Bytes
 
@@ -42,7 +45,7 @@ if TYPE_CHECKING:
     from synthsieve.commands.review.outcome import Decided
 
 _KIND = "filtered corpus"
-_DECISIONS_FILE, _MOST_LOGGED = "decisions.parquet", 1000
+_MOST_LOGGED = 1000
 
 
 class _Counts(NamedTuple):
@@ -79,7 +82,8 @@ def filter_run(
 ) -> Filtered:
     """Deal the inputs of a finished run out by their records' dispositions, each in its own format.
 
-    decisions: files from `export_review`, filled in. `encoding` is theirs, and `reviewer` stands where they name none.
+    decisions: files from `export_review`, filled in, and earlier outputs of this function, whose decisions apply again.
+        `encoding` is that of the files, and `reviewer` stands where they name none.
     policy: for its `[review]` section, in place of the scan's.
     partition: give each generator version a folder under `accepted/`.
     archive: put the records of retired versions under `archive/`, going by `registry` or else by the scan's.
@@ -87,16 +91,20 @@ def filter_run(
     scanned = open_scanned(run)
     names = output_names(scanned.files, output)
     generators = _registry(scanned, registry) if archive or registry is not None else None
-    paths = [decisions] if isinstance(decisions, str | Path) else list(decisions or ())
+    paths = several(decisions or ())
     if not paths and any(option is not None for option in (reviewer, policy, max_error_rate, encoding)):
         raise UsageError("--reviewer, --policy, --max-error-rate and --encoding need --decisions FILE")
     decided = None
-    if paths:
+    if paths or scanned.summary.get("decisions"):
         from synthsieve.commands.review.outcome import apply_decisions
         from synthsieve.commands.review.queue import open_queue
 
         options = review_options(scanned.summary, policy, max_error_rate=max_error_rate)
-        decided = apply_decisions(open_queue(run), paths, options, reviewer, encoding)
+        queue = open_queue(run, [path for path in paths if filter_folder(path)])
+        files = [path for path in paths if not filter_folder(path)]
+        decided = apply_decisions(queue, files, options, reviewer, encoding)
+        for gap in queue.identifier.gaps:
+            log.warning("Decisions on its passages hold only while the reference is unchanged: %s", gap)
     check_log(audit_log, output)
     with new_folder(output, _KIND, FILTER_FILE, overwrite=overwrite) as draft:
         folders, fates, stamper = _plan(scanned, decided, partition, generators)
@@ -119,11 +127,13 @@ def filter_run(
         if decided:
             decided.figures["records"]["unstamped"] = stamper.unstamped if stamper else 0
             content["review"] = result.decisions = decided.figures
+        if paths:
             rejected = result.rejected > scanned.summary["records"]["unreadable"]
             result.exit_code = EXIT_CODES["reject" if rejected else "review" if result.review else "pass"]
         splits = splits_of(scanned.files, names)
         patterns = data_files(draft, {path: splits[number] for path, number in accepted.items()})
-        card = datasheet(scanned, content, output_names(scanned.files, output, keep_partitions=False), patterns)
+        plain_names = output_names(scanned.files, output, keep_partitions=False)
+        card = datasheet(scanned, content, plain_names, patterns, decided.decisions if decided else None)
         (draft / CARD_FILE).write_text(card, encoding="utf-8")
         settings = {"partition": partition, "archive": bool(generators), "registry": generators and generators.sha256}
         content["audit"] = _log(scanned, content, settings, decided, draft, output, audit_log)
@@ -182,6 +192,8 @@ def _log(
         "figures": {name: content[name] for name in ("folders", "sources", "generated")},
     }
     if decided:
-        decided.decisions.write_parquet(draft / _DECISIONS_FILE)
+        decided.decisions.write_parquet(draft / DECISIONS_FILE)
+        decided.kept.write(draft)
+        facts["overruled"] = decided.overruled.head(_MOST_LOGGED).to_dicts()
         facts |= {"review": decided.figures, "decisions": decided.decisions.head(_MOST_LOGGED).to_dicts()}
-    return record(draft, "filter", facts, shared, output=output, results=[_DECISIONS_FILE] if decided else [])
+    return record(draft, "filter", facts, shared, output=output, results=[DECISIONS_FILE, KEPT_FILE] if decided else [])

@@ -47,10 +47,10 @@ def _listed(side: str, account: Mapping[str, Any]) -> Iterator[Omission]:
     for entry in account.get("not_scanned") or ():
         named.add(file := entry.get("file"))
         field = entry.get("field")
-        yield Omission(side, bool(field), field or (file and _last_step(file)), entry["why"], entry["count"])
+        yield Omission(side, bool(field), field or (file and last_step(file)), entry["why"], entry["count"])
     for file in account.get("skipped") or ():
         if file not in named:
-            yield Omission(side, False, _last_step(file), "side file, or left out by --exclude", 1)
+            yield Omission(side, False, last_step(file), "side file, or left out by --exclude", 1)
 
 
 def _other_fields(scanned: Scanned) -> list[str]:
@@ -66,5 +66,6 @@ def _other_fields(scanned: Scanned) -> list[str]:
     return sorted(set(discreet_fields(others)))
 
 
-def _last_step(name: str) -> str:
+def last_step(name: str) -> str:
+    """Return a file's or a folder's own name, without the path to it."""
     return name.rstrip("/").rpartition("/")[2].partition("?")[0] + "/" * name.endswith("/")

@@ -20,6 +20,11 @@ def describe_decisions(review: Mapping[str, Any]) -> list[str]:
         f"Effect:  {counted(records['released'], 'record')} released, {records['refused']:,} rejected, "
         f"{records['held_back']:,} held back",
     ]
+    if overruled := review["overruled"]["items"]:
+        released = counted(review["overruled"]["released"], "record")
+        lines.append(f"Overruled: {counted(overruled, 'rejection')}, which released {released}")
+    if review["earlier"]["files"]:
+        lines.append(f"Earlier: {counted(review['earlier']['items'], 'decision')} applied again")
     if records["unstamped"]:
         lines.append(f"Warning: {counted(records['unstamped'], 'record')} cannot hold the field human_reviewed")
     if sample := review["sample"]:
