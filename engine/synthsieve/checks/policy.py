@@ -42,7 +42,7 @@ class Policy:
         about = about_check(check)
         owner = about.shares_items_with or check
         of_owner = about_check(owner)
-        by_kind = {kind: self.actions.get(kind) for kind in of_owner.acceptable_kinds if kind in self.actions}
+        by_kind = {kind: self.actions[kind] for kind in of_owner.acceptable_kinds if kind in self.actions}
         if owner == check:
             return Actions(self.actions.get(check), by_kind)
         by_section = {kind: self.actions.get(owner if kind in of_owner.meanings else check) for kind in about.meanings}

@@ -34,17 +34,17 @@ PLACE = ["file", "row"]
 HOLDS = pl.Schema(
     {
         "sort": SORT,
-        "number": pl.Int64,
-        "pool": pl.Int64,  # the row of the first finding of the question's pool, if it is in one
-        "file": pl.UInt32,
-        "row": pl.Int64,
+        "number": pl.Int64(),
+        "pool": pl.Int64(),  # the row of the first finding of the question's pool, if it is in one
+        "file": pl.UInt32(),
+        "row": pl.Int64(),
         "check": pl.Categorical(),
-        "rejects": pl.Boolean,
-        "finding": pl.Int64,  # null in a group
-        "start": pl.Int64,  # the stretch of the reference that it is about; both are 0 if there is none
-        "end": pl.Int64,
-        "bits": pl.Float32,
-        "score": pl.Float32,
+        "rejects": pl.Boolean(),
+        "finding": pl.Int64(),  # null in a group
+        "start": pl.Int64(),  # the stretch of the reference that it is about; both are 0 if there is none
+        "end": pl.Int64(),
+        "bits": pl.Float32(),
+        "score": pl.Float32(),
     }
 )
 

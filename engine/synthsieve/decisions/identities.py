@@ -30,7 +30,7 @@ from synthsieve.report.evidence import Evidence, gather_evidence
 from synthsieve.report.passages import Extent
 from synthsieve.results.findings import FINDINGS
 
-IDENTITIES = pl.Schema({"sort": SORT, "number": pl.Int64, "identity": pl.String})
+IDENTITIES = pl.Schema({"sort": SORT, "number": pl.Int64(), "identity": pl.String()})
 
 _WHOLE = Extent(context=0, longest=1 << 40)
 _AT_ONCE = 100_000  # texts that are read in one pass over the files

@@ -28,7 +28,7 @@ from synthsieve.support.folders import FILTER_FILE, entries_in, is_url, new_file
 KEPT_FILE, KEY_FILE, DECISIONS_FILE = "kept_decisions.parquet", "kept_decisions.key", "decisions.parquet"
 
 RULING = pl.Schema({"decision": pl.String, "reviewer": pl.String, "reason": pl.String, "date": pl.String})
-KEPT = pl.Schema({"fingerprint": pl.Binary, "start": pl.Int64, "end": pl.Int64, **RULING})
+KEPT = pl.Schema({"fingerprint": pl.Binary(), "start": pl.Int64(), "end": pl.Int64(), **RULING})
 
 _FORMAT_VERSION = 1
 _KEY_BYTES, _FINGERPRINT_BYTES = 32, 16

@@ -111,7 +111,7 @@ def _described(check: str, conclusion: Conclusion) -> pl.DataFrame | None:
     findings = conclusion.findings.drop_nulls("item")
     if findings.is_empty():
         return None
-    described = complete(check, findings, pl.Schema({**NUMBERED, **dict.fromkeys(_EXTENT, pl.Int64)}))
+    described = complete(check, findings, pl.Schema({**NUMBERED, **dict.fromkeys(_EXTENT, pl.Int64())}))
     return described.select(*_IDENTITY, *_EXTENT, item_keys(check, findings["item"]))
 
 

@@ -39,13 +39,16 @@ def test_snippets_are_private_and_show_gives_the_same_text(run, tmp_path):
 
 def test_users_text_stays_text(tmp_path):
     attacks = ["=cmd()", " +1", "@SUM(A1)", "\t-2", "a;=cmd()", "＝1", "<script>", "\x1b]0;x\x07", 'x"\n=1', "\u202e"]
-    made = [{"id": attack, attack: CODE, "text": attack, "generator_model_id": attack} for attack in attacks]
-    run = scan(tmp_path, made, "=x;+y.jsonl")
+    made = [
+        {"id": attack, attack: f"ann.lee{number}@gmail.com", "text": attack, "generator_model_id": attack}
+        for number, attack in enumerate(attacks)
+    ]
+    run = scan(tmp_path, made, "=x;+y.jsonl", checks="pii", reference=None)
     rows = export(run, tmp_path / "queue.csv", snippets=True, sample=1)
-    assert len(rows) == 11 and {"'=cmd()", "<script>"} < {row["id"] for row in rows}
+    assert len(rows) == 20 and {"'=cmd()", "<script>"} < {row["id"] for row in rows}
     for cell in (cell for row in rows for cell in row.values()):
         assert cell.isprintable() and not re.search(r"(^|;)\s*[=+@＝-]", cell), cell
-    shown = CliRunner().invoke(cli, ["review", str(run), *(f"--show={row['item']}" for row in rows[::8])])
+    shown = CliRunner().invoke(cli, ["review", str(run), *(f"--show={row['item']}" for row in rows[7::10])])
     assert shown.exit_code == 0 and "\x1b" not in shown.output
 
 

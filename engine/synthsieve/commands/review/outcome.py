@@ -116,7 +116,7 @@ def _ruled(queue: Queue, made: pl.DataFrame) -> pl.DataFrame:
             rulings.filter(sort=POOL).drop("sort"), left_on="pool", right_on="number"
         )
         candidates += [on_question, on_pool.with_columns(made_on=pl.lit("pool"))]
-    columns = pl.Schema({"hold": pl.UInt32, "made_on": pl.String, "ending": pl.String, **RULING})
+    columns = pl.Schema({"hold": pl.UInt32(), "made_on": pl.String(), "ending": pl.String(), **RULING})
     new = pl.concat((columns.to_frame(), *(rows.select(columns.names()) for rows in candidates)))
     new = new.sort(pl.col("made_on") == "pool", maintain_order=True).unique("hold", keep="first")
     ruled = holds.join(new, "hold", "left", suffix="_new", maintain_order="left")
