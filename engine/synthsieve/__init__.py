@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from synthsieve.commands.selftest import SelfTest as SelfTest
     from synthsieve.commands.selftest import run_selftest as run_selftest
     from synthsieve.commands.stamping.job import stamp_corpus as stamp_corpus
+    from synthsieve.commands.untouched import write_untouched as write_untouched
     from synthsieve.commands.usage.job import UsageScores as UsageScores
     from synthsieve.commands.usage.job import score_usage as score_usage
     from synthsieve.commands.usage.middleware import UsageMiddleware as UsageMiddleware
@@ -89,6 +90,7 @@ _HOMES = {
     "submit_slurm": "cluster.slurm",
     "upgrade_index": "run.upgrading",
     "verify_log": "audit.verify",
+    "write_untouched": "commands.untouched",
 }
 
 _WITHOUT_POLARS = ("hash_prompt", "open_index", "ratio", "verify_log")  # these work in any forked process

@@ -26,7 +26,14 @@ def test_the_run_folder(shards, index, secrets, tmp_path):
     assert findings["file"][20].endswith("1.jsonl")
     assert result.dispositions.filter(disposition="rejected")["row"].to_list() == findings["row"].to_list()
     written = sorted(path.name for path in (tmp_path / "run").iterdir())
-    assert written == ["audit.jsonl", "dispositions.parquet", "findings.parquet", "report.html", "summary.json"]
+    assert written == [
+        "audit.jsonl",
+        "dispositions.parquet",
+        "exposure.parquet",
+        "findings.parquet",
+        "report.html",
+        "summary.json",
+    ]
     assert not any(secret[:30] in json.dumps(summary) + findings.write_csv() for secret in secrets)
 
 

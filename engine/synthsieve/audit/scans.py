@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from synthsieve.audit.entries import record
+from synthsieve.results.exposure import EXPOSURE_FILE
 from synthsieve.results.findings import FINDINGS_FILE, RESULTS
 from synthsieve.results.items import OPTIONAL_TABLES
 from synthsieve.support.directory import job_directory
@@ -16,7 +17,7 @@ FROM_SUMMARY = {
     "decision": "verdict",
     "figures": "checks",
     **{name: name for name in ("records", "problems", "inputs", "indexes", "allowed", "terms", "settings")},
-    **{name: name for name in ("metadata", "not_scanned", "decisions")},
+    **{name: name for name in ("metadata", "not_scanned", "decisions", "exposure")},
 }
 
 _EXAMPLES = 10  # places listed for each kind of leak
@@ -45,7 +46,7 @@ def record_scan(
 
 def tables_in(run: Path) -> list[str]:
     """Return the names of the tables that this run folder has."""
-    return [*RESULTS, *(name for name in OPTIONAL_TABLES if (run / name).exists())]
+    return [*RESULTS, *(name for name in (*OPTIONAL_TABLES, EXPOSURE_FILE) if (run / name).exists())]
 
 
 def _security_events(path: Path, checks: Mapping[str, Any], leak_checks: Sequence[str]) -> list[dict[str, Any]]:

@@ -88,6 +88,7 @@ class Observation:
         Each needs a `kind` and an `action`. `start` and `end` count code points of the stored string, end exclusive.
         `score` is a number of the check's choosing, and `detail` a remark that quotes no text of the record.
         `value` is the same in findings about the same thing, for a `Question` about a value. It is never written.
+        `reference_record` is the source's number among the index's records. Without it, its id must tell which it is.
     groups: a UInt64 key per record, if the conclusion may judge whole groups of records.
     spill: rows too many to keep in a state. Those of equal `key` (UInt64) reach one call of `reduce` together.
         The runner empties a column `id` wherever results may not show the record's id.

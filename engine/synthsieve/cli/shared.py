@@ -28,7 +28,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _MOST_PROBLEMS = 10
 _STANDARD_OUTPUT = 1
 _SECTIONS = {
-    "The usual way": ("demo", "index", "scan", "show", "review", "filter"),
+    "The usual way": ("demo", "index", "scan", "show", "review", "filter", "untouched"),
     "On a cluster": ("submit", "merge"),
     "Governance": ("mask", "stamp", "mix", "audit", "usage"),
 }

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 @click.option("--id", multiple=True, metavar="ID", help="Only the record with this id.")
 @click.option("--field", multiple=True, metavar="NAME", help="Only in or under this field.")
 @click.option("--reference-id", multiple=True, metavar="ID", help="Only matches of this reference record.")
+@click.option("--reference-file", multiple=True, metavar="PATTERN", help="Only matches of these reference files.")
+@click.option("--reference-row", multiple=True, type=Count(0, 2**62), help="Only matches of this row there, from 0.")
+@click.option("--by-reference", is_flag=True, help="List the reference records that were matched, and no text.")
 @click.option("--generator", multiple=True, metavar="NAME", help="Only records of this MODEL or MODEL@VERSION.")
 @click.option("--min-score", type=float, metavar="X", help="Only scores of X or more.")
 @click.option("-n", "--limit", type=Count(0, 2**31), default=20, help="How many findings.  [default: 20]")
@@ -38,13 +41,14 @@ def command(run: str, everything: bool, limit: int, checks: str | None, **option
     match is in «guillemets».
     """
     from synthsieve.corpus.inputs.unchanged import Changed
-    from synthsieve.report.show import describe_position, show_run
+    from synthsieve.report.show import describe_exposed, describe_position, show_run
 
     named = [name.strip() for name in checks.split(",")] if checks else []
     shown = show_run(run, check=named, limit=None if everything else limit, **options)
     click.echo("\n".join(describe_verdict(shown.summary)) + "\n")
     echo_evidence(shown)
-    click.echo(describe_position(shown, run, options["offset"]))
+    describe = describe_exposed if options["by_reference"] else describe_position
+    click.echo(describe(shown, run, options["offset"]))
     if options["kind"]:
         _name_absent_kinds(run, options["kind"])
     for gap in shown.gaps:

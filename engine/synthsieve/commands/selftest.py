@@ -139,7 +139,8 @@ def _plants(indexes: list[Index], rule: VerbatimOptions, tries: int, rng: random
             facts = {"edit": edit, "length": length, "size": int(sizes[1]), "score": score}
             text = DISGUISES[edit](copy, rng) if edit in DISGUISES else copy
             if edit not in DISGUISES or text != copy:
-                yield {**facts, **index.reference.sources.row(source, named=True), "passage": copy, "text": text}
+                named = index.reference.sources.drop("reference_record").row(source, named=True)
+                yield {**facts, **named, "passage": copy, "text": text}
             edit = next(edits)
 
 

@@ -52,7 +52,7 @@ _SORT_OF = {"record": FINDING, "passage": PASSAGE, "value": VALUE, "source": VAL
 _KINDS = pl.Schema(
     {"check": pl.String, "kind": pl.String, "owner": pl.String, "about": pl.String, "pooled": pl.Boolean}
 )
-_SOURCE = ("reference_id", "reference_field", "reference_index")
+_SOURCE = ("reference_id", "reference_field", "reference_index", "reference_file", "reference_row")
 
 
 @dataclass(frozen=True)

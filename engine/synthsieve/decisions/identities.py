@@ -106,7 +106,7 @@ class Identifier:
                 yield one, ["template", index, one["item"]]
             else:
                 start = one["reference_start"] if one["about"] == "source" else None
-                yield one, ["index", index, *_source(one), start]
+                yield one, ["index", index, *_source(one), _file_of(one), one["reference_row"], start]
 
     def _by_text(self, questions: pl.DataFrame) -> Iterator[tuple[Question, list[Any]]]:
         """Yield the identities that outlast a change elsewhere in the reference."""
@@ -135,6 +135,11 @@ class Identifier:
             for evidence in gather_evidence(some, self._summary, self.indexes, self.corpus, _WHOLE):
                 self.gaps |= dict.fromkeys(map(str, evidence.gaps))
                 yield evidence
+
+
+def _file_of(question: Question) -> str | None:
+    """Return the name of the source's file without its folders. With the row, it tells records of one id apart."""
+    return question["reference_file"] and question["reference_file"].rpartition("/")[2]
 
 
 def _source(question: Question) -> tuple[str | None, str | None]:

@@ -21,7 +21,7 @@ from synthsieve_kernels.copies.table import MOST_BYTES
 from synthsieve_kernels.texts import PADDING
 
 _BATCH_BYTES = 1 << 20  # of text that is written at once
-_SOURCES = pl.Schema({"reference_id": pl.String, "reference_field": pl.String})
+_SOURCES = pl.Schema({"reference_id": pl.String, "reference_field": pl.String, "reference_record": pl.Int64})
 
 
 class TooLargeError(SieveError):
@@ -35,7 +35,11 @@ class TooLargeError(SieveError):
 def prose_of(segment: Segment) -> pl.DataFrame:
     """Return the cells that are prose, with the columns of `Reference.sources`."""
     prose = segment.cells.filter(pl.col("use") == PROSE)
-    return prose.with_columns(reference_id=segment.ids.gather(prose["record"]), reference_field="path")
+    return prose.with_columns(
+        reference_id=segment.ids.gather(prose["record"]),
+        reference_field="path",
+        reference_record=pl.col("record").cast(pl.Int64) + segment.first_record,
+    )
 
 
 @contextmanager

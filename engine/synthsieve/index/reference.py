@@ -19,16 +19,19 @@ class Segment(NamedTuple):
 
     cells: every value, as `assign_roles` and `with_readings` give them. `record` counts from the segment's first.
     ids: each record's. first_text: the number of its first prose text in the reference.
+    first_record: the number of its first record there.
     """
 
     cells: pl.DataFrame
     ids: pl.Series
     first_text: int
+    first_record: int = 0
 
 
 @dataclass(frozen=True)
 class Reference:
-    """Text i of `raw` and of `normalised` is row i of `sources` (`reference_id`, `reference_field`).
+    """Text i of `raw` and of `normalised` is row i of `sources`: `reference_id`, `reference_field` and the number of
+    its `reference_record`.
 
     These are the prose alone. Each stored text is followed by the other readings of its disguised stretches.
     `segments` and `terms` (from `read_terms`) are there only while the index is built.
@@ -78,7 +81,11 @@ class Reference:
     @cached_property
     def sources(self) -> pl.DataFrame:
         with (self.folder / "sources.parquet").open("rb") as file:
-            return pl.read_parquet(file)
+            sources = pl.read_parquet(file)
+        # An index of format 2 or 3 does not say which of its records a text is in.
+        return (
+            sources if "reference_record" in sources else sources.with_columns(reference_record=pl.lit(None, pl.Int64))
+        )
 
 
 def some_texts(texts: Texts, first: int, after: int) -> Texts:

@@ -91,21 +91,22 @@ def write_prose(
     del batches  # so that each batch is freed once its segment is written
     is_only_segment = len(waiting) == 1
     roles: dict[str, str] = {}
-    written: list[tuple[Load, int]] = []
-    first_text = 0
+    written: list[tuple[Load, int, int]] = []
+    first_text = first_record = 0
     with prose_writer(folder) as add:
         while waiting:
             cells, ids = join_batches([load() for load in waiting.pop(0)])
             cells, own_roles = assign_roles(cells, overrides)
             cells = with_readings(cells)
             roles = own_roles | roles  # the first segment that has a field gives its listed role
-            written.append((store.put(cells, ids, in_memory=is_only_segment), first_text))
-            first_text = add(prose_of(Segment(cells, ids, first_text)), text_identities(cells))
+            written.append((store.put(cells, ids, in_memory=is_only_segment), first_text, first_record))
+            first_text = add(prose_of(Segment(cells, ids, first_text, first_record)), text_identities(cells))
+            first_record += len(ids)
             del cells, ids
         facts["roles"] = listed_roles(roles, overrides)
 
     def segments() -> Iterator[Segment]:
-        return (Segment(*load(), first_text=first) for load, first in written)
+        return (Segment(*load(), text, record) for load, text, record in written)
 
     return segments, facts
 

@@ -50,16 +50,21 @@ class Index:
     def sharing(self) -> Sharing:
         return Sharing(*(load_array(self.path / "sharing", name) for name in Sharing._fields))
 
+    def records(self) -> pl.LazyFrame | None:
+        """Return `file`, `row` and `id` of each record in order, or None if the index does not list them."""
+        if RECORDS_FILE not in self.manifest["digests"]:
+            return None
+        return pl.scan_parquet(self.path / RECORDS_FILE, glob=False, hive_partitioning=False)
+
     def places(self, file_names: Sequence[str]) -> pl.LazyFrame:
         """Return each record's `id`, and the `place` that results show if it is sensitive, as in `patients.csv:17`.
 
         `file_names` are what the results call the reference's files. An index that does not list its records has only
         the number of each text.
         """
-        if RECORDS_FILE not in self.manifest["digests"]:
+        if (records := self.records()) is None:
             sources = self.reference.sources.lazy().with_row_index("text")
             return sources.select(id="reference_id", place=pl.format("<text {}>", "text"))
-        records = pl.scan_parquet(self.path / RECORDS_FILE, glob=False, hive_partitioning=False)
         name = pl.lit(pl.Series(file_names, dtype=pl.String)).gather(pl.col("file"))
         return records.select("id", place=pl.format("{}:{}", name, "row"))
 

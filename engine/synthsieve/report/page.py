@@ -26,7 +26,9 @@ from synthsieve.report.words import (
     beyond_checks,
     clipped,
     counted,
+    describe_exposure,
     earlier_decisions,
+    exposed_files,
     left_out_of,
     listed,
     meaning_of,
@@ -65,6 +67,8 @@ def write_report(
     sections: dict[str, Content] = {"Coverage": [*_coverage(summary)]}
     if has_findings := len(overview.kinds) > 0:
         sections["Findings"] = [_unlisted(summary), *findings.breakdowns(overview), findings.passages(overview, gather)]
+    if summary.get("exposure"):
+        sections["Exposure"] = [*_exposure(summary)]
     if plots:
         sections["Plots"] = tag("div", plots, kind="plots")
     if has_findings:
@@ -185,6 +189,22 @@ def _gaps(summary: Summary) -> list[str]:
     gaps += [f"Unreadable: {clipped(message, 400)}." for message in summary["unreadable"][:3]]
     gaps += [f"{gap[0].upper()}{gap[1:]}." for index in indexes for gap in unmatchable_in(index)]
     return [*gaps, *beyond_checks(summary)]
+
+
+def _exposure(summary: Summary) -> Iterator[Content]:
+    """Yield how many of each reference file's records were found in the corpus."""
+    files = exposed_files(summary)
+    command = tag("code", "synthsieve show RUN --by-reference")
+    yield aside(f"Of the reference, the scan matched {describe_exposure(files)}. To list them, run ", command, ".")
+    rows = [
+        (
+            clipped(file["file"] or "(all)", 120),
+            f"{file['matched']:,} of {counted(file['records'], 'record')}",
+            file["rejected"],
+        )
+        for file in files[:MOST_ROWS]
+    ]
+    yield table(("Reference file", "Matched", "With a rejection"), rows), rest(len(rows), len(files), "summary.json")
 
 
 def _unlisted(summary: Summary) -> Markup | None:

@@ -12,6 +12,7 @@ from unicodedata import east_asian_width
 import click
 import polars as pl
 
+from synthsieve.checks import checks_with_index
 from synthsieve.corpus import covers
 from synthsieve.corpus.inputs.unchanged import Unavailable
 from synthsieve.errors import SieveError, UsageError
@@ -21,6 +22,7 @@ from synthsieve.report.evidence import Evidence, gather_evidence
 from synthsieve.report.overview import gravest_first, with_generators
 from synthsieve.report.passages import Extent
 from synthsieve.report.words import counted, listed, printable, record_place, reference_place, review_step, side_names
+from synthsieve.results.exposure import summed, worst_first
 from synthsieve.results.findings import DISPOSITIONS_FILE, FINDINGS_FILE, read_findings, refusing_damage
 from synthsieve.results.summary import read_summary
 from synthsieve.support.folders import read_output
@@ -32,12 +34,16 @@ _STYLES: dict[str, dict[str, Any]] = {"context": {"dim": True}, "changed": {"fg"
 
 @dataclass(frozen=True)
 class Shown:
-    """evidence: of the findings chosen. matching: how many passed the filters. total: how many the run has."""
+    """evidence: of the findings chosen. matching: how many passed the filters. total: how many the run has.
+
+    exposure: with `by_reference`, the reference records chosen. `matching` then counts those, and there is no evidence.
+    """
 
     summary: dict[str, Any]
     evidence: list[Evidence]
     matching: int
     total: int
+    exposure: pl.DataFrame | None = None
 
     @property
     def gaps(self) -> list[Unavailable]:
@@ -55,6 +61,9 @@ def show_run(
     id: Sequence[str] = (),
     field: Sequence[str] = (),
     reference_id: Sequence[str] = (),
+    reference_file: Sequence[str] = (),
+    reference_row: Sequence[int] = (),
+    by_reference: bool = False,
     generator: Sequence[str] = (),
     min_score: float | None = None,
     limit: int | None = 20,
@@ -65,7 +74,7 @@ def show_run(
 ) -> Shown:
     """Return the findings that pass every filter, rejections first, with their text. A filter takes any of its values.
 
-    `index` names indexes that have moved since the scan.
+    `by_reference` sums them up for each reference record instead. `index` names indexes that have moved since the scan.
     """
     summary, findings = read_summary(run), _findings_of(run)
     total, names = len(findings), [facts["name"] for facts in summary["inputs"]]
@@ -74,11 +83,12 @@ def show_run(
     exact = {"check": check, "kind": kind, "action": action, "id": id, "reference_id": reference_id}
     tests = [pl.col(name).is_in([*map(str, _several(given))]) for name, given in exact.items() if _several(given)]
     tests += [pl.col("row").is_in(rows)] if (rows := _several(row)) else []
+    tests += [pl.col("reference_row").is_in(rows)] if (rows := _several(reference_row)) else []
     if files := _several(file):
-        chosen = [name for name in names if any(name == given or Path(name).match(given or "/") for given in files)]
-        if not chosen:
-            raise UsageError(f"--file {listed(files)} names no input of this run; it has {listed(names, 3)}")
-        tests.append(pl.col("file").is_in(chosen))
+        tests.append(pl.col("file").is_in(_files_named("--file", files, names)))
+    if files := _several(reference_file):
+        references = [facts["name"] for account in summary["indexes"] for facts in account["inputs"]]
+        tests.append(pl.col("reference_file").is_in(_files_named("--reference-file", files, references)))
     if fields := _several(field):
         paths = [path for path in findings["field"].drop_nulls().unique() if any(covers(by, path) for by in fields)]
         tests.append(pl.col("field").is_in(paths))
@@ -86,10 +96,22 @@ def show_run(
     findings = findings.filter(True, *tests)
     if generators := _several(generator):
         findings = _of_generators(findings, _records_of(run), names, generators)
+    if by_reference:
+        sourced = findings.filter(pl.col("check").is_in(checks_with_index()), pl.col("reference_id").is_not_null())
+        exposure = worst_first(summed(sourced))
+        return Shown(summary, [], len(exposure), total, exposure.slice(offset, limit))
     page = findings.sort(gravest_first(), maintain_order=True).slice(offset, limit)
     indexes = _in_order(list(map(open_index, _several(index))), summary)
     extent = Extent(context, 10_000) if full else Extent(context, 600)
     return Shown(summary, gather_evidence(page, summary, indexes, extent=extent), len(findings), total)
+
+
+def _files_named(option: str, patterns: list[str], names: list[str]) -> list[str]:
+    """Return the names that equal or match one of the patterns. Raise UsageError if there is none."""
+    chosen = [name for name in names if any(name == given or Path(name).match(given or "/") for given in patterns)]
+    if not chosen:
+        raise UsageError(f"{option} {listed(patterns)} names no input of this run; it has {listed(names, 3)}")
+    return chosen
 
 
 def _in_order(indexes: list[Index], summary: dict[str, Any]) -> list[Index | None]:
@@ -141,6 +163,29 @@ def describe_evidence(evidence: Evidence, width: int, colour: bool) -> str:
     for caption, passage in evidence.quoted:
         lines += [f"  {printable(caption)}", *_wrapped([("same", f"«{passage.match}{passage.after}»")], width, False)]
     return "\n".join(lines)
+
+
+def describe_exposed(shown: Shown, run: str, offset: int) -> str:
+    """Return a line for each reference record that was chosen, and a last one that says what to do next."""
+    assert shown.exposure is not None
+    lines = []
+    for record in shown.exposure.iter_rows(named=True):
+        place = record["reference_file"] and f"{record['reference_file']}:{record['reference_row']}"
+        name = (
+            record["reference_id"]
+            if place in (None, record["reference_id"])
+            else f"{place} (id {record['reference_id']})"
+        )
+        score = "" if record["score"] is None else f", score {record['score']:.2f}"
+        found = f"in {counted(record['records'], 'record')}: {', '.join(record['kinds'])}{score}"
+        lines.append(printable(f"{record['action'].upper()}: {name} {found}"))
+    if not lines:
+        return f"Nothing to show: {counted(shown.matching, 'reference record')}."
+    after = offset + len(lines)
+    text = f"For the text: synthsieve show {printable(shlex.quote(run))} --reference-id ID"
+    more = f"For more, add --offset {after} or --all." if after < shown.matching else text
+    last = f"Shown: {offset + 1:,} to {after:,} of {counted(shown.matching, 'reference record')}. {more}"
+    return "\n".join([*lines, "", last])
 
 
 def describe_position(shown: Shown, run: str, offset: int) -> str:

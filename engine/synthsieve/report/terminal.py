@@ -9,7 +9,9 @@ from synthsieve.checks import DEFAULT_CHECKS, about_check
 from synthsieve.report.words import (
     MEANINGS,
     clipped,
+    describe_exposure,
     earlier_decisions,
+    exposed_files,
     left_out_of,
     listed,
     note_on,
@@ -20,6 +22,7 @@ from synthsieve.report.words import (
 from synthsieve.report.words import printable as printable
 
 _WIDTH = 100
+_MOST_EXPOSED = 4  # lines
 
 
 def _counts(counts: dict[str, int], *names: str) -> str:
@@ -55,6 +58,19 @@ def _describe_check(name: str, entry: Mapping[str, Any]) -> str:
     return f"  {name:<11} {entry['verdict']:<7} {'; '.join(filter(None, parts))}".rstrip()
 
 
+def _describe_exposure(summary: Mapping[str, Any]) -> list[str]:
+    """Return a line for each of the most exposed reference files, and one for all the others."""
+    files = exposed_files(summary)
+    listed_apart = files if len(files) <= _MOST_EXPOSED else files[: _MOST_EXPOSED - 1]
+    lines = [
+        f"{describe_exposure([file])} of {(file['file'] or 'the reference').rpartition('/')[2]}"
+        for file in listed_apart
+    ]
+    if others := files[len(listed_apart) :]:
+        lines.append(f"{describe_exposure(others)} of {len(others):,} other files")
+    return [f"{'' if number else 'Matched:':<9}{line}" for number, line in enumerate(lines)]
+
+
 def describe_verdict(summary: Mapping[str, Any]) -> list[str]:
     verdict, records = summary["verdict"], summary["records"]
     return [
@@ -77,6 +93,7 @@ def describe_scan(summary: Mapping[str, Any], folder: str) -> str:
     ]
     lines = [*map(_fitted, lines)]
     lines += _wrapped("  not run:", ", ".join(summary["checks_not_run"]), 14)
+    lines += map(_fitted, _describe_exposure(summary))
     lines.append(f"Report:  {printable(folder.rstrip('/'))}/report.html")
     first, *later = _next_steps(summary, printable(shlex.quote(folder)))
     return "\n".join([*lines, f"Next:    {first}", *(f"Then:    {step}" for step in later)])

@@ -1,6 +1,6 @@
 """The wording that the page and the terminal share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from synthsieve.checks import about_check
@@ -66,6 +66,17 @@ def beyond_checks(summary: Mapping[str, Any]) -> list[str]:
     leaks = "Leaks of text that is not in the reference." if summary["indexes"] else "Leaks: no reference was given."
     of_checks = (gap for name, entry in summary["checks"].items() for gap in about_check(name).not_checked(entry))
     return [leaks, *of_checks, "Whether the records are true: no check looks at facts."]
+
+
+def exposed_files(summary: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Return the summary's `exposure`, the files with the most matched records first."""
+    return sorted(summary.get("exposure") or (), key=lambda entry: (-entry["matched"], -entry["rejected"]))
+
+
+def describe_exposure(entries: Sequence[Mapping[str, Any]]) -> str:
+    """Return how many records of these reference files were matched, as in "3 of 164 records (2 with a rejection)"."""
+    matched, records, rejected = (sum(entry[key] for entry in entries) for key in ("matched", "records", "rejected"))
+    return f"{matched:,} of {counted(records, 'record')}" + (f" ({rejected:,} with a rejection)" if matched else "")
 
 
 def unmatchable_in(index: Mapping[str, Any]) -> list[str]:

@@ -36,6 +36,8 @@ FINDINGS = pl.Schema(
         "template_records": pl.Int64,  # how many records hold the template, in a finding that stands for them all
         "bits": pl.Float64,  # how much the record discloses of its source, beyond what ordinary text explains
         "value_number": pl.Int64,  # the same in all findings about one value, however it is spelt
+        "reference_file": pl.String,
+        "reference_row": pl.Int64,
         "twin_input": pl.Int64,  # where the record of the corpus stands that this one repeats: a number in `inputs`
         "twin_row": pl.Int64,
     }
@@ -46,13 +48,13 @@ INDEX_NUMBER = pl.col("reference_index").fill_null(0)
 _ADDED_LATER = {
     "reference_index": pl.col("detail").str.extract(r"in indexes\[(\d+)\]$"),
     "template_records": pl.when(pl.col("kind") == "template").then("detail").str.extract(r"^(\d+) "),
-    "bits": pl.lit(None),
-    "value_number": pl.lit(None),
+    **dict.fromkeys(("bits", "value_number", "reference_file", "reference_row"), pl.lit(None)),
     "twin_input": pl.lit(None),
     "twin_row": pl.lit(None),
 }
-# Until the run is merged a file goes by its number, and a finding also names its rows in the batch.
-NUMBERED = pl.Schema({**FINDINGS, "file": pl.UInt32()})
+# Until the run is merged a file and a reference record go by their numbers, and a finding also names its rows in the
+# batch.
+NUMBERED = pl.Schema({**FINDINGS, "file": pl.UInt32(), "reference_record": pl.Int64()})
 IN_BATCH = pl.Schema({**NUMBERED, "record": pl.UInt32(), "string": pl.UInt32()})
 NONE_IN_BATCH = IN_BATCH.to_frame()
 

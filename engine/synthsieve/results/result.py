@@ -7,6 +7,7 @@ from typing import Literal
 
 import polars as pl
 
+from synthsieve.results.exposure import EXPOSURE, EXPOSURE_FILE
 from synthsieve.results.findings import DISPOSITIONS_FILE, FINDINGS_FILE, read_findings
 from synthsieve.results.summary import Summary
 from synthsieve.support.forks import refuse_after_fork
@@ -53,6 +54,12 @@ class ScanResult(Judged):
         """Return `file` (its number in the summary's `inputs`), `row` and `disposition` of every readable record."""
         refuse_after_fork("reading a result")
         return pl.read_parquet(self._read(DISPOSITIONS_FILE))
+
+    @property
+    def exposure(self) -> pl.DataFrame:
+        """Return a row for each reference record with a finding. A scan without a reference has none."""
+        refuse_after_fork("reading a result")
+        return pl.read_parquet(self._read(EXPOSURE_FILE)) if self.summary["indexes"] else EXPOSURE.to_frame()
 
     def __repr__(self) -> str:
         return f"ScanResult(verdict={self.verdict!r}, records={self.summary.get('records')}, path={self.path!r})"

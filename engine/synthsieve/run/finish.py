@@ -37,7 +37,7 @@ def finish_run(plan: Plan, store: Store, output: str | Path, scratch: Path, with
             "settings": settings(job),
             "devices": stages_of(parts),
             "inputs": [file for name in map(plan.inputs_name, units) if name for file in _needed(store, name)],
-            **job.discretion.sources(job.sources),
+            **job.shown_sources,
             **merged.gathered,
             "tasks": plan.tasks,
             "keys": resumption_keys(job),

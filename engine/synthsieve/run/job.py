@@ -27,6 +27,7 @@ from synthsieve.decisions.kept import read_kept
 from synthsieve.errors import SieveError
 from synthsieve.index.semantic.model import ModelSource
 from synthsieve.index.store import Index
+from synthsieve.results.exposure import EXPOSURE_FILE
 from synthsieve.results.findings import REPORT_FILE, RESULTS
 from synthsieve.results.items import OPTIONAL_TABLES
 from synthsieve.run.discretion import Discretion
@@ -39,7 +40,8 @@ from synthsieve.support.directory import located
 from synthsieve.support.folders import SUMMARY_FILE, is_url
 from synthsieve.support.values import several
 
-_RESULTS = ("", SUMMARY_FILE, REPORT_FILE, AUDIT_FILE, *RESULTS, *OPTIONAL_TABLES)  # the first is the folder itself
+# The first is the folder itself.
+_RESULTS = ("", SUMMARY_FILE, REPORT_FILE, AUDIT_FILE, EXPOSURE_FILE, *RESULTS, *OPTIONAL_TABLES)
 
 
 class Job:
@@ -108,6 +110,11 @@ class Job:
         indexes = [[index["sha256"], [file["name"] for file in index["inputs"]]] for index in self.sources["indexes"]]
         public = [file["sha256"] for file in self.sources["allowed"]]
         return {**self.keys, "index": digest([indexes, public, self.sources["terms"]])}
+
+    @cached_property
+    def shown_sources(self) -> dict[str, Any]:
+        """Return `sources` under the names that results may show, once prepared."""
+        return self.discretion.sources(self.sources)
 
     @property
     def output_keys(self) -> dict[str, Any]:

@@ -13,7 +13,6 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from synthsieve.checks.base import Conclusion
-from synthsieve.corpus import Corpus
 from synthsieve.corpus.tally import Tally
 from synthsieve.results.findings import (
     DISPOSITIONS,
@@ -24,7 +23,7 @@ from synthsieve.results.findings import (
     VERDICTS,
     levels_of,
 )
-from synthsieve.run.discretion import Discretion
+from synthsieve.run.exposure import ExposureWriter
 from synthsieve.run.items import ItemWriter, ValueNumbers
 from synthsieve.run.job import Job
 from synthsieve.run.late import LateFindings
@@ -44,7 +43,7 @@ class Merged:
     """What the summary needs of a merge.
 
     records: a count for each disposition. checks: the summary's entry for each check that gives a verdict.
-    gathered: the figures of each that gives none.
+    gathered: the figures of each that gives none. exposure: the summary's.
     """
 
     tally: Tally
@@ -52,6 +51,7 @@ class Merged:
     checks: dict[str, dict[str, Any]]
     gathered: dict[str, dict[str, Any]]
     metadata: ScannedMetadata
+    exposure: list[dict[str, Any]]
 
 
 def merge(parts: Sequence[StoredPart], job: Job, run: Path) -> Merged:
@@ -79,13 +79,15 @@ def merge(parts: Sequence[StoredPart], job: Job, run: Path) -> Merged:
         metadata = scan_metadata(corpus.files, checks, threads)
         for name, findings in metadata.findings:
             late.add(name, findings)
-        found, records = _write_tables(parts, late, conclusions, discretion, corpus, run)
+        exposure = ExposureWriter(job)
+        found, records = _write_tables(parts, late, conclusions, exposure, job, run)
     return Merged(
         tally=tally,
         records=records,
         checks={one.name: _entry(conclusions[one.name], found[one.name]) for one in checks if one.gives_verdict},
         gathered={one.name: conclusions[one.name].figures for one in checks if not one.gives_verdict},
         metadata=metadata,
+        exposure=exposure.finish(run),
     )
 
 
@@ -100,12 +102,12 @@ def _write_tables(
     parts: Sequence[StoredPart],
     late: LateFindings,
     conclusions: Mapping[str, Conclusion],
-    discretion: Discretion,
-    corpus: Corpus,
+    exposure: ExposureWriter,
+    job: Job,
     run: Path,
 ) -> tuple[Mapping[str, Counter[str]], dict[str, int]]:
     """Write the tables. Return each check's count of findings by action, and the count of records by disposition."""
-    names, values = corpus.names, ValueNumbers()
+    names, discretion, values = job.corpus.names, job.discretion, ValueNumbers()
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     totals = np.zeros(len(DISPOSITIONS), np.int64)
     encoding = {"use_dictionary": ["file", "disposition", "generator"], "column_encoding": _ROW_ENCODING}
@@ -138,8 +140,8 @@ def _write_tables(
         for findings in gathered(all_findings(dispositions), len, _ROW_GROUP):
             for check, action, count in findings.group_by("check", "action").len().iter_rows():
                 counts[check][action] += count
-            named = values.numbered(findings).with_columns(names.gather(findings["file"]))
-            writer.write_table(discretion.findings(named).to_arrow())
+            named = exposure.placed(values.numbered(findings)).with_columns(names.gather(findings["file"]))
+            writer.write_table(discretion.findings(named.select(FINDINGS.names())).to_arrow())
             items.add_findings(findings)
         items.finish(gathered(stored("held"), len, _ROW_GROUP))
     return counts, dict(zip(DISPOSITIONS, totals.tolist(), strict=True))

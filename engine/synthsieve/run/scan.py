@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from synthsieve.audit.scans import tables_in
 from synthsieve.checks.policy import PolicySource
 from synthsieve.corpus import Source
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.index.roles import FieldRoles
 from synthsieve.index.terms import Terms
-from synthsieve.results.findings import RESULTS
 from synthsieve.results.result import ScanResult
 from synthsieve.results.summary import Summary
 from synthsieve.run.attempts import (
@@ -206,7 +206,7 @@ def _scan_to_memory(job: Job, scratch: Path) -> ScanResult:
     """Return the result of a scan whose run folder is not kept."""
     folder = scratch / "run"
     summary = _scan_once(job, folder, scratch, with_report=False)
-    tables = {name: read_output(folder, name) for name in RESULTS}
+    tables = {name: read_output(folder, name) for name in tables_in(folder)}
     return ScanResult(summary, None, tables.__getitem__)
 
 

@@ -44,6 +44,7 @@ def verdict_and_counts(merged: Merged, job: Job) -> dict[str, Any]:
         },
         "checks": merged.checks,
         "checks_not_run": [name for name in CHECKS if name not in merged.checks],
+        "exposure": merged.exposure,
         "fields": sorted(set(shown["fields"])),
         "strings": tally.strings,
         "text_bytes": tally.text_bytes,

@@ -203,7 +203,7 @@ class ParaphraseCheck(Check):
         """Return a finding for each passage that the model has passed."""
         pairs = span_pairs(passages, windows, self._index.windows)
         return (
-            pairs.hstack(self._reference.sources[pairs["reference_text"]].select("reference_id", "reference_field"))
+            pairs.hstack(self._reference.sources[pairs["reference_text"]])
             .drop("reference_text")
             .with_columns(
                 kind=pl.lit("paraphrase"),
