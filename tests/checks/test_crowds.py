@@ -2,16 +2,14 @@ import numpy as np
 
 from synthsieve.checks.verbatim.crowds import closest_first
 from synthsieve_kernels.copies.columns import FIRST_TRY, MATCH_COLUMNS, TIGHT_TRY, Match, Region
-from synthsieve_kernels.copies.sharing import BLOCK, HOLDERS, MASK, SHARING_COLUMNS
 from synthsieve_kernels.texts import PADDING, pack
 
-RECORDS, SIZE, FORMS = pack(["x" * 1000] * 2), 4 * BLOCK, 10
+RECORDS, SIZE, FORMS = pack(["x" * 1000] * 2), 128, 10
 
 
 def verified(places, matching, size=SIZE, only_at=None):
     """The (text, start, source) verified, of regions at these (text, start, source). A higher source is closer."""
-    sharing = np.zeros((200, SHARING_COLUMNS), np.uint32)
-    sharing[: FORMS * SIZE // BLOCK, [MASK, HOLDERS]] = 0xFFFFFFFF, 50
+    is_form = np.arange(2 * FORMS) < FORMS
     rows = [
         Region(
             string=text,
@@ -40,7 +38,7 @@ def verified(places, matching, size=SIZE, only_at=None):
         return matches, fruitful.astype(np.uint8)
 
     matches = closest_first(
-        np.array(rows), RECORDS, np.full(2 * FORMS, size), np.full(2 * FORMS, True), sharing, 3, verify
+        np.array(rows), RECORDS, np.full(2 * FORMS, size), np.full(2 * FORMS, True), is_form, 3, verify
     )
     expected = (source for _, start, source in seen if source in matching and only_at in (None, start))
     assert sorted(Match(*matches.T).source) == sorted(expected)

@@ -58,9 +58,10 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize(("one", "other"), SPELLINGS.values(), ids=SPELLINGS)
-def test_a_copy_in_another_spelling_is_rejected_either_way(one, other):
+def test_a_copy_in_another_spelling_is_found_either_way(one, other):
     for record, reference in ((one, other), (other, one)):
-        assert scan([f"{HOST} {record} {HOST}", HOST], [reference]).select("row", "kind").rows() == [(0, "copy")]
+        kind = "stock" if one == PROBLEM else "copy"  # a short formula has no rare word, and is only held
+        assert scan([f"{HOST} {record} {HOST}", HOST], [reference]).select("row", "kind").rows() == [(0, kind)]
 
 
 def test_marks_that_a_script_needs_are_kept():
@@ -78,7 +79,7 @@ def test_spans_count_in_the_stored_strings(name):
         span = found[f"{side}start"].min(), found[f"{side}end"].max()
         assert span == pytest.approx((at, at + len(disguised)), abs=40)
         assert len(found) == 1
-        assert found["detail"].is_null().all()  # a text and its reading are one source
+        assert "stands in" not in found["detail"].item()  # a text and its reading are one source
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,11 @@ def test_each_index_is_searched_and_named(tmp_path):
     old, new = build(tmp_path / "old", documents(1, 2)), build(tmp_path / "new", documents(3, 2))
     result = synthsieve.scan(documents(1, 3, 4, 2), index=[old, new.path], checks="verbatim")
     found = result.findings["row", "reference_id", "reference_index"].rows()
-    assert result.findings["detail"].to_list() == ["in indexes[0]", "in indexes[1]", "in indexes[0]"]
+    assert result.findings["detail"].str.split("; ").list.last().to_list() == [
+        "in indexes[0]",
+        "in indexes[1]",
+        "in indexes[0]",
+    ]
     assert found == [(0, "0", 0), (1, "0", 1), (3, "1", 0)]
     assert [one["sha256"] for one in result.summary["indexes"]] == [old.manifest["sha256"], new.manifest["sha256"]]
     figures = result.summary["checks"]["verbatim"]

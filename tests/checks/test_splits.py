@@ -19,7 +19,9 @@ def scan(tmp_path, chats, reference, **options):
 def passage(language, size=130):
     """A passage of a longer text, and that text."""
     source = text(language, 0, 2000)
-    return source[100 : 100 + (size if language == "en" else size // 3)].strip(), source
+    if language == "zh":
+        return source[100 : 100 + size // 3], source
+    return source[source.index(" ", 100) + 1 : source.index(" ", 100 + size)], source
 
 
 @pytest.mark.parametrize("share", [0.35, 0.5, 0.65])  # much more, and with chance matches one piece is a copy

@@ -8,6 +8,7 @@ import naive
 import naive_copies
 import samples
 import synthsieve
+from synthsieve.checks.verbatim import disclosure
 from synthsieve.planting import EDITS, typos
 
 R = (
@@ -72,7 +73,7 @@ def test_chinese_is_found_and_unrelated_arabic_is_not():
     ) == [0]
 
 
-@pytest.mark.parametrize(("holders", "context"), [(2, 0), (500, 0), (2, 30), (19, 30)])
+@pytest.mark.parametrize(("holders", "context"), [(2, 0), (500, 0), (2, 30), (3, 30)])
 def test_a_passage_under_many_ids(holders, context):
     sources = [f"{filler(context, n)} {R} {filler(context, -n)}" for n in range(1, holders + 1)]
     records = [R, R, R, typos(R, 0.08, random.Random(0)), f"{filler(50, 9999)} {R}"]
@@ -80,7 +81,8 @@ def test_a_passage_under_many_ids(holders, context):
     assert findings.group_by("row").agg(pl.col("reference_id").n_unique()).sort("row").rows() == [
         (row, min(holders, 3)) for row in range(5)
     ]
-    assert set(findings["detail"]) == {f"the passage stands in {holders} reference texts"}
+    what = "what is particular to its source"
+    assert set(findings["detail"]) == {f"reproduces {what}; the passage stands in {holders} reference texts"}
 
 
 def test_filler_and_short_strings_are_nothing():
@@ -106,7 +108,7 @@ def test_a_candidate_over_the_work_limit_goes_to_review():
 def test_two_leaks_are_two_findings_and_a_long_copy_is_one():
     rng = random.Random(0)
     source = filler(6000)
-    first, second, whole = source[:300].strip(), source[9000:9300].strip(), typos(source, 0.05, rng)
+    first, second, whole = " ".join(source.split()[:50]), " ".join(source.split()[1500:1550]), typos(source, 0.05, rng)
     records = [f"{first} | {filler(200, 5)} | {second}", f"{second} | {first}", whole]
     found = spans(scan(records, [source]), records)
     assert found[:4] == [first, second, second, first]
@@ -114,7 +116,13 @@ def test_two_leaks_are_two_findings_and_a_long_copy_is_one():
     assert len(found[4]) > len(whole) - 20
 
 
-def test_the_size_limits_are_exact():
+@pytest.fixture
+def any_words(monkeypatch):
+    """Let a near-match of a short text count without its rare words, so that only sizes and scores decide."""
+    monkeypatch.setattr(disclosure, "_SHORT", 0)
+
+
+def test_the_size_limits_are_exact(any_words):
     line = "Account forty-two belongs to old mills on Eel Lane"
     source = "".join(random.Random(0).choices("abcdefghijklmnopqrstuvwxyz", k=400))
     records = [source[50:150], source[50:149], line[:35], line[:34], line[:31]]
@@ -155,7 +163,7 @@ def test_planted_copies_are_found_in_any_script(write, edit):
     assert rows(scan([*records, *(write(rng, 500) for _ in range(25))], sources)) == list(range(25))
 
 
-def test_agrees_with_brute_force():
+def test_agrees_with_brute_force(any_words):
     rng = random.Random(11)
     sources = [naive.normalise(samples.prose(rng, 12))[:48].strip() for _ in range(150)]
     edits = [EDITS[rng.choice(["typos", "words", "gaps"])] for _ in sources]

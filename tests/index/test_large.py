@@ -10,7 +10,7 @@ import pytest
 
 import synthsieve
 from people import letters, people, text
-from synthsieve.index import cells, lexical, segments
+from synthsieve.index import cells, lexical, segments, sharing
 from synthsieve.index.semantic import neighbours, static
 from synthsieve.index.semantic.store import SemanticIndex
 from synthsieve.planting import typos
@@ -29,6 +29,7 @@ def shrink(monkeypatch):
             (segments, "SEGMENT_BYTES", 12_000),
             (lexical, "LIST_VALUES", 100),
             (anchors, "STRIP", 5000),
+            (sharing, "STRIP", 1000),
             (spill, "LONGEST_ROW", 16),
             (ladder, "MOST_HELD", 30_000),
             (static, "BYTES_AT_ONCE", 3000),
@@ -58,7 +59,7 @@ def test_texts_seeds_and_vectors_do_not_depend_on_the_cutting(tmp_path, shrink):
     cut = synthsieve.build_index(reference, tmp_path / "cut", threads=2, **options)
     assert cut.reference.sources.equals(whole.reference.sources)
     assert pl.read_parquet(cut.path / "records.parquet").equals(pl.read_parquet(whole.path / "records.parquet"))
-    assert len(cut.sharing.blocks)
+    assert len(cut.sharing.run_firsts)
     ours, theirs = (
         {
             name: digest
@@ -81,7 +82,7 @@ def test_templates_and_holders_are_counted_over_all_segments(tmp_path, shrink):
     result = synthsieve.scan([letters(1, 1, "en")[0], forms[-1], passage], index=index, checks="verbatim")
     assert result.dispositions["disposition"].to_list() == ["review", "rejected", "rejected"]
     assert "30 reference texts share" in result.findings.filter(kind="template")["detail"].item()
-    assert {*result.findings.filter(row=2)["detail"]} == {"the passage stands in 12 reference texts"}
+    assert result.findings.filter(row=2)["detail"].str.ends_with("the passage stands in 12 reference texts").all()
 
 
 def test_values_and_rows_are_found_in_every_segment(tmp_path, shrink):

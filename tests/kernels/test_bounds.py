@@ -20,9 +20,7 @@ from synthsieve_kernels.characters import token_classes
 from synthsieve_kernels.compare.phrases import build_phrases, nearest_texts
 from synthsieve_kernels.compare.tree import build_tree
 from synthsieve_kernels.copies import landmarks
-from synthsieve_kernels.copies.sharing import find_sharing
 from synthsieve_kernels.copies.skeleton import SEPARATORS, skeleton_of
-from synthsieve_kernels.copies.templates import COPY, shared_sources
 from synthsieve_kernels.duplicates.shingles import shingle_sets
 from synthsieve_kernels.normalise import MOST_GROWTH, basic_folding, normalise
 from synthsieve_kernels.parsing.escapes import most_unescaped_bytes, unescape
@@ -151,14 +149,6 @@ def test_words_and_windows_fit(strings):
 def test_a_range_that_ends_before_it_starts_is_empty():
     data = pack(["x" * 5000]).data
     assert unpack(slices(data, np.array([128, 5000]), np.array([5128, 128]))) == ["x" * 5000, ""]
-
-
-def test_an_empty_span_has_no_template():
-    """Such a span stands for a match that was too costly to verify. Given a template, it led to a read at random."""
-    texts = pack(f"the fixed wording of a form that is long enough to be shared, filled in for {n}" for n in range(30))
-    sharing, starts = find_sharing(texts, np.ones(30, np.uint8), np.arange(30)), np.arange(130, 170)
-    assert (shared_sources(sharing, starts, starts + 20)[0] != COPY).all()
-    assert (shared_sources(sharing, starts, starts)[0] == COPY).all()
 
 
 @pytest.mark.parametrize("value", [1.0, np.nan])

@@ -1,5 +1,4 @@
 import math
-import random
 import unicodedata
 
 import numpy as np
@@ -8,16 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import naive
-import naive_copies
-import samples
 from synthsieve.corpus import ReadOptions
 from synthsieve.index.cells import read_cells
 from synthsieve.index.identifiers import find_hits
 from synthsieve.index.table import build_rows
-from synthsieve_kernels.copies.sharing import BLOCK, GRAM, LEAST_HOLDERS, MASK, find_sharing
 from synthsieve_kernels.records.rows import EMPTY, HALVES, match_rows
 from synthsieve_kernels.records.values import build_values
-from synthsieve_kernels.texts import PADDING, pack
+from synthsieve_kernels.texts import pack
 
 PIECES = st.sampled_from(["a", "ab", "1", "12345678", "@", " ", "-", "_", "я", "中", "x" * 30, "y " * 20])
 STRINGS = st.lists(PIECES, max_size=12).map("".join).map(naive.normalise)
@@ -47,23 +43,6 @@ def test_values_are_found_as_by_their_definition(values, data):
     hits = find_hits(packed, build_values(pack(values))).tolist()
     found = [(text, start - packed.offsets[text], end - packed.offsets[text]) for text, start, end, _ in hits]
     assert found == naive_hits(texts, values)
-
-
-def test_shared_bytes_follow_their_definition():
-    rng = random.Random(0)
-    phrases = [samples.prose(rng, 8).lower() for _ in range(6)]
-    texts = [" ".join([samples.prose(rng, 5), *rng.sample(phrases, 2)]).encode() for _ in range(75)]
-    counted = np.array([number % 5 > 0 for number in range(len(texts))], np.uint8)
-    expected, begin = set(), PADDING
-    for text in texts:
-        for at in range(len(text) - GRAM + 1):
-            holders = sum(text[at : at + GRAM] in other for other, count in zip(texts, counted, strict=True) if count)
-            if naive_copies.is_anchor(text[at : at + 7]) and holders >= LEAST_HOLDERS:
-                expected.update(range(begin + at, begin + at + GRAM))
-        begin += len(text)
-    masks = find_sharing(pack(text.decode() for text in texts), counted, np.arange(len(texts)))[:, MASK].tolist()
-    assert {at for at in range(begin) if masks[at // BLOCK] >> at % BLOCK & 1} == expected
-    assert 0.1 * begin < len(expected) < 0.6 * begin
 
 
 def naive_surplus(table, ours, theirs):

@@ -24,7 +24,9 @@ def test_the_index_gives_the_findings_that_it_gave():
     stored = pl.read_parquet("run/findings.parquet")
     found = synthsieve.scan("corpus", "again", index="index", checks="verbatim,pii,diversity").findings
     assert {*stored["kind"]} >= {"copy", "split", "identifier", "row", "template"}
-    same = stored.drop("reference_id").columns
+    near = {"start": 3, "end": 3, "reference_start": 3, "reference_end": 3, "score": 0.01}  # spans now end with words
+    assert all((found[name] - stored[name]).abs().max() <= most for name, most in near.items())
+    same = stored.drop("reference_id", "detail", *near).columns
     assert found.select(same).equals(stored.select(same))
     hidden = found["reference_id"].ne_missing(stored["reference_id"])
     assert stored["reference_id"].filter(hidden).to_list() == [PRIVATE_ID]

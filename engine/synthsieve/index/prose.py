@@ -9,11 +9,11 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from synthsieve.errors import SieveError
-from synthsieve.index.arrays import growing_arrays, save_arrays
+from synthsieve.index.arrays import growing_arrays
 from synthsieve.index.readings import IS_STORED
 from synthsieve.index.reference import Reference, Segment
 from synthsieve.index.roles import PROSE
-from synthsieve.index.sharing import build_sharing
+from synthsieve.index.sharing import save_sharing
 from synthsieve.reading.folding import folding
 from synthsieve.support.columns import ints, to_texts
 from synthsieve_kernels.copies.landmarks import find_landmarks
@@ -84,5 +84,4 @@ def prose_writer(folder: Path) -> Iterator[Callable[[pl.DataFrame, pl.DataFrame]
         for append in (raw, normalised):
             append(data=padding)
         landmarks(normalised=np.array([plain_end + PADDING], np.int64), raw=none, points=none)
-    sharing = build_sharing(Reference(folder), pl.concat(identities), folder)
-    save_arrays(folder / "sharing", **sharing._asdict())
+    save_sharing(Reference(folder), pl.concat(identities), folder / "sharing")

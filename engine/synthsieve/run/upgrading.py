@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks import load_check
+from synthsieve.index.arrays import load_array
 from synthsieve.index.cells import measured
 from synthsieve.index.manifest import write_index_manifest
 from synthsieve.index.prose import TooLargeError, prose_writer
@@ -68,6 +69,7 @@ def _rewrite_prose(old: Index, folder: Path, *, add_readings: bool) -> None:
 def _old_prose(old: Index) -> Iterator[pl.DataFrame]:
     """Yield the index's texts, folded anew, a segment at a time. A text's readings stay with it."""
     reference, is_stored = old.reference, old.reference.is_stored
+    is_held_whole = load_array(old.path / "sharing", "whole")
     owners = np.append(reference.owners, len(is_stored))
     for bounds in text_ranges(reference.raw, SEGMENT_BYTES):
         first, after = owners[list(bounds)].tolist()
@@ -77,5 +79,5 @@ def _old_prose(old: Index) -> Iterator[pl.DataFrame]:
             size=pl.when(stored).then("size").otherwise(pl.Series(reference.sizes[rows])),
             read_from=pl.when(~stored).then(pl.Series(reference.read_from[rows])),
             # Which records a text stood in is not stored, but whether many distinct ones held it is.
-            among=old.sharing.whole[rows] * (owners[rows] + 1),
+            among=is_held_whole[rows] * (owners[rows] + 1),
         )

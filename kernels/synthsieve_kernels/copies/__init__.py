@@ -12,13 +12,13 @@ Both sides come normalised (`normalise.py`, one folder up). Each stage then pass
 4. Matches. `verify.py` reads both ranges as code points (`landmarks.py`). `spans.py` aligns them as difflib does
    (`ratio/blocks.py`) and picks the spans that meet the rule (`rule.py`). `allowed.py` takes public text out.
    Up to here positions count normalised bytes. A match's count code points of the stored strings.
-5. Findings. `templates.py` tells a copy from the wording of a form, and `ranks.py` orders the sources of each passage.
+5. Findings. `agreement.py` weighs each match in bits, and `ranks.py` orders the sources of each passage.
 
 Stages 1 to 3 only filter: they can miss a copy, but every match has met the exact rule, or is marked UNVERIFIED
 because it reached the work limit. The rows that the stages hand on are defined in `columns.py`. `seams.py` says which
 strings are worth joining, for a copy that is split between them.
 
 When an index is built, `layout.py` makes the table from the reference's anchors (`anchors.py`), leaving out repeats
-(`repeats.py`) and lengthening common seeds (`ladder.py`). `sharing.py` marks what many reference texts share. Both sort
-through `spill.py`.
+(`repeats.py`) and lengthening common seeds (`ladder.py`). `sharing.py` gives each word its weight (`weights.py`) by how
+many reference texts share it. Both sort through `spill.py`.
 """

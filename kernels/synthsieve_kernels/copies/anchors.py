@@ -67,13 +67,6 @@ def text_of(pages: Pages, at: int) -> int:
     return text
 
 
-def plain_anchors(whole: Texts) -> Iterator[Anchors]:
-    """Yield the anchors of each strip of the text as it stands."""
-    for texts, base, start, stop in _strips(whole):
-        at, room, keys = _anchors(texts, start, stop, _NO_FILTER)
-        yield Anchors(texts.data, at, room, at + np.uint32(base), keys)
-
-
 def skeleton_anchors(whole: Texts, common: Words = _NO_FILTER) -> Iterator[Anchors]:
     """Yield the anchors of each strip's skeleton."""
     for texts, base, start, stop in _strips(whole):
@@ -137,7 +130,8 @@ def _mix(key: np.uint64, word: np.uint64) -> np.uint64:
 
 
 @inlined
-def _hash(data: Bytes, at: int, length: int) -> np.uint64:
+def hash_bytes(data: Bytes, at: int, length: int) -> np.uint64:
+    """Return the hash of data[at:at + length]."""
     key = np.uint64(length)
     for done in range(0, length - 8, 8):
         key = _mix(key, load8(data, at + done))
@@ -151,12 +145,10 @@ def _hash_grams(strip: Anchors, longest: int) -> tuple[Words, Words]:
     hashes, words = np.empty(len(at), np.uint64), np.empty(len(at), np.uint64)
     for i in range(len(at)):
         length = _FITTING[np.uint8(min(room[i], longest))]
-        if length == _LONGEST:  # the usual lengths are constants, so that their loops unroll
-            hashes[i] = _hash(data, as_int(at[i]), as_int(_LONGEST))
-        elif length == 16:
-            hashes[i] = _hash(data, as_int(at[i]), as_int(16))
+        if length == _LONGEST:  # the usual length is a constant, so that its loop unrolls
+            hashes[i] = hash_bytes(data, as_int(at[i]), as_int(_LONGEST))
         else:
-            hashes[i] = _hash(data, as_int(at[i]), length)
+            hashes[i] = hash_bytes(data, as_int(at[i]), length)
     for i in range(len(at)):
         words[i] = hashes[i] >> np.uint64(23) << np.uint64(31) | places[i]
     return hashes, words

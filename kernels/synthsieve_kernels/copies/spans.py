@@ -1,8 +1,8 @@
 """The copies within two passages: the record's, `a`, and the reference's, `b`.
 
 difflib gives the same blocks for the spans from one of its blocks to another as it gave for the whole, so one
-exact alignment scores every such pair of spans. The best pair is trimmed to places where the original can be cut,
-and if that cuts a block, scored once more as it will be reported. What lies to each side of it is searched in turn.
+exact alignment scores every such pair of spans. The best pair is narrowed or else widened to whole words, and if
+that cuts a block, scored once more as it will be reported. What lies to each side of it is searched in turn.
 """
 
 from typing import NamedTuple
@@ -21,10 +21,12 @@ from synthsieve_kernels.texts import Ints, with_room
 # Tuning values, with no derivation. They decide where a reported span ends, among spans that all meet the rule.
 _CHANCE = 3  # bytes of a block that are no sign of copying
 _SKIP_COST = 0.12  # the evidence lost for each unmatched symbol
+_LONGEST_WORD = 24  # symbols that an end is moved by at most, to cut no word
 
 _MOST_PASSES = 64  # times that the exact ratio may go over a passage, which keeps the time linear
 _ROUNDING = 1e-7  # keeps a span that scores exactly the threshold from counting as above it
 _LOWER_A, _LOWER_Z, _ZERO, _NINE = b"az09"
+_FIRST_ACCENTED, _FIRST_UNSPACED, _FIRST_GEORGIAN, _FIRST_KHMER = 0xC0, 0x0E00, 0x10A0, 0x1780
 
 
 class Span(NamedTuple):
@@ -183,30 +185,64 @@ def _choose(a: Passage, b: Passage, corners: Ints, needed: float, rule: Rule, lo
 
 
 @inlined
-def _scrap(a: Passage, b: Passage, i: int, j: int, sign: int) -> int:
-    """Return the length, from a[i] and b[j] inwards, of a shared scrap of a word of the record's, with its space."""
-    outside = i - sign
-    if not 0 <= outside < len(a.symbols):
-        return 0
-    if not (_LOWER_A <= a.symbols[outside] <= _LOWER_Z or _ZERO <= a.symbols[outside] <= _NINE):
-        return 0
-    for length in range(1, _CHANCE + 2):
-        if a.symbols[i] != b.symbols[j]:
-            break
-        if a.symbols[i] == SPACE:
-            return length
-        i, j = i + sign, j + sign
-    return 0
+def _is_letter(symbol: int) -> bool:
+    """Return whether a symbol is a digit, or a letter of an alphabet that is written with spaces."""
+    if symbol < _FIRST_ACCENTED:
+        return _LOWER_A <= symbol <= _LOWER_Z or _ZERO <= symbol <= _NINE
+    return symbol < _FIRST_UNSPACED or _FIRST_GEORGIAN <= symbol < _FIRST_KHMER
+
+
+@inlined
+def _cuts_word(passage: Passage, at: int) -> bool:
+    if not 0 < at < len(passage.symbols):
+        return False
+    return (_is_letter(passage.symbols[at - 1]) and _is_letter(passage.symbols[at])) or not _can_cut(passage, at)
 
 
 @step
-def _tidied(a: Passage, b: Passage, span: Span, needed: float, rule: Rule) -> Span:
-    """Return a copy without the scraps of its neighbours' words that match by chance, if it is still a copy then."""
-    head = _scrap(a, b, span.i, span.j, as_int(1))
-    tail = _scrap(a, b, span.i_end - 1, span.j_end - 1, as_int(-1))
-    tidy = Span(span.i + head, span.i_end - tail, span.j + head, span.j_end - tail, span.matched - head - tail)
-    can_cut = _can_cut_both(a, b, tidy.i, tidy.j) and _can_cut_both(a, b, tidy.i_end, tidy.j_end)
-    return tidy if can_cut and _copy_size(a, b, tidy, rule) >= needed else span
+def _word_edge(a: Passage, b: Passage, aligned: Span, blocks: Ints, span: Span, sign: int) -> tuple[int, int, int]:
+    """Return the outermost matched place of a span that cuts no word, and how many matched symbols lie outside it.
+
+    `sign` is 1 for the span's start and -1 for its end. If there is no such place nearby, return the span's own.
+    """
+    edge_i, edge_j, passed = (span.i, span.j, 0) if sign > 0 else (span.i_end, span.j_end, 0)
+    for turn in range(len(blocks)):
+        block = block_at(blocks, turn if sign > 0 else len(blocks) - 1 - turn)
+        outer, shift = aligned.i + block.i + block.length * (sign < 0), aligned.j + block.j - aligned.i - block.i
+        for inward in range(max(sign * (edge_i - outer), 0), block.length):
+            i = outer + sign * inward
+            if sign * (i - edge_i) > _LONGEST_WORD:
+                return edge_i, edge_j, 0
+            if a.symbols[i - (sign < 0)] != SPACE and not _cuts_word(a, i) and not _cuts_word(b, i + shift):
+                return i, i + shift, passed
+            passed += 1
+    return edge_i, edge_j, 0
+
+
+@step
+def _narrowed(a: Passage, b: Passage, aligned: Span, blocks: Ints, span: Span) -> Span:
+    """Return a span without the parts of words at its ends."""
+    i, j, before = _word_edge(a, b, aligned, blocks, span, as_int(1))
+    i_end, j_end, after = _word_edge(a, b, aligned, blocks, span, as_int(-1))
+    return Span(i, i_end, j, j_end, span.matched - before - after) if i < i_end and j < j_end else span
+
+
+@step
+def _past_word(passage: Passage, at: int, bound: int, sign: int) -> int:
+    """Return the nearest place outwards that cuts no word, or `at` if there is none nearby and within the bound."""
+    for outward in range(min(sign * (bound - at), _LONGEST_WORD) + 1):
+        if not _cuts_word(passage, at + sign * outward):
+            return at + sign * outward
+    return at
+
+
+@step
+def _widened(a: Passage, b: Passage, aligned: Span, span: Span) -> Span:
+    """Return a span with the whole words at its ends. What it matches is not counted anew."""
+    left, right = as_int(-1), as_int(1)
+    i, i_end = _past_word(a, span.i, aligned.i, left), _past_word(a, span.i_end, aligned.i_end, right)
+    j, j_end = _past_word(b, span.j, aligned.j, left), _past_word(b, span.j_end, aligned.j_end, right)
+    return Span(i, i_end, j, j_end, span.matched)
 
 
 @step
@@ -276,13 +312,17 @@ def find_copies(a: Passage, b: Passage, needed: float, rule: Rule) -> tuple[Ints
         if chosen_again or _copy_size(a, b, span, rule) < needed:
             continue
 
-        span = _tidied(a, b, span, needed, rule)
+        narrowed, chosen_length = _narrowed(a, b, aligned, blocks, span), span_length(span)
+        if _copy_size(a, b, narrowed, rule) >= needed:
+            span = narrowed
+        elif not was_chosen:  # if the wider span proves to be no copy, this one is chosen again and stays
+            span = _widened(a, b, aligned, span)
         for beside in (Span(i, span.i, j, span.j, zero), Span(span.i_end, i_end, span.j_end, j_end, zero)):
             if _has_room(a, b, beside, needed):
                 pending, depth = _push(pending, depth, beside)
         if not _has_room(a, b, span, needed):
             continue
-        if _cuts_no_block(span, aligned, blocks):
+        if span_length(span) <= chosen_length and _cuts_no_block(span, aligned, blocks):
             copies, count = _push(copies, count, span)
         else:
             pending, depth = _push(pending, depth, span)

@@ -22,6 +22,7 @@ ABOUT = About(
         "copy": "a passage copied from the reference",
         "identifier": "an identifier from the reference, or a listed term",
         "template": "text that many references share",
+        "stock": "stock wording that the reference also has",
         "split": "a copy spread over turns or content parts",
         "row": "a row that agrees with one of the reference",
         "unverified": "a likely copy that was too costly to verify",

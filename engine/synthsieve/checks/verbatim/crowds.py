@@ -12,8 +12,6 @@ import numpy as np
 
 from synthsieve.support.columns import Flags
 from synthsieve_kernels.copies.columns import FIRST_TRY, Region
-from synthsieve_kernels.copies.seeds import Numbers
-from synthsieve_kernels.copies.templates import COPY, shared_sources
 from synthsieve_kernels.texts import Bytes, Ints, Texts
 
 _PASSAGE_BITS = 6  # regions that start and end within the same 64 bytes are about one passage; this only affects cost
@@ -22,14 +20,14 @@ Verify = Callable[[Ints], tuple[Ints, Bytes]]
 
 
 def closest_first(
-    regions: Ints, records: Texts, sizes: Ints, is_stored: Flags, sharing: Numbers, few: int, verify: Verify
+    regions: Ints, records: Texts, sizes: Ints, is_stored: Flags, is_form: Flags, few: int, verify: Verify
 ) -> Ints:
     """Return the matches of the regions that need verifying.
 
     `verify` returns the matches of some regions, and a 1 for each of them that gave any.
     """
     region = Region(*regions.T)
-    members = _crowded_forms(region, sizes, sharing, few)
+    members = _crowded_forms(region, sizes, is_form, few)
     if len(members) <= few:
         matches, _ = verify(regions)
         return matches
@@ -48,19 +46,13 @@ def closest_first(
     return np.concatenate((matches, later_matches))
 
 
-def _crowded_forms(region: Region[Ints], sizes: Ints, sharing: Numbers, few: int) -> Ints:
+def _crowded_forms(region: Region[Ints], sizes: Ints, is_form: Flags, few: int) -> Ints:
     """Return the rows of the first tries that cover half of a form or more, in strings that have over `few` of them."""
-    if not len(sharing):
-        return np.empty(0, np.int64)
-    rows = np.flatnonzero(region.attempt == FIRST_TRY)
+    rows = np.flatnonzero((region.attempt == FIRST_TRY) & is_form[region.source])
     strings = region.string[rows]
     is_crowded = np.bincount(strings)[strings] > few
     covers_half = 2 * (region.reference_end[rows] - region.reference_start[rows]) >= sizes[region.source[rows]]
-    rows = rows[is_crowded & covers_half]
-    if not len(rows):
-        return rows
-    templates, _ = shared_sources(sharing, region.reference_start[rows], region.reference_end[rows])
-    return np.asarray(rows[templates != COPY])
+    return np.asarray(rows[is_crowded & covers_half])
 
 
 def _in_crowds(region: Region[Ints], rows: Ints, records: Texts, is_stored: Flags) -> tuple[Ints, Ints, Ints]:

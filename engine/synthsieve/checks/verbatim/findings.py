@@ -1,14 +1,15 @@
-"""Matches as findings of the kinds `copy`, `template` and `unverified`.
+"""Matches as findings of the kinds `copy`, `template`, `stock` and `unverified`.
 
 The columns are made in NumPy: each Polars expression would cost a single text more than finding its copy does.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
-from synthsieve.checks.verbatim.forms import Templates
-from synthsieve.support.columns import Flags
-from synthsieve_kernels.copies.columns import UNVERIFIED, Match
+from synthsieve.checks.verbatim.disclosure import Reason, Weighed
+from synthsieve_kernels.copies.columns import Match
 from synthsieve_kernels.texts import Ints
 
 NO_FINDINGS = pl.DataFrame(
@@ -27,23 +28,39 @@ NO_FINDINGS = pl.DataFrame(
         "action": pl.String,
         "detail": pl.String,
         "score": pl.Float64,
+        "bits": pl.Float64,
     }
 )
 
-_UNVERIFIED_KIND, _TEMPLATE_KIND, _COPY_KIND = range(3)
-_KINDS = pl.Series(["unverified", "template", "copy"])
-_ACTIONS = pl.Series(["review", "review", "reject"])
-_NOT_COUNTED = 0  # stands for the number of sources of an unverified match
+
+class _Outcome(NamedTuple):
+    kind: str
+    action: str
+    why: str
 
 
-def as_findings(matches: Ints, templates: Templates, source_counts: Ints, sources: pl.DataFrame) -> pl.DataFrame:
+_OUTCOMES = {
+    Reason.PARTICULAR: _Outcome("copy", "reject", "reproduces what is particular to its source"),
+    Reason.WHOLE: _Outcome("copy", "reject", "reproduces a whole reference text"),
+    Reason.UNVERIFIED: _Outcome(
+        "unverified", "review", "too costly to verify; read it, or raise work_limit in the policy's [verbatim] section"
+    ),
+    Reason.TEMPLATE: _Outcome("template", "review", "has the wording that many reference texts share, and little else"),
+    Reason.COMMONPLACE: _Outcome("stock", "review", "is mostly well-known text or common code"),
+    Reason.DIFFERS: _Outcome("stock", "review", "shares its source's wording, but differs in what is particular to it"),
+    Reason.COMMON_WORDS: _Outcome("stock", "review", "has too little that is particular to its source"),
+}
+_KINDS = pl.Series([_OUTCOMES[reason].kind for reason in sorted(_OUTCOMES)])
+_ACTIONS = pl.Series([_OUTCOMES[reason].action for reason in sorted(_OUTCOMES)])
+
+
+def as_findings(matches: Ints, weighed: Weighed, source_counts: Ints, sources: pl.DataFrame) -> pl.DataFrame:
     """Return a finding for each match, with the columns of NO_FINDINGS.
 
     `source_counts` tells how many reference texts hold each match's passage, and `sources` names every reference text.
     """
     match = Match(*np.ascontiguousarray(matches.T))
-    verified = match.matched != UNVERIFIED
-    kind = np.where(verified, np.where(templates.is_copy, _COPY_KIND, _TEMPLATE_KIND), _UNVERIFIED_KIND)
+    verified = weighed.reasons != Reason.UNVERIFIED
     score = np.divide(2 * match.matched, match.length, out=np.full(len(matches), np.nan), where=verified)
     return pl.DataFrame(
         {
@@ -52,26 +69,26 @@ def as_findings(matches: Ints, templates: Templates, source_counts: Ints, source
             "end": match.end,
             "reference_start": match.reference_start,
             "reference_end": match.reference_end,
-            "template": templates.first_holder,
-            "holders": templates.holders,
+            "template": weighed.templates,
+            "holders": weighed.holders,
             "reference_id": sources["reference_id"][match.source],
             "reference_field": sources["reference_field"][match.source],
             "reference_record": sources["reference_record"][match.source],
-            "kind": _KINDS[kind],
-            "action": _ACTIONS[kind],
-            "detail": _details(source_counts, verified),
+            "kind": _KINDS[weighed.reasons],
+            "action": _ACTIONS[weighed.reasons],
+            "detail": _details(weighed.reasons, np.where(verified, source_counts, 1)),
             "score": pl.Series(score, nan_to_null=True),
+            "bits": pl.Series(np.where(verified, weighed.bits.round(1), np.nan), nan_to_null=True),
         }
     )
 
 
-def _details(source_counts: Ints, verified: Flags) -> pl.Series:
-    """Return each finding's `detail`. A sentence is written once for each distinct count."""
-    counts, which = np.unique(np.where(verified, np.maximum(source_counts, 1), _NOT_COUNTED), return_inverse=True)
-    return pl.Series([_detail(count) for count in counts.tolist()], dtype=pl.String)[which]
+def _details(reasons: Ints, source_counts: Ints) -> pl.Series:
+    """Return each finding's `detail`. A sentence is written once for each distinct reason and count."""
+    pairs, which = np.unique(source_counts * len(Reason) + reasons, return_inverse=True)
+    return pl.Series([_detail(*divmod(pair, len(Reason))) for pair in pairs.tolist()], dtype=pl.String)[which]
 
 
-def _detail(source_count: int) -> str | None:
-    if source_count == _NOT_COUNTED:
-        return "too costly to verify; read it, or raise work_limit in the policy's [verbatim] section"
-    return None if source_count == 1 else f"the passage stands in {source_count} reference texts"
+def _detail(source_count: int, reason: int) -> str:
+    why = _OUTCOMES[Reason(reason)].why
+    return why if source_count <= 1 else f"{why}; the passage stands in {source_count} reference texts"

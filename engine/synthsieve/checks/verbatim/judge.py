@@ -1,8 +1,8 @@
 """From regions to findings: the rule for a copy, applied to the places that any check finds suspect.
 
 `CopyJudge._judge` has the steps. The regions are verified, the closest first where they come in crowds (`crowds.py`).
-The matches are told apart into copies and templates (`forms.py`). The best few sources of each passage are kept, and
-become findings (`findings.py`). Whatever led to a region, a finding has met the exact rule or says `unverified`.
+Each match is weighed in bits, which choose its kind (`disclosure.py`). The best few sources of each passage are kept,
+and become findings (`findings.py`). Whatever led to a region, a finding has met the exact rule or says `unverified`.
 """
 
 from dataclasses import dataclass
@@ -12,12 +12,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from synthsieve.checks.overlap import overlap
 from synthsieve.checks.verbatim.crowds import closest_first
+from synthsieve.checks.verbatim.disclosure import Reason, Scales
 from synthsieve.checks.verbatim.findings import NO_FINDINGS, as_findings
-from synthsieve.checks.verbatim.forms import Forms, Templates
 from synthsieve.checks.verbatim.options import VerbatimOptions
 from synthsieve.checks.verbatim.positions import normalised_spans, region_table, side_of
 from synthsieve.checks.verbatim.public import PublicText
+from synthsieve.checks.verbatim.twins import Twins
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.store import Index
 from synthsieve.reading.folding import folding
@@ -29,6 +31,7 @@ from synthsieve_kernels.copies.seeds import Numbers
 from synthsieve_kernels.copies.verify import verify
 from synthsieve_kernels.texts import Bytes, Ints, Texts
 
+_FORM_SHARE = 0.5  # of a reference text that must be a template for the text to count as a filled-in form
 _FEWEST_RIVALS = 3  # of a crowd that are verified first: the default `max_sources`, even if the policy asks for fewer
 
 
@@ -50,18 +53,20 @@ class CopyJudge:
         """`public` is the allowed text, normalised."""
         self.public = PublicText(public)
         self._options = options
-        self._sources, self._sizes, self._sharing = index.reference.sources, index.sizes, index.sharing
+        self._sources, self._sizes = index.reference.sources, index.sizes
         self._owners, self._read_from = index.reference.owners, index.reference.read_from
         self._is_stored = index.reference.is_stored
         self._reference = Side(index.reference.raw, index.reference.normalised, index.landmarks)
-        self._forms = Forms(index.reference.normalised, index.sharing, options.work_limit)
+        self._is_form = index.sharing.templated >= _FORM_SHARE
+        self._twins = Twins(index.reference.normalised, index.sharing, self._is_form)
+        self._scales = Scales(self._reference, index.sizes, index.sharing, options)
 
     def judge_regions(self, batch: Batch, regions: Ints, block_holders: Numbers | None = None) -> Judgement:
         """Return the findings in the regions that `find_regions` gave. `block_holders` come with the seeds."""
         if not len(regions):
             return Judgement(NO_FINDINGS, AllowedCounts())
         records = side_of(batch, Region(*regions.T).string)
-        return self._judge(records, self._forms.with_twins(batch.folded, regions), block_holders)
+        return self._judge(records, self._twins.added_to(batch.folded, regions), block_holders)
 
     def judge_spans(self, batch: Batch, pairs: pl.DataFrame) -> pl.DataFrame:
         """Return the findings at or around pairs of spans that another check suspects.
@@ -91,7 +96,7 @@ class CopyJudge:
 
     def are_forms(self, sources: Ints) -> Flags:
         """Return whether each of these reference texts is mostly text that many share."""
-        return self._forms.are_forms(sources)
+        return np.asarray(self._is_form[sources])
 
     def _judge(self, records: Side, regions: Ints, block_holders: Numbers | None) -> Judgement:
         allowed = AllowedCounts()
@@ -100,20 +105,19 @@ class CopyJudge:
             records.normalised,
             self._sizes,
             self._is_stored,
-            self._sharing.blocks,
+            self._is_form,
             few=max(self._options.max_sources, _FEWEST_RIVALS),
             verify=partial(self._verify, records, allowed),
         )
         if not len(matches):
             return Judgement(NO_FINDINGS, allowed)
         matches = _sorted_rows(matches)
-        templates = self._forms.templates(records, matches)
+        weighed = self._scales.weigh(records, matches)
         matches = self._of_stored_texts(matches)
-        kept, source_counts = _best_sources(matches, templates.is_copy, self._options.max_sources)
+        kept, source_counts = _best_sources(matches, weighed.reasons, self._options.max_sources)
         if block_holders is not None:  # the table keeps only a few of a passage's holders, so not all of them matched
             source_counts = np.maximum(source_counts, count_holders(matches, block_holders))
-        templates = Templates(templates.first_holder[kept], templates.holders[kept])
-        return Judgement(as_findings(matches[kept], templates, source_counts[kept], self._sources), allowed)
+        return Judgement(as_findings(matches[kept], weighed.of(kept), source_counts[kept], self._sources), allowed)
 
     def _of_stored_texts(self, matches: Ints) -> Ints:
         """Return the matches with each source that is a reading replaced by its stored text."""
@@ -141,13 +145,23 @@ def _sorted_rows(table: Ints) -> Ints:
     return table[np.lexsort(table.T[::-1])]
 
 
-def _best_sources(matches: Ints, is_copy: Flags, max_sources: int) -> tuple[Flags, Ints]:
+def _best_sources(matches: Ints, reasons: Ints, max_sources: int) -> tuple[Flags, Ints]:
     """Return which matches are to be reported, and how many sources matched the passage of each.
 
-    A passage keeps its `max_sources` best copies and its best template. The two are ranked apart, so that a longer
-    template cannot crowd a copy out.
+    A passage keeps its `max_sources` best copies or, if it is no copy, its best match. The two are ranked apart, so
+    that a longer template cannot crowd a copy out.
     """
-    ranks, source_counts = np.empty((2, len(matches)), np.int64)
-    for alike in (is_copy, ~is_copy):
+    is_copy = reasons <= Reason.UNVERIFIED
+    is_other = ~is_copy & (reasons != Reason.NOTHING)
+    ranks, source_counts = np.full(len(matches), REDUNDANT), np.ones(len(matches), np.int64)
+    for alike in (is_copy, is_other):
         ranks[alike], source_counts[alike] = rank_matches(matches[alike])
-    return (ranks != REDUNDANT) & (ranks < np.where(is_copy, max_sources, 1)), source_counts
+    kept = (ranks != REDUNDANT) & (ranks < np.where(is_copy, max_sources, 1))
+    if (others := kept & is_other).any() and (rejected := reasons < Reason.UNVERIFIED).any():
+        kept[others] = overlap(_spans(matches[others]), _spans(matches[kept & rejected])) == 0
+    return kept, source_counts
+
+
+def _spans(matches: Ints) -> pl.DataFrame:
+    match = Match(*matches.T)
+    return pl.DataFrame({"string": match.string, "start": match.start, "end": match.end})

@@ -134,7 +134,7 @@ def _cut_at_seams(matches: pl.DataFrame, joined: _Joined) -> tuple[pl.DataFrame,
     earlier_findings = np.cumsum(counts) - counts
     entry = first[match] + np.arange(len(match)) - earlier_findings[match]
     is_copy = pl.col("kind") == "copy"
-    detail = pl.format("one of {} pieces of a copy", pl.Series(counts[match]))
+    detail = pl.format("one of {} pieces of a copy that {}", pl.Series(counts[match]), "detail")
     splits = matches[match].with_columns(
         string=joined.strings[entry],
         start=np.maximum(starts[match] - bounds[entry], 0),

@@ -25,6 +25,7 @@ from synthsieve.support.progress import progress
 
 _INDEX_BYTES = 512 << 20
 _RULE = VerbatimOptions()
+_SHARED_KINDS = ("template", "stock")
 _NO_MATCHES = pl.DataFrame(schema={"place": pl.Int64, "text": pl.String, "source": pl.Int64, "copied": pl.Boolean})
 
 
@@ -64,7 +65,7 @@ def copying_places(
 def _matches(
     indexed: Iterable[pl.DataFrame], corpus: Corpus, texts: Callable[[Batch], pl.DataFrame], threads: int, folder: Path
 ) -> Iterator[pl.DataFrame]:
-    """Yield the corpus's texts that match an indexed one, whose place is `source` unless it is only a template."""
+    """Yield the corpus's texts that match an indexed one, whose place is `source` unless it is only shared text."""
     for part in gathered(indexed, lambda frame: int(frame["text"].str.len_bytes().sum()), _INDEX_BYTES):
         reference = part.select(id=pl.col("place").cast(pl.String), text="text")
         roles = {"text": "prose"}
@@ -90,8 +91,13 @@ def _search(check: VerbatimCheck, texts: pl.DataFrame) -> pl.DataFrame:
     found = [frame.select(names) for frame in (seen.findings, seen.tallied) if frame is not None and len(frame)]
     if not found:
         return _NO_MATCHES
-    matches = pl.concat(found, how="vertical_relaxed").filter(pl.col("kind").is_in(["copy", "unverified", "template"]))
-    whole, share = pl.col("kind") != "template", (pl.col("end") - pl.col("start")) / pl.col("text").str.len_chars()
+    matches = pl.concat(found, how="vertical_relaxed").filter(
+        pl.col("kind").is_in(["copy", "unverified", *_SHARED_KINDS])
+    )
+    whole, share = (
+        ~pl.col("kind").is_in(_SHARED_KINDS),
+        (pl.col("end") - pl.col("start")) / pl.col("text").str.len_chars(),
+    )
     long = share * pl.col("text").str.len_bytes() >= _RULE.min_match * _RULE.threshold
     return matches.hstack(texts[matches["string"]]).select(
         "place",
