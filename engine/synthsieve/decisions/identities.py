@@ -67,7 +67,8 @@ class Identifier:
         others = questions.join(pl.concat((values, sourced)), KEY, "anti")
         found = (
             *self._by_value(values),
-            *self._by_index(sourced),
+            # The index's digest does not cover the terms of a scan, which are sources with no row.
+            *self._by_index(sourced.filter((pl.col("about") != "source") | pl.col("reference_row").is_not_null())),
             *self._by_text(sourced.filter(pl.col("about") != "source")),
             *self._by_place(others),
         )

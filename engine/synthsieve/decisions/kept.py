@@ -49,7 +49,9 @@ class Kept:
 
     def rulings(self, holds: pl.DataFrame, identifier: Identifier) -> pl.DataFrame:
         """Return the columns of RULING for each of the holds, null where no decision covers it."""
-        spans = holds.select(_SPAN).unique() if len(self.table) else holds.select(_SPAN).clear()
+        if self.table.is_empty():
+            return RULING.to_frame().clear(len(holds))
+        spans = holds.select(_SPAN).unique()
         known = spans.join(_fingerprints(identifier.identities(spans), self.keys), KEY)
         blocks = pl.int_ranges(pl.col("start") // _BLOCK, pl.col("end") // _BLOCK + 1)
         decided = self.table.with_columns(block=blocks).explode("block")

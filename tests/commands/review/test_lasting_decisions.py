@@ -210,3 +210,15 @@ def test_each_check_takes_an_action(tmp_path, check, action, fate):
     assert sum(int(row["records"]) for row in queue_of(result, rejected=True)) == 60
     with pytest.raises(SieveError, match=rf"\[{check}\] action must be one of review, reject"):
         synthsieve.scan(["text"], checks=check, policy={check: {"action": "accept"}})
+
+
+def test_overruling_a_term_does_not_cover_the_one_that_takes_its_line(tmp_path):
+    (terms := tmp_path / "terms.txt").write_text("bluebird\n")
+    options = {"checks": "verbatim", "terms": [terms]}
+    result = scanned(tmp_path / "first", ["Project Bluebird"], **options)
+    out = filtered(
+        result, [row | {"decision": "accept", "reason": "public"} for row in queue_of(result, rejected=True)]
+    )
+    assert scanned(tmp_path / "same", ["Of bluebird"], decisions=out, **options).verdict == "pass"
+    terms.write_text("redstart\n")
+    assert scanned(tmp_path / "other", ["Project Redstart"], decisions=out, **options).verdict == "reject"

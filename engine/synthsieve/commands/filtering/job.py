@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from synthsieve.audit import AUDIT_FILE, check_log, record
+from synthsieve.audit.entries import file_digest
 from synthsieve.audit.seal import seal_of
 from synthsieve.audit.verify import entries_of
 from synthsieve.checks.policy import PolicySource
@@ -189,6 +190,7 @@ def _log(
         "scan": {"run": content["run"], "head": summary["audit"]["head"]},
         **{name: content[name] for name in ("records", "inputs", "sealed")},
         "settings": settings,
+        "datasheet": file_digest(draft / CARD_FILE),  # not among the results, as the provider is to complete it
         "figures": {name: content[name] for name in ("folders", "sources", "generated")},
     }
     if decided:

@@ -1,7 +1,7 @@
 """What awaits a decision in a finished run, given the decisions that were made before."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import product
 from pathlib import Path
@@ -45,6 +45,7 @@ class Queue:
     holds: pl.DataFrame
     earlier: Kept
     identifier: Identifier
+    _listed: dict[Scope, pl.Series] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def summary(self) -> Summary:
@@ -52,6 +53,12 @@ class Queue:
 
     def listed(self, scope: Scope) -> pl.Series:
         """Return whether an export of this scope lists each hold."""
+        if scope not in self._listed:
+            self._listed[scope] = self._open_holds(scope)
+        return self._listed[scope]
+
+    def _open_holds(self, scope: Scope) -> pl.Series:
+        """Return whether each hold is undecided, in a record that nothing else condemns."""
         earlier = pl.lit(None, pl.String) if scope.again else pl.col("decision")
         condemns = earlier.eq_missing(REJECT)
         if not scope.rejected:
