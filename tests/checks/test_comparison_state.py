@@ -2,6 +2,7 @@
 
 import random
 from functools import partial
+from itertools import product
 
 import polars as pl
 import pytest
@@ -17,14 +18,16 @@ from synthsieve.run.real_records import RealReader
 from synthsieve.support.devices import Devices
 
 
-@pytest.mark.parametrize("made", [census, notes])
-@pytest.mark.parametrize("name", ["membership", "drift"])
+@pytest.mark.parametrize(
+    ("name", "made"), [*product(["membership", "drift"], [census, notes]), ("without a holdout", census)]
+)
 def test_any_cut_and_any_order_of_merging_give_the_same_conclusion(tmp_path, name, made):
     train, holdout = ((saved(tmp_path, f"real{seed}", made(300, seed)),) for seed in (1, 2))
     setup = Setup(None, Devices(), open_real=partial(RealReader, reading=ReadOptions(), threads=1))
     if name == "drift":
         check = DriftCheck(DriftOptions(real=train, sample_size=300), setup)
     else:
+        holdout = holdout if name == "membership" else ()
         options = MembershipOptions(train=train, holdout=holdout, sample_size=300, batch_field="generation")
         check = MembershipCheck(options, setup)
     rows = pl.concat((made(1500, 3), noisy(made(300, 1))[:250])).with_columns(generation=pl.int_range(pl.len()) // 220)

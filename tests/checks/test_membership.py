@@ -1,18 +1,11 @@
-import math
 from functools import partial
 
 import numpy as np
 import polars as pl
 import pytest
 
-from populations import census, noisy, notes, run, survey
-from synthsieve.checks.membership import check
-from synthsieve.checks.membership.chance import (
-    auc_with_interval,
-    binomial_tail,
-    members_come_first,
-    members_rank_higher,
-)
+from populations import census, noisy, notes, people, run, survey
+from synthsieve.checks.membership import with_holdout
 from synthsieve.errors import SieveError
 
 
@@ -67,23 +60,6 @@ def test_one_copy_outside_the_sample_is_rejected_alone(membership, made):
     assert result.findings["reference_id"][-1] == "r1-7" or result.findings["reference_id"][-1].endswith("parquet:7")
 
 
-def codes(count, seed):
-    """Rows that come near each other often, but are equal only once in a few million pairs."""
-    rng = np.random.default_rng(seed)
-    columns = {f"q{number}": rng.zipf(1.3, count) % 9 for number in range(3)}
-    return pl.DataFrame(columns).with_columns(pl.all().cast(pl.String) + "x", weight=rng.integers(50_000, size=count))
-
-
-def test_twins_are_rejected_if_no_real_records_have_any(membership):
-    train, holdout, fresh = (codes(500, seed) for seed in (1, 2, 3))
-    by_rarity = train.sort(pl.sum_horizontal((pl.len().over(name)).log() for name in train.columns))
-    assert membership(fresh, train=train, holdout=holdout).verdict == "pass"
-    for copies in (by_rarity[:1], by_rarity[-2:]):
-        found = rejected(membership(pl.concat((copies, fresh)), train=train, holdout=holdout))
-        assert found[: len(copies)] == list(range(len(copies)))
-    assert membership(pl.concat((by_rarity[-1:], fresh)), train=train, holdout=holdout).verdict == "pass"
-
-
 def test_a_corpus_that_leaks_gets_no_benefit_of_the_doubt(membership):
     train, holdout, fresh = (census(count, seed) for count, seed in ((100, 1), (100, 2), (3000, 3)))
     clean = figures(membership(fresh, train=train, holdout=holdout))
@@ -97,7 +73,7 @@ def test_twins_like_those_of_real_records_go_to_review_once_there_is_a_leak(memb
     result = membership(survey(400, 3), train=survey(400, 1), holdout=survey(400, 2), strict=True)
     assert result.verdict == "review" and set(result.findings["kind"]) == {"too_close"}
     assert 0 < result.summary["records"]["review"] == len(result.findings) < 200
-    monkeypatch.setattr(check, "MOST_LISTED", 3)
+    monkeypatch.setattr(with_holdout, "MOST_LISTED", 3)
     few = membership(survey(400, 3), train=survey(400, 1), holdout=survey(400, 2), strict=True)
     assert (few.summary["records"], len(few.findings)) == (result.summary["records"], 4)
 
@@ -142,7 +118,7 @@ def test_only_the_batch_that_leaks_goes_to_review(membership):
 
 
 def test_rows_past_the_listing_limit_are_still_rejected(membership, monkeypatch):
-    monkeypatch.setattr(check, "MOST_LISTED", 10)
+    monkeypatch.setattr(with_holdout, "MOST_LISTED", 10)
     result = membership(census(200, 1), train=census(200, 1), holdout=census(200, 2))
     assert (len(rejected(result)), result.summary["records"]["rejected"]) == (10, 200)
 
@@ -208,7 +184,10 @@ def test_a_shard_without_a_column_is_not_passed(membership, tmp_path):
 @pytest.mark.parametrize(
     ("changed", "message"),
     [
-        ({"holdout": ()}, "holdout is not set"),
+        ({"holdout": (), "train": notes(30, 1)}, "holdout is not set"),
+        ({"train": ()}, "train is not set"),
+        ({"holdout": (), "secret": "job"}, "need a holdout"),
+        ({"known": "agee"}, "compares no column 'agee'"),
         ({"train": "nowhere.csv"}, r"\[membership\] train: .*nowhere"),
         ({"train": census(0, 1)}, "train has no records"),
         ({"holdout": census(5, 2)}, "holdout has 5 records"),
@@ -235,23 +214,28 @@ def test_a_broken_train_file_is_an_error(membership, tmp_path):
         membership(notes(50, 3), train=path, holdout=notes(50, 2))
 
 
-def test_the_statistics_equal_their_definitions():
-    rng = np.random.default_rng(0)
-    assert binomial_tail(7, 30, 0.2) == pytest.approx(
-        sum(math.comb(30, k) * 0.2**k * 0.8 ** (30 - k) for k in range(7, 31))
-    )
-    scores, member = rng.integers(0, 9, 200), np.arange(200) < 20
-    assert auc_with_interval(scores, member)[0] == pytest.approx(
-        (np.sign(scores[:20, None] - scores[20:]).mean() + 1) / 2
-    )
-    few_hits = np.arange(200) < 12
-    alarms = sum(members_rank_higher(rng.permutation(few_hits) * 1, member, 0.01) for _ in range(1500))
-    assert 0 < alarms < 45
-    assert 0 < sum(members_come_first(rng.random(300) < 0.3, 0.3, 0.02) > 0 for _ in range(1500)) < 30
-    assert members_come_first(np.arange(300) < 12, 0.5, 0.01) == 12
-
-
 def test_a_label_beside_text_counts_in_no_format(membership, tmp_path):
     train = notes(100, 1).with_columns(label=1, checked=True)
     train.write_csv(tmp_path / "copy.csv")
     assert membership(tmp_path / "copy.csv", train=train, holdout=notes(100, 2)).findings["score"].min() == 1
+
+
+def keeping(columns, train, others, count):
+    """Return the other rows, of which the first have these columns of as many train rows."""
+    return pl.concat((others[:count].with_columns(train[:count][columns]), others[count:]))
+
+
+@pytest.mark.parametrize("named", [{}, {"known": ["income", "age"], "secret": "married"}])
+def test_rows_that_keep_a_few_columns_disclose_them(membership, named):
+    train, holdout, fresh = (people(1000, seed) for seed in (1, 2, 3))
+    corpus = keeping(["age", "income", "married"], train, fresh, 60)
+    result = membership(corpus, train=train, holdout=holdout, **named)
+    (detail,) = result.findings.filter(kind="discloses_attribute")["detail"]
+    assert "'income'" in detail and ("'married'" in detail or not named)
+    assert result.summary["records"]["accepted"] == 0
+
+
+def test_reusing_single_values_discloses_nothing(membership):
+    train, holdout = people(1000, 1), people(1000, 2)
+    by_income = people(1000, 3).sort("income").with_columns(train["income"].sort())  # as a copula would
+    assert membership(by_income, train=train, holdout=holdout).verdict == "pass"

@@ -22,6 +22,19 @@ def census(count, seed):
     )
 
 
+def people(count, seed):
+    """Return a census with more columns, so that few rows are near each other, and a label that follows from some."""
+    rng, rows = np.random.default_rng([seed, 1]), census(count, seed).drop("born")
+    answers = {f"q{number}": rng.choice(list("abcd"), count) for number in range(8)}
+    label = (rows["income"].log() + rows["married"] + rng.normal(0, 0.5, count) > 10.2).cast(pl.Int64)
+    return rows.with_columns(**answers, label=label)
+
+
+def shuffled(rows, *columns):
+    """Return the rows with each of these columns, or of all, in an order of its own."""
+    return rows.with_columns(rows[name].shuffle(seed) for seed, name in enumerate(columns or rows.columns))
+
+
 def survey(count, seed):
     """Return answers with so few possible rows that most have twins."""
     rng = np.random.default_rng(seed)

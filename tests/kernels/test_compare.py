@@ -32,6 +32,9 @@ def test_the_tree_finds_what_brute_force_finds(seed, twins):
             least, expected = naive_nearest(row, names, (row <= radius) & (twins | (row > 0)))
             assert name == expected
             assert name < 0 or distance == least
+    firsts = nearest_points(tree, queries, twins=twins)[1]
+    for row, first, name in zip(sums, firsts, nearest_points(tree, queries, np.inf, twins, firsts)[1], strict=True):
+        assert name == naive_nearest(row, names, (names != first) & (twins | (row > 0)))[1]
 
 
 def phrases(text):

@@ -105,6 +105,9 @@ class About:
     overridden_by: tuple[str, ...] = ()  # arguments of `scan` that set the option of the same name
     follows: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by section: options taken from it if not set
     real_data_options: tuple[str, ...] = ()  # those that name real records, which a program may give in memory
+    # One of those that the reference's tables replace where it is not set. The check then runs by default against a
+    # reference with a table, with its option `required` false, and `build_index` is called for such a reference alone.
+    reference_stands_in_for: str | None = None
     allow_option: str | None = None  # one that names files of public text, as `--allow` does
     # Gives, from a scan's entry in the audit log, options that a replay of it needs unless its settings have them.
     replay_options: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None

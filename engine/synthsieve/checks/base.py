@@ -68,6 +68,7 @@ class Setup:
     reading: ReadOptions = field(default_factory=ReadOptions)  # how the corpus is read
     # Takes what errors are to call the records, such as "[drift] real", and the value of that option.
     open_real: "Callable[[str, Sequence[Path | Inputs]], RealRecords] | None" = None
+    indexes: "Sequence[Index]" = ()  # all of the run's, as they are stored
     _derived: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False, repr=False)
 
     def derived(self, make: "Callable[[Setup], Result]") -> Result:

@@ -32,6 +32,19 @@ class Policy:
     checks: tuple[str, ...]
     sections: Mapping[str, Any]
     actions: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    # The checks that join these against a reference with a table, each with the options that were given for it.
+    for_tables: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict, kw_only=True)
+
+    def against_tables(self) -> "Policy":
+        """Return the policy for a reference that holds a table."""
+        joining = {name: load_check(name).Options(**given, required=False) for name, given in self.for_tables.items()}
+        checks = tuple(name for name in CHECKS if name in self.checks or name in joining)
+        return dataclasses.replace(self, checks=checks, sections={**self.sections, **joining}, for_tables={})
+
+    def needing_tables(self) -> list[str]:
+        """Return those of the checks for whose real records the reference's tables have to stand in."""
+        options = {name: about_check(name).reference_stands_in_for for name in self.checks}
+        return [name for name, option in options.items() if option and not getattr(self.options(name), option)]
 
     def options(self, check: str) -> Any:
         """Return the check's `Options`, which are the defaults if the policy has no section for it."""
@@ -69,7 +82,12 @@ def load_policy(
             if "action" in table and "action" not in typing.get_type_hints(kind):
                 actions[name] = _one_of(_ACTIONS, table.pop("action"), name, where)
             sections[name] = _options(name, kind, table, folder, where)
-    return Policy(tuple(name for name in CHECKS if name in chosen), sections, actions)
+    for_tables = {
+        name: _without_nones(overrides.get(name, {}))
+        for name in CHECKS
+        if checks is None and name not in chosen and about_check(name).reference_stands_in_for
+    }
+    return Policy(tuple(name for name in CHECKS if name in chosen), sections, actions, for_tables=for_tables)
 
 
 def overrides_from(**arguments: Any) -> dict[str, dict[str, Any]]:

@@ -1,1 +1,1 @@
-"""Scores that stand by themselves: the exact ratio, self-BLEU and confidence intervals."""
+"""Scores that stand by themselves: the exact ratio, self-BLEU, confidence intervals and a test of chance."""

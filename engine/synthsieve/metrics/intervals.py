@@ -65,3 +65,21 @@ def ratio_interval(
 
     with np.errstate(divide="ignore", invalid="ignore"):
         return low(p, p_low, q, q_high), 1 / low(q, q_low, p, p_high)
+
+
+def auc_with_interval(scores: ArrayLike, positive: NDArray[np.bool_]) -> tuple[float, list[float]]:
+    """Return how often a positive record scores above another, ties counting half, and DeLong's 95% interval."""
+    scores = np.asarray(scores)
+    ranks, positives, others = _ranks(scores), int(positive.sum()), int((~positive).sum())
+    beaten = (ranks[positive] - _ranks(scores[positive])) / others
+    beating = (ranks[~positive] - _ranks(scores[~positive])) / positives
+    auc = float(beaten.mean())
+    half = z_score() * float(np.sqrt(beaten.var(ddof=1) / positives + beating.var(ddof=1) / others))
+    return auc, [max(auc - half, 0.0), min(auc + half, 1.0)]
+
+
+def _ranks(scores: ArrayLike) -> Floats:
+    """Return the ranks, from 1. Equal scores share their mean rank."""
+    _, which, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    ranks: Floats = (counts.cumsum() - (counts - 1) / 2)[which]
+    return ranks

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from synthsieve.checks import about_check, checks_with_index, load_check
 from synthsieve.checks.policy import Policy, PolicySource, load_policy, overrides_from
+from synthsieve.checks.real import HAS_TABLE, table_layouts
 from synthsieve.corpus import ReadOptions, Source
 from synthsieve.errors import UsageError
 from synthsieve.index.manifest import write_index_manifest
@@ -79,7 +80,8 @@ def write_index(
 ) -> Index:
     """Write an index for those of the policy's checks that need one, and return it opened."""
     checks = [load_check(name) for name in policy.checks if about_check(name).needs_index]
-    if not checks:
+    for_tables = [name for name in (*policy.checks, *policy.for_tables) if about_check(name).reference_stands_in_for]
+    if not checks and not for_tables:
         raise UsageError(f"--checks {','.join(policy.checks)} needs no index; name {' or '.join(checks_with_index())}")
     overrides = parse_roles(roles)
     listed, terms_files = terms_for_checks(terms, policy.checks, options)
@@ -87,6 +89,9 @@ def write_index(
         options = replace(options, scalars=LEAST_BYTES)
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=draft)))
         segments, facts = write_prose(source, options, devices.threads, overrides, draft, scratch)
+        facts[HAS_TABLE] = bool(table_layouts(Reference(draft, segments)))
+        if facts[HAS_TABLE]:
+            checks += map(load_check, for_tables)
         parts = {}
         for check in checks:
             log.info("Indexing for %s", check.name)

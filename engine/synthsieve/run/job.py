@@ -48,6 +48,7 @@ class Job:
     """One scan. Making it lists the inputs and reads the policy. The index and the checks wait for `prepare`."""
 
     checks: list[Check]  # the policy's, then the gatherer of origins
+    full_policy: Policy  # with the checks that joined it for this reference
     indexes: list[Index]
     discretion: Discretion
     sources: dict[str, Any]  # the summary's account of the index, the allowed text and the terms
@@ -78,7 +79,7 @@ class Job:
             reference_fields=request.reference_fields,
         )
         prepared = prepare(given, self.policy, self._reading, self.devices, scratch)
-        self.indexes, self.sources = prepared.indexes, prepared.sources
+        self.indexes, self.sources, self.full_policy = prepared.indexes, prepared.sources, prepared.policy
         self.checks = [*prepared.checks, Origins.under(self.policy)]
         needs_text = self._reading.fields or self._reading.id_field or any(one.needs_text for one in self.checks)
         self.corpus.options = replace(reading_for(self.checks, self._reading), columns_only=not needs_text)

@@ -13,6 +13,7 @@ import polars as pl
 from synthsieve.checks import CHECKS, about_check, load_check
 from synthsieve.checks.base import Check, Setup
 from synthsieve.checks.policy import Policy
+from synthsieve.checks.real import holds_table
 from synthsieve.checks.several import AcrossIndexes
 from synthsieve.corpus import ReadOptions, Source
 from synthsieve.errors import SieveError
@@ -45,12 +46,14 @@ class Given(NamedTuple):
 class Prepared:
     """The policy's checks, ready to run, and the indexes that they use in the summary's order.
 
-    `sources` is the summary's account of the indexes, the allowed text and the terms.
+    `sources` is the summary's account of the indexes, the allowed text and the terms. `policy` is the given one, with
+    the checks that joined it.
     """
 
     checks: list[Check]
     indexes: list[Index]
     sources: dict[str, Any]
+    policy: Policy
 
 
 def prepare(given: Given, policy: Policy, reading: ReadOptions, devices: Devices, scratch: Path) -> Prepared:
@@ -65,8 +68,9 @@ def prepare(given: Given, policy: Policy, reading: ReadOptions, devices: Devices
         open_real=partial(RealReader, reading=reading, threads=devices.threads),
     )
     needing = [name for name in policy.checks if about_check(name).needs_index]
-    if not needing:
-        return Prepared(_ready_checks(policy, [setup]), [], {"index": None, "indexes": [], "allowed": [], "terms": []})
+    if not needing and not (policy.needing_tables() and (given.index or given.reference is not None)):
+        no_sources: dict[str, Any] = {"index": None, "indexes": [], "allowed": [], "terms": []}
+        return Prepared(_ready_checks(policy, [setup]), [], no_sources, policy)
 
     # What narrows the corpus must not narrow the reference: its id field names the records, and is still indexed.
     as_reference = reading.for_other_side(reference=True, columns=(reading.id_field,) if reading.id_field else ())
@@ -82,6 +86,10 @@ def prepare(given: Given, policy: Policy, reading: ReadOptions, devices: Devices
             f"the {needing[0]} check needs a reference; pass --index or --reference, "
             f"or leave it out with --checks {others}".rstrip()
         )
+
+    if any(holds_table(index.manifest) for index in indexes):
+        policy = policy.against_tables()
+    setup = replace(setup, checks=policy.checks, sections=policy.sections, indexes=indexes)
 
     sources = _allowed_sources(given, policy)
     public = [read_cells(source, as_reference, devices.threads) for source in sources]
@@ -103,7 +111,7 @@ def prepare(given: Given, policy: Policy, reading: ReadOptions, devices: Devices
         )
         for number, index in enumerate(indexes)
     ]
-    return Prepared(_ready_checks(policy, setups), indexes, sources_account)
+    return Prepared(_ready_checks(policy, setups), indexes, sources_account, policy)
 
 
 def _allowed_sources(given: Given, policy: Policy) -> list[Source]:

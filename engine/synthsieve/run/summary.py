@@ -58,7 +58,7 @@ def verdict_and_counts(merged: Merged, job: Job) -> dict[str, Any]:
 def settings(job: Job) -> Any:
     """Return the summary's `settings`, as JSON values."""
     settings = {
-        "checks": {name: asdict(job.policy.options(name)) for name in job.policy.checks},
+        "checks": {name: asdict(job.full_policy.options(name)) for name in job.full_policy.checks},
         "actions": job.policy.actions,
         "read": asdict(job.corpus.options),
         "reference_fields": job.request.reference_fields,

@@ -43,14 +43,26 @@ def build_tree(points: Floats, names: Ints) -> Tree:
     return Tree(child[:nodes].copy(), boxes[:nodes].copy(), points[slots].transpose(0, 2, 1).copy(), names[slots])
 
 
-def nearest_points(tree: Tree, queries: Floats, radius: float, twins: bool) -> tuple[Floats, Ints]:
-    """The distance and name of each query's nearest point; of several, the lowest name.
+class _Work(NamedTuple):
+    """Room for one search: the nodes still to visit with the distance to each, and the distances to a leaf's points."""
 
-    The name is -1 if none is within `radius`. Without `twins`, points at distance 0 are passed over.
+    stack: Ints
+    bounds: Floats
+    sums: Floats
+
+
+def nearest_points(
+    tree: Tree, queries: Floats, radius: float = np.inf, twins: bool = True, besides: Ints | None = None
+) -> tuple[Floats, Ints]:
+    """Return the distance and name of each query's nearest point; of several, the lowest name.
+
+    The name is -1 if none is within `radius`. Without `twins`, points at distance 0 are passed over. `besides` has for
+    each query one more name to pass over, so that a second search gives the second nearest.
     """
     distances, names = np.full(len(queries), radius, np.float32), np.full(len(queries), -1, np.int64)
-    stack, bounds = np.empty(len(tree.child) + 1, np.int64), np.empty(len(tree.child) + 1, np.float32)
-    _search(tree, queries, np.float32(-twins), distances, names, stack, bounds, np.empty(_LEAF, np.float32))
+    deepest = len(tree.child) + 1
+    work = _Work(np.empty(deepest, np.int64), np.empty(deepest, np.float32), np.empty(_LEAF, np.float32))
+    _search(tree, queries, np.float32(-twins), names.copy() if besides is None else besides, distances, names, work)
     return distances, names
 
 
@@ -132,16 +144,17 @@ def _to_leaf(leaf: Floats, query: Floats, sums: Floats) -> None:
 
 @kernel
 def _search(
-    tree: Tree, queries: Floats, floor: np.float32, best: Floats, names: Ints, stack: Ints, bounds: Floats, sums: Floats
+    tree: Tree, queries: Floats, floor: np.float32, besides: Ints, best: Floats, names: Ints, work: _Work
 ) -> None:
     for i in range(len(queries)):
-        _search_one(tree, queries[i], floor, best[i:], names[i:], stack, bounds, sums)
+        _search_one(tree, queries[i], floor, besides[i], best[i:], names[i:], work)
 
 
 @step
 def _search_one(
-    tree: Tree, query: Floats, floor: np.float32, found: Floats, names: Ints, stack: Ints, bounds: Floats, sums: Floats
+    tree: Tree, query: Floats, floor: np.float32, besides: int, found: Floats, names: Ints, work: _Work
 ) -> None:
+    stack, bounds, sums = work
     stack[0], bounds[0], depth, best, name = 0, 0, 1, found[0], -1
     while depth:
         depth -= 1
@@ -159,6 +172,7 @@ def _search_one(
         for slot in range(len(sums)):
             within |= sums[slot] <= best
         for slot in range(len(sums) if within else 0):
-            if floor < sums[slot] <= best and (sums[slot] < best or name < 0 or tree.names[~child, slot] < name):
-                best, name = sums[slot], tree.names[~child, slot]
+            other = tree.names[~child, slot]
+            if floor < sums[slot] <= best and other != besides and (sums[slot] < best or name < 0 or other < name):
+                best, name = sums[slot], other
     found[0], names[0] = best, name

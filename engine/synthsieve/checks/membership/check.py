@@ -1,16 +1,14 @@
-"""The check itself. Its state:
+"""The check itself, which chooses what the corpus is compared with, and how.
 
-counts: by `group` (the records that are judged together), `file` and `level`: the records, the first of them, those
-    compared, and the values in each column.
-hits: as `rejection` takes them.
-closest: the rows that may be rejected.
-sample: what the space keeps of sampled rows.
-reach: of text, the distance from each target to the corpus.
+Train is what the policy names, or else the tables of the reference. With a holdout, `with_holdout.py` does the work;
+without one, `without_holdout.py`.
 """
 
-import threading
+import shutil
 from collections.abc import Sequence
-from functools import cached_property
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,93 +16,115 @@ import polars as pl
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.diversity.grouping import name_groups, naming_columns, refuse_unmet
 from synthsieve.checks.membership.options import MembershipOptions
-from synthsieve.checks.membership.space import TRAIN, Space
-from synthsieve.checks.membership.table_space import TableSpace
+from synthsieve.checks.membership.stored import comparable_columns, load_tables, save_tables, shuffled_rows
+from synthsieve.checks.membership.table_space import Rows, TableSpace, read_rows
 from synthsieve.checks.membership.text_space import TextSpace
-from synthsieve.checks.membership.too_close import Baseline
-from synthsieve.checks.membership.verdict import conclude, record_group
-from synthsieve.checks.real import RealData
-from synthsieve.checks.sampling import draw_keys, lowest, lowest_rows, shared_quota
+from synthsieve.checks.membership.with_holdout import WithHoldout
+from synthsieve.checks.membership.without_holdout import RealTable, WithoutHoldout
+from synthsieve.checks.real import LEAST_COLUMNS, RealData, holds_table
 from synthsieve.checks.tables import Columns
 from synthsieve.corpus.batch import Batch
+from synthsieve.errors import SieveError
+from synthsieve.index.reference import Reference
+from synthsieve.index.store import Index
+from synthsieve.index.table import column_name
+from synthsieve.support.devices import Devices
 
-MOST_LISTED = 100_000  # findings about single records; the rest get their fate through their group
-
-_GROUPS_WITH_FULL_SAMPLES = 2  # more groups share the samples of so many, which bounds the state
+_OLDER_INDEX = "an index was built without what this test needs; index the reference again"
 
 
 class MembershipCheck(Check):
     name = "membership"
     Options = MembershipOptions
 
+    @classmethod
+    def build_index(cls, reference: Reference, folder: Path, options: Any, devices: Devices) -> dict[str, Any]:
+        return {"tables": save_tables(reference, folder)}
+
+    @classmethod
+    def upgrade_index(cls, old: Index, reference: Reference, folder: Path) -> dict[str, Any]:
+        source, facts = old.part(cls.name)
+        if facts["tables"]:  # a copy of an index may have lost an empty folder
+            shutil.copytree(source, folder, dirs_exist_ok=True)
+        return facts
+
     def __init__(self, options: MembershipOptions, setup: Setup) -> None:
         self.options = options
-        self._train = RealData("[membership] train", options.train, setup)
-        self._holdout = RealData("[membership] holdout", options.holdout, setup)
+        holdout = RealData("[membership] holdout", options.holdout, setup) if options.holdout else None
+        if options.train or not setup.indexes:
+            self._test = _against_train(RealData("[membership] train", options.train, setup), holdout, options)
+        else:
+            self._test = _against_reference(setup.indexes, holdout, options)
         self._names = naming_columns(options.batch_field)
-        self._table = Columns(self._train.table_columns(options), options.categorical)
-        self.columns, self.stages = (*self._names, *self._table.spellings), {"nearest": "cpu"}
-        self._lock = threading.Lock()
-
-    @cached_property
-    def _real(self) -> tuple[Space, Baseline]:
-        sides = self._train, self._holdout
-        space = TableSpace(*sides, self._table) if self._table.names else TextSpace(*sides, self.options.ignore)
-        return space, Baseline.of(space)
+        self.columns, self.stages = (*self._names, *self._test.columns), {"nearest": "cpu"}
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         if batch.records.is_empty():
             return Observation(groups=pl.Series(dtype=pl.UInt64))
-        with self._lock:
-            space, baseline = self._real
-        compared, nearest, grain, kept, filled, reach = space.survey(batch, baseline.limit)
-        levels, (distance, record) = baseline.suspect_levels(nearest, grain) * compared, nearest.of_pool()
         names = name_groups(batch.columns[self._names], len(batch.records), self.options.batch_field)
-        values = pl.DataFrame(filled, [f"filled {number}" for number in range(filled.shape[1])], orient="row")
-        counts = names.hstack(batch.records["file", "row"]).with_columns(
-            *values, level=levels, records=1, compared=compared
-        )
-        counts = _summed(counts)
-
-        hit = baseline.levels(distance, grain) * compared
-        hits = pl.DataFrame({"record": record, "level": hit, "closeness": distance + grain}).filter(hit > 0)
-        closest = batch.records.with_columns(
-            level=levels, distance=distance, closeness=distance + grain, record=nearest.records[:, TRAIN]
-        ).filter(levels > 0)
-        rows, groups, keys = np.flatnonzero(compared), names["group"].to_numpy(), draw_keys(batch.records)
-        rows = rows[lowest(keys[rows], self._quota(counts), groups[rows])]
-        sample = pl.DataFrame({"group": groups[rows], "key": keys[rows], "grain": grain[rows], "kept": kept[rows]})
-        state = {"counts": counts, "hits": hits, "closest": closest, "sample": sample}
-        if reach is not None:
-            state["reach"] = pl.DataFrame({"distance": reach})
-        by_record = pl.Series(record_group(groups, batch.records["file"].to_numpy(), levels))
-        return Observation(state=state, groups=by_record, cells=int(compared.sum()) * filled.shape[1])
+        return self._test.observe(batch, names, earlier)
 
     def merge(self, states: Sequence[State]) -> State:
-        joined = {name: pl.concat(state[name] for state in states) for name in states[0]}
-        counts, closest = _summed(joined["counts"]), joined["closest"]
-        merged = {
-            "counts": counts,
-            "hits": joined["hits"].group_by("record", "level").min(),
-            "closest": closest.bottom_k(MOST_LISTED, by=("closeness", "file", "row")),
-            "sample": lowest_rows(joined["sample"], self._quota(counts)),
-        }
-        if "reach" in joined:
-            merged["reach"] = pl.DataFrame(
-                {"distance": joined["reach"].to_numpy().reshape(len(states), -1).min(axis=0)}
-            )
-        return merged
+        return self._test.merge(states)
 
     def conclude(self, state: State) -> Conclusion:
-        if not state:
-            return Conclusion({"records": 0, "sampled": 0, "batches": []})
-        refuse_unmet(self.options.batch_field, state["counts"])
-        return conclude(self.merge([state]), *self._real, self._table, self.options)
-
-    def _quota(self, counts: pl.DataFrame) -> int:
-        return shared_quota(self.options.sample_size, counts["group"].n_unique(), _GROUPS_WITH_FULL_SAMPLES)
+        if state and self.options.required:
+            refuse_unmet(self.options.batch_field, state["counts"])
+        return self._test.conclude(state)
 
 
-def _summed(counts: pl.DataFrame) -> pl.DataFrame:
-    totals = pl.col("records", "compared", "^filled .*$").cast(pl.Int64).sum()
-    return counts.group_by("group", "file", "level").agg(pl.col("batch", "by").first(), pl.col("row").min(), totals)
+def _against_train(
+    train: RealData, holdout: RealData | None, options: MembershipOptions
+) -> WithHoldout | WithoutHoldout:
+    """Return the comparison with the records that the policy names."""
+    columns = Columns(train.table_columns(options), options.categorical)
+    _require_named(columns.names, options, has_holdout=holdout is not None)
+    if holdout and columns.names:
+        return WithHoldout(
+            lambda: TableSpace(read_rows(train, columns), read_rows(holdout, columns), columns, options),
+            columns.spellings,
+            options,
+        )
+    if holdout:
+        return WithHoldout(partial(TextSpace, train, holdout, options.ignore), (), options)
+    if len(columns.names) < LEAST_COLUMNS:
+        raise SieveError("[membership] holdout is not set, and only a table can do without; name real records there")
+    cells = shuffled_rows(read_rows(train, columns).cells)
+    chosen = comparable_columns(cells, columns.names, len(cells)) | bool(options.columns)
+    table = RealTable(np.array(columns.names)[chosen].tolist(), len(cells), lambda: cells[:, chosen])
+    return WithoutHoldout([table], options)
+
+
+def _against_reference(
+    indexes: Sequence[Index], holdout: RealData | None, options: MembershipOptions
+) -> WithHoldout | WithoutHoldout:
+    """Return the comparison with the tables that the indexes hold."""
+    part = MembershipCheck.name
+    tables = list(load_tables(indexes, part, options))
+    lacks_part = any(holds_table(index.manifest) and part not in index.manifest["parts"] for index in indexes)
+    if options.required and (lacks_part or not tables):
+        why = _OLDER_INDEX if lacks_part else "the reference has no table to stand in; name real records there"
+        raise SieveError(f"[membership] train is not set, and {why}")
+    _require_named([name for table in tables for name in table.names], options, has_holdout=holdout is not None)
+    if not holdout:
+        gap = None if tables else "the reference's tables have too few measures or categories"
+        return WithoutHoldout(tables, options, _OLDER_INDEX if lacks_part else gap)
+    if len({tuple(table.names) for table in tables}) != 1:
+        raise SieveError("[membership] train is not set, and the reference is not one table; name real records there")
+    columns = Columns(tables[0].names, options.categorical)
+
+    def make_space() -> TableSpace:
+        cells = np.concatenate([table.load() for table in tables])
+        train = Rows("the reference", cells, ids=pl.Series("id", dtype=pl.String).clear(len(cells)))
+        return TableSpace(train, read_rows(holdout, columns), columns, options)
+
+    return WithHoldout(make_space, columns.spellings, options)
+
+
+def _require_named(columns: Sequence[str], options: MembershipOptions, *, has_holdout: bool) -> None:
+    """Raise if the policy names columns for attribute disclosure, and that cannot be tested on them."""
+    for name in (*options.known, *options.secret):
+        if not has_holdout:
+            raise SieveError("[membership] known and secret need a holdout; name real records there")
+        if column_name(name) not in map(column_name, columns):
+            raise SieveError(f"[membership] compares no column {name!r}; check the names in known and secret")

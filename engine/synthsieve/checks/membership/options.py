@@ -9,6 +9,8 @@ from synthsieve.errors import UsageError
 
 @dataclass(frozen=True)
 class MembershipOptions(ComparisonOptions):
+    """required: it is an error if the test cannot be made. That is false where the check joins a scan by default."""
+
     train: tuple[Path, ...] = ()
     holdout: tuple[Path, ...] = ()
     batch_field: str | None = None
@@ -17,6 +19,9 @@ class MembershipOptions(ComparisonOptions):
     max_excess: float = 0.02
     significance: float = 0.005
     strict: bool = False
+    known: tuple[str, ...] = ()
+    secret: tuple[str, ...] = ()
+    required: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -91,6 +91,10 @@ class Space(ABC):
     def size(self, records: Ints) -> Cells:
         """Return how much there is to copy of these records, in any unit."""
 
+    def disclosure(self, kept: Cells, significance: float, effort: float) -> str | None:
+        """Return how some columns of these records give away another, if they do. `effort` is from 0 to 1."""
+        return None
+
     def apart(self, records: Ints) -> Floats:
         """Return the distance from each of these records to the nearest that differs from it."""
         distinct, which = np.unique(records, return_inverse=True)

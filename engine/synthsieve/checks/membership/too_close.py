@@ -1,29 +1,27 @@
-"""Rows that are closer to train than holdout rows ever get, and which of them chance does not explain.
+"""Rows that are closer to train than holdout rows ever get, and whether chance explains them.
 
 Among n fresh rows, one in every len(holdout) breaks the holdout's record, and in many populations people have exact
-twins. So each such row gets a level, and a level is rejected when it holds more train records than the two controls
-(corpus to holdout, holdout to train) lead one to expect. A row far below every control needs no company. Once the
-corpus is known to leak, no row gets the benefit of the doubt.
+twins. So the train records that have such a row are counted, against two controls: the same count for the corpus and
+holdout, and for holdout and train. Rows far closer than every control need less company, and in the end none.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from synthsieve.checks.membership.chance import binomial_tail
 from synthsieve.checks.membership.space import HOLDOUT, TRAIN, Nearest, Space
 from synthsieve.checks.tables import Cells
 from synthsieve.errors import SieveError
+from synthsieve.metrics.chance import Count, exceeds
 from synthsieve_kernels.compare.tree import Floats
 from synthsieve_kernels.texts import Ints
 
-# Levels 1 to 4 are under the limit, each 4 times closer than the last. A rare twin is one unlike any that holdout rows
-# have: they have none, or only of shorter texts.
-TWIN, RARE_TWIN = 5, 6
-BEYOND_HOLDOUT = [*range(1, TWIN), RARE_TWIN]
+# A row's level is 0 if it is not close. COMMON_TWIN: it equals a real record, as holdout rows of its kind do too.
+# BEYOND_HOLDOUT and up: it is closer than any holdout row, and chance gives each level half as often as the last.
+COMMON_TWIN, BEYOND_HOLDOUT, _HIGHEST = 1, 2, 40
 
+_FACTOR = 2  # the count must be so many times what the controls give
 _MEASURED = 2000  # holdout rows whose distance is worked out however large it is
 _TAIL = 20  # the least distances, from which the steepness is estimated
 _STEEPEST = 4  # the cap on that estimate
@@ -32,18 +30,18 @@ _OVERLAP = 0.2  # the share of holdout that may be in train too, beyond what cha
 
 @dataclass(frozen=True)
 class Baseline:
-    """How near holdout rows get to train.
+    """How near holdout rows get to train. A *closeness* is a distance with the grain added, so it is never 0.
 
-    distances: of a sample. limit: the least that is not 0, of all. twins: how many are 0. floor: the least with the
-    grain added. inner_floor: the same between holdout rows. steepness: the power of the distance by which chance falls
-    below these, taken low.
+    distances: of a sample. limit: the least that is not 0, of all. twins: how many are 0. floor: the least closeness.
+    record: the same, counting pairs of holdout rows too. steepness: the power of the closeness by which chance falls
+    below the record, taken low.
     """
 
     distances: Floats
     limit: float
     twins: int
     floor: float
-    inner_floor: float
+    record: float
     steepness: float
 
     @staticmethod
@@ -62,13 +60,16 @@ class Baseline:
             limit=float(distances[distances > 0].min()) if distances.any() else 0.0,
             twins=int((distances == 0).sum()),
             floor=float(lowest[0]),
-            inner_floor=float((inner + grain).min()),
+            record=float(min(lowest[0], (inner + grain).min())),
             steepness=min(max(hill / 2, 1), _STEEPEST),
         )
 
     def levels(self, distances: Floats, grain: Cells) -> Ints:
-        under = sum(distances < np.float32(self.limit / 4**step) for step in range(TWIN - 1))
-        return np.where(distances == 0, TWIN + (grain < self.floor), under)
+        """Return the level of each distance."""
+        is_twin = distances == 0
+        is_beyond = np.where(is_twin, grain < self.floor, distances < np.float32(self.limit))
+        halvings = (self.steepness * np.log2(self.record / (distances + grain))).clip(0).astype(np.int64)
+        return np.where(is_beyond, np.minimum(BEYOND_HOLDOUT + halvings, _HIGHEST), is_twin * COMMON_TWIN)
 
     def suspect_levels(self, nearest: Nearest, grain: Cells) -> Ints:
         """Return each row's level, which is 0 too if it is no further from a holdout record."""
@@ -76,46 +77,29 @@ class Baseline:
         return np.where(train < holdout, self.levels(train, grain), 0)
 
 
-class Rejection(NamedTuple):
-    """Rows of these levels are rejected, and any whose distance with the grain is under `alone`."""
+def least_rejected(space: Space, baseline: Baseline, hits: pl.DataFrame, rows: int, significance: float) -> int | None:
+    """Return the level from which rows are rejected, or None if chance explains them all.
 
-    levels: list[int]
-    alone: float
-
-
-def rejection(space: Space, baseline: Baseline, hits: pl.DataFrame, rows: int, significance: float) -> Rejection:
-    """Return which rows are rejected.
-
-    `hits` has the least `closeness` for each pool `record` and `level` at which it was some row's nearest.
+    `hits` has each pool `record` with each `level` at which it was the nearest of one of the corpus's `rows`.
     """
     train, holdout = map(len, space.sides)
-    odds = rows * train / (rows * holdout + holdout * train)  # of pairs: corpus to train, against the controls
+    pairs, control_pairs = rows * train, rows * holdout + holdout * train
     record, level = hits["record"].to_numpy(), hits["level"].to_numpy()
+    above_controls = level[~space.member[record]].max(initial=COMMON_TWIN) + 1
 
-    def beyond_chance(levels: list[int], twins: int) -> bool:
-        members = space.member[np.unique(record[np.isin(level, levels)])]
-        found, control = int(members.sum()), int((~members).sum()) + twins
-        return found > 2 * odds * control and binomial_tail(found, found + control, odds / (1 + odds)) < significance
+    def beyond_chance(least: int) -> bool:
+        of_twins = least == COMMON_TWIN
+        member = space.member[np.unique(record[level == least if of_twins else level >= least])]
+        count = Count(int(member.sum()), pairs)
+        control = Count(int((~member).sum()) + baseline.twins * of_twins, control_pairs)
+        # The controls cannot count so rare a level, so its rarity is allowed for here. That is done once, not for each
+        # row, since real twins come in clusters.
+        rarity = 2.0 ** (least - above_controls) * control_pairs / (pairs + control_pairs)
+        return exceeds(count, control, significance * max(rarity, 1), _FACTOR)
 
-    twins = np.unique(record[level >= TWIN])
-    copied = beyond_chance([TWIN, RARE_TWIN], baseline.twins) or _are_the_only_twins(space, twins)
-    rejected = {TWIN, RARE_TWIN} if copied else set()
-    for least in range(len(BEYOND_HOLDOUT)):
-        if beyond_chance(levels := BEYOND_HOLDOUT[least:], 0):
-            rejected.update(levels)
-    floor = hits["closeness"].to_numpy()[~space.member[record]].min(initial=min(baseline.floor, baseline.inner_floor))
-    return Rejection(sorted(rejected), floor * min((significance / odds) ** (1 / baseline.steepness), 1))
-
-
-def _are_the_only_twins(space: Space, records: Ints) -> bool:
-    """Return whether rows equal these records, all of train, though no two real records are equal.
-
-    Chance makes twins of commonplace records first, so one alone counts only if it is of the rarer half.
-    """
-    pool = np.arange(len(space.member))
-    if not len(records) or not space.member[records].all() or space.content.max() < pool[-1]:
-        return False
-    return len(records) > 1 or bool(space.size(records)[0] >= np.median(space.size(pool)))
+    if beyond_chance(COMMON_TWIN):
+        return COMMON_TWIN
+    return BEYOND_HOLDOUT if any(map(beyond_chance, np.unique(level[level >= BEYOND_HOLDOUT]).tolist())) else None
 
 
 def _refuse_overlap(space: Space) -> None:
