@@ -26,12 +26,16 @@ _RARE_USES = 2  # a word that the real sample uses no more often is of the long 
 
 
 class Metric(NamedTuple):
-    """drifts: in which direction. counted: it is a share of records, and so cannot be finer than one of them."""
+    """drifts: in which direction. counted: it is made of counts of records, and so cannot be finer than one of them.
+
+    is_tail: it is the share of records that are in a tail.
+    """
 
     name: str
     column: str | None
     drifts: int
     counted: bool = True
+    is_tail: bool = False
 
 
 class Measures(Protocol):
@@ -82,7 +86,8 @@ class TableMeasures:
         self.metrics = [Metric("tail_coverage", None, LOW), Metric("distinct_rows", None, EITHER)]
         for name, measured in zip(names, numeric, strict=True):
             tails = ("lower_tail", "upper_tail") if measured else ("rare_values",)
-            self.metrics += [Metric("distribution", name, HIGH), *(Metric(tail, name, EITHER) for tail in tails)]
+            self.metrics.append(Metric("distribution", name, HIGH))
+            self.metrics += [Metric(tail, name, EITHER, is_tail=True) for tail in tails]
         self.variety = {"tail_coverage": "tail_coverage", "distinct": "distinct_rows"}
 
     def summarise(self, records: Ints) -> tuple[list[Counts], float]:
@@ -123,7 +128,7 @@ class TextMeasures:
         self._vectors = vectors
         self.metrics = [
             Metric("length", None, HIGH),
-            *(Metric(name, None, EITHER) for name in ("short_texts", "long_texts")),
+            *(Metric(name, None, EITHER, is_tail=True) for name in ("short_texts", "long_texts")),
             Metric("vocabulary", None, HIGH, counted=False),
             *(Metric(f"distinct_{size}", None, EITHER, counted=False) for size in (1, 2, 3)),
             Metric("embedding", None, HIGH, counted=False),

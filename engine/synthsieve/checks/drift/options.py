@@ -14,6 +14,7 @@ class DriftOptions(ComparisonOptions):
     sample_size: int = 12_000
     max_spreads: float | None = None
     model: str | None = None
+    target: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

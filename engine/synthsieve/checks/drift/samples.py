@@ -20,9 +20,8 @@ MOST_TOKENS = 256
 _SPARE_BYTES = 8 * MOST_TOKENS  # a text this short is kept whole, and cut only if it is measured
 
 
-def kept(batch: Batch, rows: Ints, table: Columns, ignore: Sequence[str]) -> pl.DataFrame:
-    if table.names:
-        return pl.DataFrame({"cells": table.cells(batch.columns[rows])})
+def kept_texts(batch: Batch, rows: Ints, ignore: Sequence[str]) -> pl.DataFrame:
+    """Return the start and the length of these records' texts and inputs."""
     parts = without_fields(batch, ignore).derived(generated_parts)
     columns = {}
     for name, spans in (("text", parts.texts.take(rows)), ("input", parts.inputs.take(rows))):

@@ -47,7 +47,12 @@ def compare(measures: Measures, real: Ints, others: Sequence[Ints]) -> Compariso
     spread = np.maximum(np.sqrt(((found[:, 0] - found[:, 1]) ** 2).mean(axis=0)), finest)
     # Over the rounds every record has its turn, so the means are as steady as those of the whole sets.
     steadier = np.sqrt((size / len(real) + size / min(map(len, others))) / 2)
-    return Comparison(size, found[:, :2].mean(axis=(0, 1)), spread * steadier, found[:, 2:].mean(axis=0))
+    expected, values = found[:, :2].mean(axis=(0, 1)), found[:, 2:].mean(axis=0)
+    # A tail that the real records happen to leave almost empty shows no spread, so its share's own error is the least.
+    sizes = np.array([len(real), min(map(len, others))])
+    share = np.average([expected, values.mean(axis=0)], axis=0, weights=sizes).clip(0, 1)
+    error = np.sqrt(share * (1 - share) * (1 / sizes).sum()) * [metric.is_tail for metric in measures.metrics]
+    return Comparison(size, expected, np.maximum(spread * steadier, error), values)
 
 
 def slopes(comparison: Comparison, generations: Cells) -> tuple[Cells, Cells]:

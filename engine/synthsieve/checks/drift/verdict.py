@@ -8,16 +8,19 @@ import polars as pl
 from synthsieve.checks.base import Conclusion
 from synthsieve.checks.drift.measures import EITHER, Measures
 from synthsieve.checks.drift.options import DriftOptions
+from synthsieve.checks.drift.relations import relations
 from synthsieve.checks.drift.samples import measures_of
 from synthsieve.checks.drift.spread import Comparison, compare, slopes
 from synthsieve.checks.real import LEAST_RECORDS
-from synthsieve.checks.tables import Columns
+from synthsieve.checks.tables import Cells, Columns
+from synthsieve.index.table import column_name
 from synthsieve.metrics.intervals import z_score
 from synthsieve_kernels.texts import Ints
 
 WHOLE = 0  # the group of every record
 
-_FALSE_ALARMS = 0.005  # of all the metrics together
+_FALSE_ALARMS = 0.005  # of all the metrics together, and again of all the relations
+_MOST_RELATIONS = 50  # that are listed; a shuffled wide table has thousands that differ
 _FINDINGS = pl.Schema({"kind": pl.String, "field": pl.String, "score": pl.Float64, "detail": pl.String})
 _Finding = tuple[str, str | None, float | None, str]
 
@@ -34,15 +37,18 @@ def conclude(
     records = int(counts["records"].sum())
     figures: dict[str, Any] = {
         "kind": "table" if table.names else "text",
-        **{"records": records, "sampled": len(sample), "real_records": real_records, "real_sampled": len(real)},
-        **{
-            "compared": 0,
-            "max_spreads": options.max_spreads,
-            "drifted": [],
-            "metrics": [],
-            "generations": [],
-            "trend": None,
-        },
+        "records": records,
+        "sampled": len(sample),
+        "real_records": real_records,
+        "real_sampled": len(real),
+        "compared": 0,
+        "max_spreads": options.max_spreads,
+        "drifted": [],
+        "metrics": [],
+        "relations": None,
+        "target": None,
+        "generations": [],
+        "trend": None,
     }
     if len(sample) < LEAST_RECORDS:
         note = f"not judged: {LEAST_RECORDS} records are needed, and the corpus has {records}"
@@ -67,8 +73,17 @@ def conclude(
     if figures["trend"] and figures["trend"]["collapse"]:
         findings.append(_collapse(figures["generations"], figures["trend"], measures, limit))
     note = f"{len(drifted)} of {len(metrics)} measures differ from the real data"
+    if table.names:
+        real_cells, cells = real["cells"].to_numpy(), sample["cells"].to_numpy()
+        figures["relations"] = related = _relations(real_cells, cells, table, options.max_spreads)
+        findings += [("relation", None, pair["spreads"], _relation_detail(pair)) for pair in related["pairs"]]
+        note += f", and {related['drifted']:,} of {related['compared']:,} relations"
+        if options.target:
+            figures["target"] = _target(real_cells, cells, table, options.target)
     if len(sample) < records or len(real) < real_records:
         note += f", in samples of {len(sample):,} records and {len(real):,} real ones"
+    if figures["target"] and not figures["target"]["reason"]:
+        note += "; {metric} for {column!r} is {corpus:.3f}, and {real:.3f} from real rows".format(**figures["target"])
     return _conclusion({"note": note, **figures}, findings)
 
 
@@ -90,6 +105,39 @@ def _detail(metric: dict[str, Any]) -> str:
         f"{name} is {metric['value']:.3g}, where a real sample gives {metric['expected']:.3g};"
         f" that is {abs(metric['spreads']):.1f} times the spread between two real samples"
     )
+
+
+def _relations(real: Cells, corpus: Cells, table: Columns, max_spreads: float | None) -> dict[str, Any]:
+    """Return the figure `relations`, with the pairs of columns that differ most."""
+    compared = list(relations(real, corpus, table.numeric(real)))
+    limit = max_spreads or round(z_score(1 - _FALSE_ALARMS, len(compared)), 2)
+    drifted = sorted((pair for pair in compared if pair.spreads > limit), key=lambda pair: -pair.spreads)
+    pairs = [
+        {
+            "columns": [table.names[pair.first], table.names[pair.second]],
+            "value": pair.value,
+            "expected": pair.real,
+            "spreads": pair.spreads,
+        }
+        for pair in drifted[:_MOST_RELATIONS]
+    ]
+    return {"compared": len(compared), "max_spreads": limit, "drifted": len(drifted), "pairs": pairs}
+
+
+def _relation_detail(pair: dict[str, Any]) -> str:
+    first, second = pair["columns"]
+    return (
+        f"columns {first!r} and {second!r} go together otherwise than in the real data, by {pair['spreads']:.1f}"
+        f" spreads; the strength is {pair['value']:.2f}, and {pair['expected']:.2f} there"
+    )
+
+
+def _target(real: Cells, corpus: Cells, table: Columns, target: str) -> dict[str, Any]:
+    """Return the figure `target`."""
+    from synthsieve.checks.drift.utility import utility  # scikit-learn takes a second to import
+
+    column = [column_name(name) for name in table.names].index(column_name(target))
+    return {"column": table.names[column], **utility(real, corpus, table.numeric(real), column)}
 
 
 def _trend(
