@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,10 +12,11 @@ from synthsieve.checks.fairness.check import FairnessCheck
 from synthsieve.checks.fairness.options import FairnessOptions
 from synthsieve.checks.policy import load_section
 from synthsieve.corpus import Corpus, ReadOptions, Source, open_corpus
-from synthsieve.corpus.inputs.sources import named_paths
+from synthsieve.corpus.inputs.sources import Inputs, named_paths, settled
 from synthsieve.corpus.workers import map_batches
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.run.discretion import Discretion
+from synthsieve.run.real_records import RealReader
 from synthsieve.support.devices import Devices
 
 
@@ -22,7 +24,12 @@ def audit_fairness(frame: Source, **options: Any) -> dict[str, Any]:
     """Return what a scan gives as `checks.fairness`. `options` are the keys of the policy's `[fairness]` section."""
     if named_paths(frame) is not None:
         raise UsageError(f"audit_fairness takes a table or records, not {type(frame).__name__}; give files to scan")
-    check = FairnessCheck(load_section(None, "fairness", FairnessOptions, options), Setup(None, Devices()))
+    section = load_section(None, "fairness", FairnessOptions, {**options, "real": None})
+    if (real := options.get("real")) is not None:
+        found = settled(real)
+        section = replace(section, real=(found,) if isinstance(found, Inputs) else found)  # type: ignore[arg-type]
+    open_real = partial(RealReader, reading=ReadOptions(), threads=1)
+    check = FairnessCheck(section, Setup(None, Devices(), open_real=open_real))
     corpus = open_corpus(frame, ReadOptions(columns=check.columns, columns_only=True))
     tables = list(_named_columns(corpus))
     if missing := [name for name in check.columns if not any(name in table.columns for table in tables)]:

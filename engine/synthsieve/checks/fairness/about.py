@@ -20,10 +20,18 @@ def _plots(figures: Figures) -> Iterator[Plot]:
     caption = f"The lowest group's positive rate over the highest. The dashed line is the least, {limit}. {whiskers}"
     yield Plot("Disparate impact", caption, bars)
 
+    beside_real = [_beside_real(name, judged) for name, judged in attributes if judged.get("real")]
+    yield Plot("Disparate impact beside the real data", f"The dashed line is the real data's. {whiskers}", beside_real)
+
     for name, attribute in attributes[:_MOST_ATTRIBUTES]:
         largest = sorted(attribute["groups"], key=lambda group: -group["records"])[:MOST_BARS]
         caption = f"The largest groups, with their records. {whiskers}"
         yield Plot(f"Positive rate by {clipped(name, 60)}", caption, [_rate_bar(group) for group in largest])
+
+
+def _beside_real(name: str, attribute: Figures) -> Bar:
+    kind = "review" if attribute["real"]["amplified"] else "plain"
+    return bar_with_interval(name, attribute, "disparate_impact", kind, limit=attribute["real"]["disparate_impact"])
 
 
 def _rate_bar(group: Figures) -> Bar:
@@ -31,4 +39,4 @@ def _rate_bar(group: Figures) -> Bar:
     return bar_with_interval(f"{name} ({group['records']:,})", group, "positive_rate")
 
 
-ABOUT = About(purpose="Outcomes that differ between groups", plots=_plots)
+ABOUT = About(purpose="Outcomes that differ between groups", plots=_plots, real_data_options=("real",))

@@ -5,6 +5,7 @@ fields: how many batches had each.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -12,9 +13,10 @@ import polars as pl
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.fairness.naming import as_answers, as_bins, as_names
 from synthsieve.checks.fairness.options import FairnessOptions
-from synthsieve.checks.fairness.privacy import without_personal_names
+from synthsieve.checks.fairness.privacy import hiding_personal_names
 from synthsieve.checks.fairness.rates import count_cells
 from synthsieve.checks.fairness.verdict import conclude
+from synthsieve.checks.real import RealData
 from synthsieve.corpus.batch import Batch
 from synthsieve.errors import SieveError
 from synthsieve.support.values import parse_numbers, stated
@@ -40,6 +42,7 @@ class FairnessCheck(Check):
         self._fields = self._groups | self._answers
         self._known: dict[tuple[str, str], dict[object, object]] = {}  # a cache, which changes no result
         self.columns = tuple(self._fields.values())
+        self._real = RealData("[fairness] real", options.real, setup) if options.real else None
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         return Observation(
@@ -65,13 +68,27 @@ class FairnessCheck(Check):
         if not state:
             reason = "there are no records to judge"
             return Conclusion({"records": 0, "reasons": [reason], "attributes": {}}, group_actions={0: "review"})
-        for key, name in self._fields.items():
+        cells = self._counted(state, list(self._fields))
+        # Results name only groups that the corpus has, so the real data's go by the same names.
+        hiding = hiding_personal_names(cells, self.options)
+        real = self._real_counts(self._real).with_columns(hiding) if self._real else None
+        return conclude(cells.with_columns(hiding), real, self.options)
+
+    def _counted(self, state: State, needed: Sequence[str]) -> pl.DataFrame:
+        """Return the counts for each combination of groups. Raise if no record has one of the needed fields."""
+        for key in needed:
             if not state["fields"][key].item():
-                role = key if key in self._answers else "group"
+                role, name = key if key in self._answers else "group", self._fields[key]
                 raise SieveError(f"fairness: no record has the {role} field {name!r}; check its name in the policy")
-        return conclude(
-            without_personal_names(count_cells(state["cells"], list(self._groups)), self.options), self.options
-        )
+        return count_cells(state["cells"], list(self._groups))
+
+    def _real_counts(self, real: RealData) -> pl.DataFrame:
+        """Return the counts of all the real records. They need no prediction."""
+        states = real.read(lambda batch: self.count(batch.columns, batch.records["row"]), self.columns)
+        try:
+            return self._counted(reduce(lambda *two: self.merge(two), states), [*self._groups, "outcome"])
+        except SieveError as error:
+            raise SieveError(str(error).replace("fairness:", f"{real.key}:", 1)) from None
 
     def _read(self, seen: pl.DataFrame, key: str) -> pl.Series:
         """Return one column as groups or as answers. Values are remembered, since most batches hold the same few."""

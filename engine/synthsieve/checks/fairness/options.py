@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from synthsieve.corpus.fields import folded
@@ -21,6 +22,7 @@ class FairnessOptions:
     outcome: str | None = None
     prediction: str | None = None
     positive: Any = None
+    real: tuple[Path, ...] = ()
     bins: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     expected: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     min_disparate_impact: float = 0.8

@@ -9,8 +9,9 @@ from synthsieve.privacy.labels import spans_in_texts
 _FEW_RECORDS, _MANY_GROUPS = 5, 10
 
 
-def without_personal_names(cells: pl.DataFrame, options: FairnessOptions) -> pl.DataFrame:
-    """Return the cells with `<hidden N>` for each value that is personal data, or one of many rare ones, like names."""
+def hiding_personal_names(cells: pl.DataFrame, options: FairnessOptions) -> list[pl.Expr]:
+    """Return the columns with `<hidden N>` for each value that is personal data, or one of many rare ones here."""
+    columns = []
     for number, field in enumerate(options.group):
         if field in options.bins:
             continue
@@ -20,5 +21,5 @@ def without_personal_names(cells: pl.DataFrame, options: FairnessOptions) -> pl.
         personal = {*names.gather(spans_in_texts(names, field)["text"]), *(rare if len(rare) > _MANY_GROUPS else ())}
         hidden = sorted(personal - {*expected_shares(field, options)})
         stand_ins = {name: f"<hidden {place}>" for place, name in enumerate(hidden, 1)}
-        cells = cells.with_columns(pl.col(key).replace(stand_ins))
-    return cells
+        columns.append(pl.col(key).replace(stand_ins))
+    return columns

@@ -8,10 +8,12 @@ import polars as pl
 
 from synthsieve.checks.base import Action, Conclusion
 from synthsieve.checks.fairness import rates
+from synthsieve.checks.fairness.amplification import amplification
 from synthsieve.checks.fairness.naming import bin_names
 from synthsieve.checks.fairness.options import FairnessOptions
 from synthsieve.checks.fairness.representation import expected_shares, representation
 from synthsieve.metrics.intervals import clopper_pearson, wilson
+from synthsieve.support.wording import number
 
 _FINDINGS = pl.Schema(
     {"kind": pl.String, "action": pl.String, "field": pl.String, "score": pl.Float64, "detail": pl.String}
@@ -21,8 +23,9 @@ _MOST_LISTED = 1000
 _SOURCES = {"outcome": rates.OUTCOME_RATES["positive_rate"], "prediction": rates.PREDICTION_RATES["selection_rate"]}
 
 
-def conclude(cells: pl.DataFrame, options: FairnessOptions) -> Conclusion:
-    judge = _Judge(cells, options)
+def conclude(cells: pl.DataFrame, real: pl.DataFrame | None, options: FairnessOptions) -> Conclusion:
+    """Return the conclusion from the corpus's counts and, if there are any, the real data's."""
+    judge = _Judge(cells, real, options)
     attributes = {field: judge.attribute(field) for field in options.group}
     intersections = {" & ".join(fields): judge.intersection(fields) for fields in judge.subsets}
     findings = pl.DataFrame(judge.findings, _FINDINGS, orient="row")
@@ -41,26 +44,43 @@ def conclude(cells: pl.DataFrame, options: FairnessOptions) -> Conclusion:
 
 
 class _Judge:
-    def __init__(self, cells: pl.DataFrame, options: FairnessOptions) -> None:
-        self.cells, self.options = cells, options
+    def __init__(self, cells: pl.DataFrame, real: pl.DataFrame | None, options: FairnessOptions) -> None:
+        self.cells, self.real, self.options = cells, real, options
         self.findings: list[tuple[str, str, str, float | None, str]] = []
         most = len(options.group)
         sizes = range(2, most + 1) if most <= _FIELDS_WITH_EVERY_SUBSET else (2, most)
         self.subsets = [fields for size in sizes for fields in combinations(options.group, size)]
 
     def attribute(self, field: str) -> dict[str, Any]:
-        first, groups, expected = len(self.findings), self._groups((field,)), expected_shares(field, self.options)
+        first, expected = len(self.findings), expected_shares(field, self.options)
+        groups = self._groups(self.cells, (field,))
         figures = self._figures((field,), groups)
         figures["representation"] = tested = representation(groups, expected, self.options)
         if tested["under_represented"]:
             self.findings.append(("representation", tested["verdict"], field, None, f"{field}: {tested['reason']}"))
         for group in figures["groups"] if expected else ():
             group["expected_share"] = expected.get(group["group"])
+        figures["real"] = None if self.real is None else self._beside_real(field, groups, self.real)
         return self._settled(figures, first)
+
+    def _beside_real(self, field: str, groups: pl.DataFrame, real: pl.DataFrame) -> dict[str, Any]:
+        """Return the attribute's figure `real`, and add a finding if the corpus has amplified the disparity."""
+        figures = amplification(groups, self._groups(real, (field,)), self.options)
+        if figures["amplified"]:
+            figures["reason"] = (
+                f"the corpus has amplified the disparity: {_named(figures['lowest'])} has {figures['ratio']:.3f} of the"
+                f" positive rate of {_named(figures['highest'])}, where the real data's ratio is"
+                f" {figures['real_ratio']:.3f}"
+            )
+            self.findings.append(
+                ("amplified", self.options.action, field, figures["ratio"], f"{field}: {figures['reason']}")
+            )
+        return figures
 
     def intersection(self, fields: tuple[str, ...]) -> dict[str, Any]:
         first = len(self.findings)
-        return self._settled({"fields": list(fields), **self._figures(fields, self._groups(fields))}, first)
+        figures = self._figures(fields, self._groups(self.cells, fields))
+        return self._settled({"fields": list(fields), **figures}, first)
 
     def _settled(self, figures: dict[str, Any], first: int) -> dict[str, Any]:
         """Return the figures with the worst verdict of the findings from `first` on."""
@@ -69,10 +89,10 @@ class _Judge:
             figures.update(verdict=verdict, reason=figures["reason"] or found[0][-1])
         return figures
 
-    def _groups(self, fields: tuple[str, ...]) -> pl.DataFrame:
+    def _groups(self, cells: pl.DataFrame, fields: tuple[str, ...]) -> pl.DataFrame:
         keys = {f"g{self.options.group.index(field)}": self.options.bins.get(field) for field in fields}
         order = [pl.col(key).cast(pl.Enum(bin_names(edges))) if edges else pl.col(key) for key, edges in keys.items()]
-        groups = rates.summed(self.cells, list(keys)).sort(order, nulls_last=True)
+        groups = rates.summed(cells, list(keys)).sort(order, nulls_last=True)
         return groups.with_columns(
             group=pl.concat_list(list(keys)) if len(keys) > 1 else pl.col(list(keys)),
             named=pl.any_horizontal(pl.col(list(keys)).is_not_null()),
@@ -135,7 +155,11 @@ class _Judge:
 def _headline(field: str, figures: dict[str, Any]) -> str:
     if figures["disparate_impact"] is None:
         return f"{field} undefined"
-    return f"{field} {_with_interval(figures['disparate_impact'], figures['disparate_impact_interval'])}"
+    headline = f"{field} {_with_interval(figures['disparate_impact'], figures['disparate_impact_interval'])}"
+    if (real := figures["real"]) is None:
+        return headline
+    change = {True: "amplified from", False: "not amplified from", None: "not comparable with"}[real["amplified"]]
+    return f"{headline} {change} the real {number(real['disparate_impact'])}"
 
 
 def _with_interval(ratio: float, interval: list[float]) -> str:
@@ -147,4 +171,8 @@ def _stated(impact: rates.Impact, source: str) -> str:
 
 
 def _name(groups: pl.DataFrame, row: int) -> str:
-    return "the group with no value" if groups["group"][row] is None else repr(groups["group"][row])
+    return _named(groups["group"][row])
+
+
+def _named(group: str | None) -> str:
+    return "the group with no value" if group is None else repr(group)
