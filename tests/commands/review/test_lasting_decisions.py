@@ -13,12 +13,21 @@ import synthsieve
 from json_lines import write_lines
 from reviewing import CODE, PROMPTS, SECRET, decided, export, save, scan, text, written
 from synthsieve import SieveError
-from synthsieve.checks.about import Question
-from synthsieve.checks.verbatim.about import ABOUT as VERBATIM
 from synthsieve.cli import cli
 
 PHONE, RESPELT, OTHER_PHONE = "+1 415 867 2671", "(415) 867-2671", "+1 212 736 3100"
 SOURCES = [" ".join(text(10 * number + part) for part in range(1, 4)) for number in range(500, 503)]
+STOCK = [
+    "Permission is hereby granted, free of charge, to any person obtaining a copy of this software and associated "
+    "documentation files, to deal in the Software without restriction",
+    "The above copyright notice and this permission notice shall be included in all copies or substantial portions of "
+    "the Software.",
+    "In no event shall the authors or copyright holders be liable for any claim, damages or other liability, whether "
+    "in an action of contract",
+]
+WITH_STOCK = [
+    f"{source} {stock} {text(number)}" for number, (source, stock) in enumerate(zip(SOURCES, STOCK, strict=True))
+]
 IN_REVIEW = {"verbatim": {"action": "review"}}
 
 
@@ -45,11 +54,6 @@ def filtered(result, rows, *earlier):
 
 def fates(result):
     return result.dispositions["disposition"].to_list()
-
-
-@pytest.fixture
-def pooled(monkeypatch):
-    monkeypatch.setitem(VERBATIM.questions, "copy", Question("passage", pooled=True))
 
 
 @pytest.fixture(scope="module")
@@ -133,19 +137,31 @@ def test_a_decision_covers_its_passage_while_that_text_is_unchanged(tmp_path):
     assert scanned(tmp_path / "another", [third[:200]], [third], decisions=out).verdict == "review"
 
 
-def test_a_pool_is_one_item_that_opens_and_covers_only_what_it_listed(pooled, tmp_path):
-    first, second, third = (source[:200] for source in SOURCES)
-    result = scanned(tmp_path / "first", [first, first, second], SOURCES)
+def test_stock_is_one_item_that_opens_and_covers_only_what_it_listed(tmp_path):
+    first, second, third = STOCK
+    result = scanned(tmp_path / "first", [first, first, second], WITH_STOCK)
     (pool,) = queue_of(result)
     assert (pool["records"], pool["questions"]) == ("3", "2")
-    rows = queue_of(result, open="copy")
+    rows = queue_of(result, open="stock")
     assert [(row["records"], row["within"]) for row in rows] == [("3", ""), ("2", pool["item"]), ("1", pool["item"])]
     out = filtered(result, decided(rows, "accept", "", "reject"))
     assert set(written(out, "accepted")) == {0, 1}
 
-    later = scanned(tmp_path / "later", [first, second, third], SOURCES)
+    later = scanned(tmp_path / "later", [first, second, third], WITH_STOCK)
     assert [row["records"] for row in queue_of(later, decisions=out)] == ["1"]
     assert set(written(filtered(later, decided(queue_of(later), "accept"), out), "accepted")) == {0, 2}
+
+
+def test_stock_takes_an_action_of_its_own():
+    corpus = [STOCK[0], SOURCES[0]]
+    for action, fate in (("accept", "accepted"), ("reject", "rejected")):
+        policy = {**IN_REVIEW, "stock": {"action": action}}
+        assert fates(synthsieve.scan(corpus, reference=WITH_STOCK, checks="verbatim", policy=policy)) == [
+            fate,
+            "review",
+        ]
+    with synthsieve.Scanner(reference=WITH_STOCK, checks="verbatim", policy={"stock": {"action": "accept"}}) as scanner:
+        assert [result.verdict for result in scanner.check_batch(corpus)] == ["pass", "reject"]
 
 
 def test_templates_and_the_reference_s_values_last(run, rows, tmp_path):
