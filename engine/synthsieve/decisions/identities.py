@@ -140,7 +140,8 @@ class Identifier:
 
 def _file_of(question: Question) -> str | None:
     """Return the name of the source's file without its folders. With the row, it tells records of one id apart."""
-    return question["reference_file"] and question["reference_file"].rpartition("/")[2]
+    name: str | None = question["reference_file"]
+    return name and name.rpartition("/")[2]
 
 
 def _source(question: Question) -> tuple[str | None, str | None]:

@@ -29,10 +29,9 @@ def summed(findings: pl.DataFrame, by: Sequence[str] = REFERENCE_RECORD) -> pl.D
 
     A template's finding counts for all the records that hold it.
     """
-    is_own = pl.col("row").is_not_null() & pl.col("template_records").is_null()
-    own_records = pl.struct("file", "row").filter(is_own).n_unique().cast(pl.Int64)
-    records = own_records + pl.col("template_records").sum()
-    return findings.group_by(by).agg(records.alias("records"), _GRAVEST, _BEST, kinds=pl.col("kind").unique().sort())
+    is_first_in_record = pl.col("row").is_not_null() & pl.struct(*by, "file", "row").is_first_distinct()
+    counted = findings.with_columns(records=pl.col("template_records").fill_null(is_first_in_record.cast(pl.Int64)))
+    return counted.group_by(by).agg(pl.col("records").sum(), _GRAVEST, _BEST, kinds=pl.col("kind").unique().sort())
 
 
 def joined(sums: Sequence[pl.DataFrame], by: Sequence[str]) -> pl.DataFrame:

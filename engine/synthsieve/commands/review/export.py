@@ -80,7 +80,7 @@ def export_review(
     holds, ending = queue.holds.filter(queue.listed(scope)), queue.ending(scope, draw)
     opened = _pools_named(queue, holds, several(open))
     parts = [as_items(holds), as_questions(holds.filter(pl.col("pool").is_in(opened)))]
-    listing = list_items(queue, parts, draw, ending)
+    listing = list_items(queue, pl.concat(parts), draw, ending)
 
     table, gaps = _table(listing, draw), dict.fromkeys(queue.identifier.gaps)
     if snippets:
@@ -110,7 +110,7 @@ def show_items(run: str | Path, names: Sequence[str], decisions: Sequence[str | 
             scope, draw = export
             holds = queue.holds.filter(queue.listed(scope))
             itemised = as_items(holds) if parsed["sort"][0] == POOL else as_questions(holds)
-            listing = list_items(queue, [itemised.join(parsed, KEY, "semi")], draw, parsed["ending"][0])
+            listing = list_items(queue, itemised.join(parsed, KEY, "semi"), draw, parsed["ending"][0])
             examples = listing.examples.join(parsed, KEY, "semi", maintain_order="left")
         if examples is None or examples.is_empty():
             raise UsageError(

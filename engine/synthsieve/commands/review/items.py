@@ -1,6 +1,5 @@
 """A row for each item, as a person sees it: what it holds, its weightiest examples, and the weightiest item first."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -46,17 +45,17 @@ def as_questions(holds: pl.DataFrame) -> pl.DataFrame:
     return holds.with_columns(question="number")
 
 
-def list_items(queue: Queue, holds: Sequence[pl.DataFrame], draw: Draw, ending: str) -> Listing:
+def list_items(queue: Queue, holds: pl.DataFrame, draw: Draw, ending: str) -> Listing:
     """Return the items of these holds, which `as_items` or `as_questions` gave, and then those of the sample.
 
     Rejections follow the items for review, and the questions of a pool follow that pool.
     """
     sample = queue.sample(draw).drop("generator")
-    weighed = _weighed(pl.concat(holds))
+    weighed = _weighed(holds)
     examples = pl.concat(
         (
-            _own_examples(queue, pl.concat(holds).filter(pl.col("sort") != GROUP)),
-            _group_examples(queue, pl.concat(holds).filter(sort=GROUP)),
+            _own_examples(queue, holds.filter(pl.col("sort") != GROUP)),
+            _group_examples(queue, holds.filter(sort=GROUP)),
             _named_files(queue, sample).with_columns(
                 example=0,
                 check=pl.lit("review"),

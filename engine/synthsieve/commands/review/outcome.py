@@ -134,7 +134,7 @@ def _decisions(queue: Queue, holds: pl.DataFrame, marks: pl.DataFrame, draw: Dra
     on_question = pl.col("made_on").eq_missing("question")
     itemised = pl.concat((as_questions(decided.filter(on_question)), as_items(decided.filter(~on_question))))
     ending = queue.ending(Scope(again=True), draw)
-    items = list_items(queue, [itemised], draw, ending).items.drop("item", "records").with_row_index("rank")
+    items = list_items(queue, itemised, draw, ending).items.drop("item", "records").with_row_index("rank")
     ruling = [*KEY, *RULING, "earlier", "ending"]
     rulings = itemised.select(*ruling, *PLACE).unique().group_by(ruling).agg(records=pl.len())
     rulings = pl.concat((rulings, marks.with_columns(earlier=False).select(*ruling, records=1)), how="vertical_relaxed")
