@@ -27,7 +27,7 @@ _ORDINARY_SHARE = 3e-6
 _FREQUENT_SHARE = 1e-5
 
 
-class _Names(NamedTuple):
+class Names(NamedTuple):
     """Names in lower case and without accents. `everyday` words, such as "price", are names only now and then."""
 
     given: frozenset[str]
@@ -58,33 +58,33 @@ def _holds_name(phrase: str, of_document: bool) -> bool:
 
 
 def _is_full_name(word: str, neighbour: str, of_document: bool) -> bool:
-    names = _names()
+    known = name_lists()
     capitalised = word.istitle() and neighbour.istitle()
     word, neighbour = _folded(word), _folded(neighbour)
-    if not of_document and not names.everyday.isdisjoint((word, neighbour)):
+    if not of_document and not known.everyday.isdisjoint((word, neighbour)):
         return False
-    if word in names.given and neighbour in names.family and _is_mostly_a_name(word) and _is_mostly_a_name(neighbour):
+    if word in known.given and neighbour in known.family and is_mostly_a_name(word) and is_mostly_a_name(neighbour):
         return True
-    listed = word in names.given if not capitalised else word in names.given or word in names.family
+    listed = word in known.given if not capitalised else word in known.given or word in known.family
     if not listed or not (capitalised or of_document):
         return False
-    return _is_mostly_a_name(word) and _share("en", neighbour) < _ORDINARY_SHARE
+    return is_mostly_a_name(word) and _share("en", neighbour) < _ORDINARY_SHARE
 
 
-def _is_mostly_a_name(name: str) -> bool:
-    return name in _names().american or _share("en", name) < _FREQUENT_SHARE
+def is_mostly_a_name(name: str) -> bool:
+    return name in name_lists().american or _share("en", name) < _FREQUENT_SHARE
 
 
 def _starts_with_unspaced_name(phrase: str) -> bool:
     """In Chinese, Japanese and Korean the surname comes first, and each part has one or two characters."""
-    names = _names()
+    known = name_lists()
     for cut in (1, 2):
-        if _folded(phrase[:cut]) not in names.family or len(phrase) == cut:
+        if _folded(phrase[:cut]) not in known.family or len(phrase) == cut:
             continue
         if _share("zh", phrase[:2]) >= _ORDINARY_SHARE and cut == 1:  # a word, such as "plan", that starts like a name
             continue
         given_names = (_folded(phrase[cut : cut + length]) for length in (1, 2))
-        if any(name in names.given for name in given_names):
+        if any(name in known.given for name in given_names):
             return True
         if len(phrase) == _LONGEST_CHINESE_NAME and not _share("zh", phrase):
             return True
@@ -104,7 +104,7 @@ def _share(language: str, word: str) -> float:
 
 
 @cache
-def _names() -> _Names:
+def name_lists() -> Names:
     from faker.providers import person
     from faker.providers.lorem import en_US as english
     from faker.providers.person import en_US as american
@@ -113,9 +113,9 @@ def _names() -> _Names:
 
     def of_all_locales(*attributes: str) -> frozenset[str]:
         lists = (getattr(locale.Provider, attribute, ()) for locale in locales for attribute in attributes)
-        return frozenset(_folded(name) for names in lists if not isinstance(names, property) for name in names)
+        return frozenset(_folded(name) for listed in lists if not isinstance(listed, property) for name in listed)
 
-    return _Names(
+    return Names(
         given=of_all_locales("first_names", "first_romanized_names"),
         family=of_all_locales("last_names", "last_romanized_names"),
         american=frozenset(map(_folded, (*american.Provider.first_names, *american.Provider.last_names))),

@@ -2,8 +2,9 @@
 
 All that the patterns find holds a run of one of these sorts: NUMBER, seven digits with little between them;
 NETWORK, four dotted numbers or three colons; MAILBOX, an `@`; KEY, a long token that is more than words, or
-the start of a PEM block. A stretch is such runs with the words around them, folded a character at a time so that
-patterns can be written in ASCII. It is never longer than its source.
+the start of a PEM block. The caller may add LABELLED runs, where `labels.py` found a label. A stretch is such runs with
+the words around them, folded a character at a time so that patterns can be written in ASCII. It is never longer than
+its source.
 """
 
 import string
@@ -16,17 +17,20 @@ from numpy.typing import NDArray
 
 from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.machine import as_int, count_ones, equal_mask, range_mask, trailing_zeros
+from synthsieve_kernels.personal.labels import END, START, TEXT
 from synthsieve_kernels.tables import cached_table
 from synthsieve_kernels.texts import PADDING, Bytes, Ints, Texts, decode
 
 BEFORE, AFTER = 80, 64  # visible characters kept around a run
 INVISIBLE, FOREIGN = 0, 0x80  # what a character folds to, if not to one of ASCII
 LEAST_DIGITS, LONG_TOKEN = 7, 20
-NUMBER, NETWORK, MAILBOX, KEY = 1, 2, 4, 8  # the sorts of run
+NUMBER, NETWORK, MAILBOX, KEY, LABELLED = 1, 2, 4, 8, 16  # the sorts of run
 
+_SORTS = 3  # the column of a run after TEXT, START and END
 _LAST_FOLDED = 0x1FC00
 _DATE_BYTES = 10
 _UNUSUAL = 6  # so many capitals, or one digit beside a letter, tell a key from an identifier
+_FLIPS = 7  # from letter to digit or to capital: so many tell a key that dots or `=` cut into short tokens
 _STRIDE = 64 - LONG_TOKEN  # so that each long token shows whole in some block of 64 bytes
 _DIGIT, _BETWEEN_DIGITS, _TOKEN, _WORD, _CAPITAL, _LETTER = 1, 2, 4, 8, 16, 32
 _CLASSES = np.zeros(256, np.uint8)
@@ -67,12 +71,18 @@ def _symbol(point: int) -> int:
     return ord(plain) if len(plain) == 1 and plain.isascii() and category != "No" else FOREIGN
 
 
-def find_stretches(texts: Texts) -> Stretches:
-    """Memory that the kernels do not reach is never touched, so the arrays can have room for the worst case."""
+def find_stretches(texts: Texts, more_runs: Ints | None = None) -> Stretches:
+    """Return the stretches around the texts' own runs, and around `more_runs`: rows of text, start, end and sorts.
+
+    Memory that the kernels do not reach is never touched, so the arrays can have room for the worst case.
+    """
     size = len(texts.data)
     # A new row starts a text, or stands over BEFORE bytes from the last. No byte is folded twice, and none grows.
     runs = np.empty((size // BEFORE + len(texts.offsets), 4), np.int64)
     runs = runs[: _find_runs(texts, symbols(), runs)]
+    if more_runs is not None and len(more_runs):
+        runs = np.concatenate((runs, more_runs))
+        runs = runs[np.lexsort((runs[:, START], runs[:, TEXT]))]
     folded = Texts(np.empty(size, np.uint8), np.empty(len(runs) + 1, np.int64))
     out = Stretches(folded, np.empty(len(runs), np.int64), np.zeros(len(runs), np.int64), np.empty(size, np.int32))
     count = _fold(texts, symbols(), runs, out)
@@ -97,7 +107,8 @@ def _openings(data: Bytes, at: int) -> np.uint64:
     for shift in (1, 2, 4, 8, LONG_TOKEN - 16):
         token &= token >> np.uint64(shift)
     begin = dashes & equal_mask(data, at + 1, 45) & equal_mask(data, at + 2, 66)
-    found = digits | token | begin | equal_mask(data, at, 64) | range_mask(data, at, 0xC0, 0x40)
+    may_fold = range_mask(data, at, 0xC0, 0x40) & ~range_mask(data, at, 0xE4, 6)  # no Chinese character does
+    found = digits | token | begin | equal_mask(data, at, 64) | may_fold
     return np.uint64(found & np.uint64((1 << _STRIDE) - 1))
 
 
@@ -112,7 +123,7 @@ def _is_date(data: Bytes, at: int) -> bool:
 @step
 def _run_from(data: Bytes, at: int, end: int, table: Bytes) -> tuple[int, int]:
     """Where the run ends, and its sorts."""
-    digits = dots = token = unusual = unbroken = colons = sorts = 0
+    digits = dots = token = unusual = unbroken = flips = colons = sorts = 0
     last = as_int(0)
     gap, hidden = 3, False
     while at < end:
@@ -135,11 +146,16 @@ def _run_from(data: Bytes, at: int, end: int, table: Bytes) -> tuple[int, int]:
             sorts |= MAILBOX * (symbol == ord("@")) | NETWORK * (colons >= 3)
             sorts |= KEY * (symbol == ord("B") and data[at - 1] == ord("-") and data[at - 2] == ord("-"))
         else:
+            sorts |= KEY * (symbol == ord("~") and data[at - 1] == ord("Q"))  # as in a secret of Microsoft Entra
             break
         token = token + 1 if kind & _TOKEN else 0
         unbroken = unbroken + 1 if kind & (_DIGIT | _LETTER) and not kind & _CAPITAL else 0
         sorts |= KEY * (unbroken >= LONG_TOKEN)
         mixed = (kind | last) & (_DIGIT | _LETTER) == _DIGIT | _LETTER
+        flips = (
+            flips + (mixed or (kind & _CAPITAL > 0 and last & (_LETTER | _CAPITAL) == _LETTER)) if kind & _WORD else 0
+        )
+        sorts |= KEY * (flips >= _FLIPS)
         unusual, last = unusual + (kind & _CAPITAL > 0) + _UNUSUAL * mixed if token else 0, kind
         sorts |= KEY * ((unusual >= _UNUSUAL and token >= LONG_TOKEN) or (hidden and unusual > 0 and token >= 4))
         at += width
@@ -163,11 +179,11 @@ def _find_runs(texts: Texts, table: Bytes, runs: Ints) -> int:
                 text += 1
             resume, sorts = _run_from(data, at, offsets[text + 1], table)
             if sorts:
-                if not (count and runs[count - 1, 0] == text and at - runs[count - 1, 2] <= BEFORE):
-                    runs[count, 0], runs[count, 1], runs[count, 3] = text, at, 0
+                if not (count and runs[count - 1, TEXT] == text and at - runs[count - 1, END] <= BEFORE):
+                    runs[count, TEXT], runs[count, START], runs[count, _SORTS] = text, at, 0
                     count += 1
-                runs[count - 1, 2] = resume
-                runs[count - 1, 3] |= sorts
+                runs[count - 1, END] = resume
+                runs[count - 1, _SORTS] |= sorts
         block = max(block + _STRIDE, resume)
     return count
 
@@ -197,11 +213,11 @@ def _fold(texts: Texts, table: Bytes, runs: Ints, out: Stretches) -> int:
     count = at = point = 0
     to = out.texts.offsets[0] = PADDING
     for run in range(len(runs)):
-        text = runs[run, 0]
-        first = run == 0 or text != runs[run - 1, 0]
+        text = runs[run, TEXT]
+        first = run == 0 or text != runs[run - 1, TEXT]
         if first:
             at, point = texts.offsets[text], 0
-        start = _margin_start(data, runs[run, 1], at, table)
+        start = _margin_start(data, runs[run, START], at, table)
         if first or start > at:
             out.owners[count] = text
             at, point, count = start, point + _code_points(data, at, start), count + 1
@@ -217,8 +233,8 @@ def _fold(texts: Texts, table: Bytes, runs: Ints, out: Stretches) -> int:
                 escape = escape and (symbol == ord("n") or symbol == ord("r") or symbol == ord("t"))
                 folded[to], out.origins[to] = ord("\n") if escape else symbol, point
                 to += 1
-            left -= at >= runs[run, 2] and symbol != INVISIBLE
+            left -= at >= runs[run, END] and symbol != INVISIBLE
             at, point = at + width, point + 1
         out.texts.offsets[count] = to
-        out.sorts[count - 1] |= runs[run, 3]
+        out.sorts[count - 1] |= runs[run, _SORTS]
     return count

@@ -151,7 +151,7 @@ def test_frames_keep_their_types_and_an_enum_loses_its_values():
 
 def test_text_and_csv(tmp_path):
     assert masked_bytes(tmp_path, "a.txt", b"Hi\r\nanna@mail.de\r\n") == b"Hi\r\n[EMAIL]\r\n"
-    table = 'name;Phone;note\r\nZoë;{};"a;b"\r\n"Al";;ok\r\n'
+    table = 'name;Phone;note\r\nx1;{};"a;b"\r\n"é";;ok\r\n'
     content = masked_bytes(tmp_path, "a.csv", table.format("467 3395").encode("cp1252"), encoding="cp1252")
     assert content.decode("cp1252") == table.format("[PHONE]")
 

@@ -1,10 +1,11 @@
 """The `pii` check."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from operator import add
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
@@ -17,7 +18,7 @@ from synthsieve.support.columns import values_of
 from synthsieve.support.devices import Devices
 from synthsieve_kernels.personal.stretches import LEAST_DIGITS
 
-_NO_NAMES = "names, places and addresses were not looked for; set names = true under [pii] in the policy"
+_NO_NAMES = "unlabelled names and addresses were not looked for; set names = true under [pii] in the policy"
 
 
 class PiiCheck(Check):
@@ -39,7 +40,7 @@ class PiiCheck(Check):
             self.stages = {"names": names.device}
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
-        strings, numbers = batch.strings, whole_numbers(batch.scalars, self._options)
+        strings, numbers = batch.strings, whole_numbers(batch.scalars, self._finder)
         routine: Counter[str] = Counter()
         in_strings = self._held(self._finder.find(strings["text"], strings["field"], batch.disguises), routine)
         in_numbers = self._held(self._finder.find(numbers["text"], numbers["field"]), routine)
@@ -72,9 +73,18 @@ class PiiCheck(Check):
         return hits.filter(are_findings)
 
     def _state(self, found: Counter[str], routine: Counter[str]) -> State:
-        kinds = self._options.sought
-        tables = {"kinds": found, "routine": routine}
-        return {name: pl.DataFrame(np.array([[counts[k] for k in kinds]]), kinds) for name, counts in tables.items()}
+        """Return one table with a row for each kind that is sought."""
+        tables = {"found": found, "routine": routine}
+        return {
+            "kinds": pl.DataFrame({name: [of[kind] for kind in self._options.sought] for name, of in tables.items()})
+        }
+
+    def merge(self, states: Sequence[State]) -> State:
+        return {"kinds": reduce(add, (state["kinds"] for state in states))}
+
+    def _by_kind(self, state: State, column: str) -> dict[str, int]:
+        counts = zip(self._options.sought, state["kinds"][column], strict=True) if state else ()
+        return {kind: count for kind, count in counts if count}
 
     def _findings(self, hits: pl.DataFrame, texts: pl.Series) -> dict[str, pl.Series]:
         kinds, valid = hits["kind"].to_list(), hits["valid"].to_list()
@@ -94,8 +104,8 @@ class PiiCheck(Check):
         model = self._options.name_model
         return Conclusion(
             {
-                "found": _by_kind(state, "kinds"),
-                "counted": _by_kind(state, "routine"),
+                "found": self._by_kind(state, "found"),
+                "counted": self._by_kind(state, "routine"),
                 "looked_for": list(self._options.sought),
                 "names_looked_for": model is not None,
                 "name_model": model,
@@ -104,14 +114,10 @@ class PiiCheck(Check):
         )
 
 
-def _by_kind(state: State, table: str) -> dict[str, int]:
-    counts = state[table].row(0, named=True) if table in state else {}
-    return {kind: count for kind, count in counts.items() if count}
-
-
 def _detail(kind: str, valid: bool, options: PiiOptions) -> str:
     if kind in options.patterns:
         return "matches a pattern of the policy"
     if kind in NAME_KINDS:
-        return "has the form of an address" if valid else "labelled by the name model"
+        by_model = " or labelled by the name model" if options.name_model else ""
+        return "has the form of an address" if valid else f"beside a title or label{by_model}"
     return "a well-formed value of this kind" if valid else "the right shape beside a cue word"

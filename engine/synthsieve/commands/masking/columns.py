@@ -72,6 +72,10 @@ class ColumnRules:
         """Return whether a field, with or without its list positions, is dropped or lies under one that is."""
         return any(f"{_plain(field)}.".startswith(f"{name}.") for name in self._dropped)
 
+    def buckets_all_of(self, field: str) -> bool:
+        """Return whether a field, with or without its list positions, is bucketed or lies under one that is."""
+        return any(f"{_plain(field)}.".startswith(f"{name}.") for name in self._buckets)
+
     def bucket(self, path: str) -> Bucket | None:
         if bucket := self._buckets.get(folded(path)):
             self.met.add(folded(path))

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, cast
 
 from synthsieve.checks.policy import PolicySource, load_section
 from synthsieve.commands.masking.columns import Buckets, ColumnRules
+from synthsieve.commands.masking.groups import Groups, SmallestGroup
+from synthsieve.commands.masking.known import KNOWN, KnownValues, known_values
 from synthsieve.commands.masking.outside_text import refuse_unseen, screen_of
 from synthsieve.commands.masking.records import masked_json
 from synthsieve.commands.masking.same_kind import masked_like
@@ -26,8 +28,11 @@ from synthsieve.corpus.writing.rewrite import Rewritten, rewrite_file
 from synthsieve.corpus.writing.saved_datasets import write_side_files
 from synthsieve.corpus.writing.screening import Screen
 from synthsieve.errors import SieveError, UsageError
+from synthsieve.index.roles import FieldRoles
+from synthsieve.privacy.labels import discreet_fields
 from synthsieve.privacy.personal.finder import Finder
 from synthsieve.privacy.personal.options import PiiOptions
+from synthsieve.run.prepare import Given, Indexes
 from synthsieve.support.devices import Devices
 from synthsieve.support.folders import SHARDS_MANIFEST, new_folder, write_manifest
 from synthsieve.support.progress import progress
@@ -37,12 +42,19 @@ _KIND = "masked corpus"
 
 
 class Masked(NamedTuple):
-    """records: those written. unreadable: those left out. found: the values masked, by kind."""
+    """records: those written. unreadable: those left out. found: the values masked, by kind.
+
+    hidden_columns: those that held little but personal data.
+    smallest_group: of a table with hidden, dropped or bucketed columns, by those that remain.
+    """
 
     records: int
     unreadable: int
     found: dict[str, int]
     names_looked_for: bool
+    looked_for: list[str]
+    hidden_columns: list[str]
+    smallest_group: SmallestGroup | None
 
 
 @dataclass(frozen=True)
@@ -51,15 +63,19 @@ class _Job:
     stand_ins: StandIns
     rules: ColumnRules
     reading: ReadOptions
+    known: KnownValues | None
 
     def masker(self) -> ValueMasker:
-        return ValueMasker(self.finder, self.stand_ins)
+        return ValueMasker(self.finder, self.stand_ins, self.rules, self.known)
 
 
 def mask_corpus(
     corpus: Source,
     output: str | Path | None = None,
     *,
+    reference: Source | None = None,
+    index: Indexes = None,
+    reference_fields: FieldRoles = (),
     pseudonyms: bool = False,
     key: str | bytes | None = None,
     key_file: str | Path | None = None,
@@ -70,6 +86,7 @@ def mask_corpus(
     policy: PolicySource = None,
     max_unreadable: int = 0,
     encoding: str = "utf-8",
+    reference_encoding: str = "utf-8",
     exclude: Sequence[str] = (),
     format: str | None = None,
     threads: int | None = None,
@@ -80,10 +97,11 @@ def mask_corpus(
 
     Files are written under `output`, and the result is a `Masked`. Data that a program holds needs no `output`
     and comes back masked, as a new one. A `key` or `key_file` asks for pseudonyms in place of redaction.
+    With a `reference` or an `index`, the values of the people in it go too, wherever they stand.
     """
     options = load_section(policy, "pii", PiiOptions, {"names": names or None, "model": model})
     rules, secret = ColumnRules(drop, bucket), read_key(key, key_file, pseudonyms)
-    reading = ReadOptions(encoding=encoding, exclude=exclude, format=format)  # type: ignore[arg-type]
+    reading = ReadOptions(encoding=encoding, reference_encoding=reference_encoding, exclude=exclude, format=format)  # type: ignore[arg-type]
     if is_list(corpus) and not isinstance(corpus, Paths):
         corpus = list(cast(Iterable[Any], corpus))
     if isinstance(corpus, list) and not corpus and output is None:
@@ -95,17 +113,20 @@ def mask_corpus(
         raise UsageError("files need an output folder; a frame or a list of texts takes none, and is returned masked")
     devices = Devices.asked(device, threads)
     finder = Finder(options, devices)
-    job = _Job(finder, StandIns(finder, secret), rules, reading)
-    if output is None:
-        masked = masked_like(corpus, files, job.masker(), rules)
-        rules.refuse_unmet()
-        return masked
-    targets = output_names(files, output, keep_partitions=False)
-    with new_folder(output, _KIND, SHARDS_MANIFEST, overwrite=overwrite) as draft:
-        result = _masked_files(files, targets, draft, job, max_unreadable, devices.threads)
-        settings = {"pseudonyms": secret is not None, "looked_for": options.sought, "name_model": options.name_model}
-        write_manifest(draft / SHARDS_MANIFEST, _KIND, {"format_version": 1, **result._asdict(), **settings})
-    return result
+    given = Given(index=index, reference=reference, allow=None, terms=(), reference_fields=reference_fields)
+    with known_values(given, policy, reading, devices) as known:
+        job = _Job(finder, StandIns(finder, secret), rules, reading, known)
+        if output is None:
+            masked = masked_like(corpus, files, job.masker(), rules)
+            rules.refuse_unmet()
+            return masked
+        targets = output_names(files, output, keep_partitions=False)
+        with new_folder(output, _KIND, SHARDS_MANIFEST, overwrite=overwrite) as draft:
+            result = _masked_files(files, targets, draft, job, max_unreadable, devices.threads)
+            group = result.smallest_group and result.smallest_group._asdict()
+            settings = {"smallest_group": group, "pseudonyms": secret is not None, "name_model": options.name_model}
+            write_manifest(draft / SHARDS_MANIFEST, _KIND, {"format_version": 1, **result._asdict(), **settings})
+        return result
 
 
 def _masked_files(
@@ -114,10 +135,11 @@ def _masked_files(
     records = unreadable = 0
     found: Counter[str] = Counter()
     screens: dict[str, Screen] = {}
-    reshaped = False
+    hidden: set[str] = set()
+    reshaped, groups = False, Groups()
     job.finder.names  # noqa: B018 - a model that cannot be loaded is an error before any work
 
-    def mask_file(file: DataFile, target: str) -> tuple[Rewritten, Counter[str]]:
+    def mask_file(file: DataFile, target: str) -> tuple[Rewritten, ValueMasker]:
         masker = job.masker()
         tables = TableMasker(masker, job.rules)
 
@@ -125,21 +147,25 @@ def _masked_files(
             refuse_unseen(file, chunk, job.rules)
             try:
                 if isinstance(chunk, JsonChunk):
-                    return masked_json(chunk, masker, job.rules)
-                return chunk._replace(table=tables.masked(chunk.table))
+                    chunk = masked_json(chunk, masker, job.rules)
+                else:
+                    chunk = chunk._replace(table=tables.masked(chunk.table))
             except SieveError as error:
                 raise SieveError(f"{file.name}: {error}") from None
+            groups.add(file, chunk)
+            return chunk
 
         screens[target] = screen_of(file, job.finder)
         written = rewrite_file(file, job.reading, draft / target, change, max_unreadable, screens[target])
         if file.has_changed():
             raise changed_meanwhile(file.name)
-        return written, masker.found
+        return written, masker
 
     masked = map_ahead(lambda pair: mask_file(*pair), zip(files, targets, strict=True), threads, ahead=len(files))
     with closing(masked), progress("Masking", sum(file.size for file in files)) as advance:
-        for file, (written, kinds) in zip(files, masked, strict=True):
-            records, unreadable, found = records + written.written, unreadable + written.unreadable, found + kinds
+        for file, (written, masker) in zip(files, masked, strict=True):
+            records, unreadable = records + written.written, unreadable + written.unreadable
+            found, hidden = found + masker.found, hidden | masker.columns
             if unreadable > max_unreadable:
                 raise SieveError(f"{file.name}: over {max_unreadable} records so far are unreadable; mend them")
             reshaped |= written.reshaped
@@ -148,4 +174,12 @@ def _masked_files(
         raise SieveError(f"{files[0].name} holds no records; check that this is the right input")
     job.rules.refuse_unmet()
     write_side_files(zip(files, targets, strict=True), draft, reshaped=reshaped, screens=screens)
-    return Masked(records, unreadable, dict(sorted(found.items())), job.finder.options.name_model is not None)
+    return Masked(
+        records=records,
+        unreadable=unreadable,
+        found=dict(sorted(found.items())),
+        names_looked_for=job.finder.options.name_model is not None,
+        looked_for=[*job.finder.options.sought, *([KNOWN] if job.known else [])],
+        hidden_columns=discreet_fields(sorted(hidden)),
+        smallest_group=groups.smallest() if hidden or job.rules.names else None,
+    )

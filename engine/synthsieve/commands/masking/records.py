@@ -56,10 +56,15 @@ def _frame(values: Strings) -> pl.DataFrame:
 
 def _new_values(content: Content, masker: ValueMasker) -> tuple[dict[int, dict[str, str]], dict[int, dict[str, str]]]:
     """Return for each record what becomes of its strings and numbers. An equal copy in another field goes too."""
-    strings, numbers = _frame(content.strings), whole_numbers(_frame(content.scalars), masker.finder.options)
+    strings, numbers = _frame(content.strings), whole_numbers(_frame(content.scalars), masker.finder)
     new_numbers = masker.numbers(numbers["text"], numbers["field"])
     spelt = {row: json_number(number) for row, number in new_numbers.items()}
-    return _by_record(strings, masker.texts(strings["text"], strings["field"])), _by_record(numbers, spelt)
+    owners = strings.select(text=pl.int_range(pl.len()), record=pl.col("record").cast(pl.Int64))
+    masker.next_chunk()
+    new = masker.texts(strings["text"], strings["field"], owners)
+    if masker.mentions:
+        new |= masker.further_mentions(strings["text"].clone().scatter([*new], [*new.values()]), owners)
+    return _by_record(strings, new), _by_record(numbers, spelt)
 
 
 def _by_record(values: pl.DataFrame, new: dict[int, str]) -> dict[int, dict[str, str]]:
@@ -96,7 +101,7 @@ def _new_keys(records: list[str], paths: list[str], masker: ValueMasker) -> dict
         }
     )
     names, parents = (pl.Series([place[at] for place in places], dtype=pl.String) for at in (0, 1))
-    return {places[at][0]: new for at, new in masker.texts(names, parents).items()}
+    return {places[at][0]: new for at, new in masker.key_texts(names, parents).items()}
 
 
 def _replaced(record: str, texts: dict[str, str], numbers: dict[str, str], keys: dict[str, str]) -> str:

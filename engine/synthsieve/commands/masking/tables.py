@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from synthsieve.commands.masking.columns import Bucket, ColumnRules
+from synthsieve.commands.masking.mentions import OWNERS
 from synthsieve.commands.masking.values import ValueMasker, distinct
 from synthsieve.corpus.content.embedded import unescaped
 from synthsieve.corpus.content.strings import as_utf8
@@ -17,7 +19,7 @@ from synthsieve.corpus.fields import TITLE, child
 from synthsieve.corpus.metadata import ENUM_KEYS, enum_categories
 from synthsieve.corpus.writing.compact import chosen_rows, with_children
 from synthsieve.errors import SieveError
-from synthsieve_kernels.personal.stretches import LEAST_DIGITS
+from synthsieve.privacy.personal.places import fewest_digits
 
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
@@ -31,8 +33,9 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class _Place(NamedTuple):
-    """keys: under a map, the rest of each item's path."""
+    """owners: the records of each item, as OWNERS. keys: under a map, the rest of each item's path."""
 
+    owners: pl.DataFrame
     path: str = ""
     nullable: bool = True
     bucket: Bucket | None = None
@@ -40,6 +43,13 @@ class _Place(NamedTuple):
 
     def fields(self, count: int) -> pl.Series:
         return pl.repeat(self.path, count, eager=True) if self.keys is None else self.keys
+
+    def of_items(self, parents: NDArray[Any] | None, count: int) -> "_Place":
+        """Return the place of `count` items, each of which lies in the item that `parents` gives, if that is known."""
+        if parents is None or len(parents) != count:
+            return self._replace(owners=pl.DataFrame([np.arange(count), -1 - np.arange(count)], OWNERS))
+        items = pl.DataFrame({"item": np.arange(count), "text": parents.astype(np.int64)})
+        return self._replace(owners=items.join(self.owners, on="text").select("record", text="item").select(*OWNERS))
 
 
 class TableMasker:
@@ -52,7 +62,11 @@ class TableMasker:
             columns = chosen_rows(table, np.arange(len(table))).columns
         else:
             columns = [pa.nulls(0, kind) for kind in table.schema.types]
-        fields, arrays = self._members(list(table.schema), columns, _Place())
+        place = _Place(pl.DataFrame([np.arange(len(table))] * 2, OWNERS))
+        self._masker.next_chunk()
+        fields, arrays = self._members(list(table.schema), columns, place)
+        if self._masker.mentions:
+            fields, arrays = _MentionMasker(self._masker, ColumnRules((), ()))._members(fields, arrays, place)
         schema = pa.schema(fields)
         described = table.schema.metadata if schema == table.schema else None
         return pa.Table.from_arrays(arrays, schema=schema.with_metadata(described or {}))
@@ -62,14 +76,17 @@ class TableMasker:
         if fields and all(fields[at].name == TITLE for at in kept):
             raise SieveError(f"--drop leaves no column{f' of {place.path}' if place.path else ''}; keep one")
         new_fields, new_arrays = [], []
-        for at, name in zip(kept, self._masker.keys([fields[at].name for at in kept], place.path), strict=True):
+        for at, name in zip(kept, self._names([fields[at].name for at in kept], place), strict=True):
             field, path = fields[at], child(place.path, fields[at].name)
             keys = None if place.keys is None else place.keys + f".{field.name}"
             bucket = self._rules.bucket(path) or place.bucket
-            own_place = _Place(path, field.nullable, bucket, keys)
+            own_place = _Place(place.owners, path, field.nullable, bucket, keys)
             new_arrays.append(array := self._array(arrays[at], own_place))
             new_fields.append(self._field(field, array.type, own_place).with_name(name))
         return new_fields, new_arrays
+
+    def _names(self, names: list[str], place: _Place) -> list[str]:
+        return self._masker.keys(names, place.path)
 
     def _field(self, field: pa.Field, kind: pa.DataType, place: _Place) -> pa.Field:
         """Return the field with a new type. An Enum's list of categories goes if masking changes any of them.
@@ -79,7 +96,7 @@ class TableMasker:
         pairs = {} if place.bucket else dict(field.metadata or {})
         for key in ENUM_KEYS:
             categories = pl.Series(enum_categories(pairs.get(key, b"")) or [], dtype=pl.String)
-            if len(self._masker.finder.find(unescaped(categories), _Place(place.path).fields(len(categories)))):
+            if len(self._masker.finder.find(unescaped(categories), place._replace(keys=None).fields(len(categories)))):
                 del pairs[key]
         return pa.field(field.name, kind, field.nullable, pairs or None)
 
@@ -90,7 +107,8 @@ class TableMasker:
             storage = self._array(array.storage, place)
             return pa.ExtensionArray.from_storage(kind, storage) if storage.type == kind.storage_type else storage
         if pa.types.is_dictionary(kind):
-            values = self._array(array.dictionary, place._replace(keys=None))
+            owners = place.owners.with_columns(text=pl.Series(array.indices, dtype=pl.Int64)[place.owners["text"]])
+            values = self._array(array.dictionary, place._replace(owners=owners.drop_nulls().unique(), keys=None))
             if values is array.dictionary or values.equals(array.dictionary):
                 return array
             coded = values.dictionary_encode()
@@ -110,13 +128,16 @@ class TableMasker:
         array = _bucketed(array, place.bucket) if place.bucket else array
         if kind in _TEXT or kind in _BYTES or pa.types.is_fixed_size_binary(kind):
             return _with_texts(array, self._new_texts(array, place))
+        if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+            return self._dates(array, place)
         is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
         return self._numbers(array, place) if is_number else array
 
     def _list(self, array: pa.Array, place: _Place) -> pa.Array:
-        kind, keys = array.type, None
-        if place.keys is not None and len(owners := pc.list_parent_indices(array)) == len(array.values):
-            keys = place.keys.gather(owners.to_numpy())
+        kind, keys, parents = array.type, None, pc.list_parent_indices(array).to_numpy()
+        if place.keys is not None and len(parents) == len(array.values):
+            keys = place.keys.gather(parents)
+        place = place.of_items(parents, len(array.values))
         items = self._array(array.values, place._replace(nullable=kind.value_field.nullable, keys=keys))
         field = self._field(kind.value_field, items.type, place)
         is_fixed = pa.types.is_fixed_size_list(kind)
@@ -124,13 +145,11 @@ class TableMasker:
 
     def _map(self, array: pa.Array, place: _Place) -> pa.Array:
         kind, keys, items = array.type, array.values.field(0), array.values.field(1)
-        of_keys, names = _Place(place.path, nullable=False), None
+        place = place.of_items(np.repeat(np.arange(len(array)), np.diff(array.offsets.to_numpy())), len(keys))
+        of_keys, names = _Place(place.owners, place.path, nullable=False), None
         if keys.type in _TEXT and (names := as_utf8(keys.cast(pa.large_binary()))) is not None:
-            names, new, used = (
-                f"{place.path}." + names,
-                self._new_texts(keys, of_keys),
-                defaultdict[int, Counter[str]](Counter),
-            )
+            new, used = self._new_keys(names, of_keys), defaultdict[int, Counter[str]](Counter)
+            names = f"{place.path}." + names
             owners = np.searchsorted(array.offsets.to_numpy(), list(new), "right").tolist()
             keys = _with_texts(
                 keys, {at: distinct(new[at], used[owner]) for at, owner in zip(new, owners, strict=True)}
@@ -145,38 +164,73 @@ class TableMasker:
 
     def _alternatives(self, array: pa.Array, place: _Place) -> pa.Array:
         if pa.types.is_union(kind := array.type):
-            members = [self._array(array.field(at), place) for at in range(kind.num_fields)]
+            members = [array.field(at) for at in range(kind.num_fields)]
+            members = [self._array(member, place.of_items(None, len(member))) for member in members]
         else:
-            members = [array.run_ends, self._array(array.values, place)]
+            members = [array.run_ends, self._array(array.values, place.of_items(None, len(array.values)))]
         if any(member.type != kind.field(at).type for at, member in enumerate(members)):
             raise SieveError(f"the members of {place.path} cannot be dropped or renamed one by one; --drop all of it")
         return with_children(array, kind, members)
 
     def _new_texts(self, array: pa.Array, place: _Place) -> dict[int, str]:
         """Bytes count as text, as in a scan, if nine tenths of them decode."""
-        fields, binary = place.fields(len(array)), array.cast(pa.large_binary())
+        binary = array.cast(pa.large_binary())
         if (texts := as_utf8(binary)) is not None:
-            return self._masker.texts(texts.fill_null(""), fields)
+            return self._texts(texts.fill_null(""), place)
         stored = [(value or b"").decode(errors="surrogateescape") for value in binary.to_pylist()]
         read = [_UNDECODED.sub("\ufffd", text) for text in stored]
         read = [text if array.type in _TEXT or 10 * text.count("\ufffd") <= len(text) else "" for text in read]
-        return self._masker.texts(pl.Series(read, dtype=pl.String), fields, stored)
+        return self._texts(pl.Series(read, dtype=pl.String), place, stored)
+
+    def _texts(self, texts: pl.Series, place: _Place, originals: list[str] | None = None) -> dict[int, str]:
+        return self._masker.texts(texts, place.fields(len(texts)), place.owners, originals)
+
+    def _new_keys(self, keys: pl.Series, place: _Place) -> dict[int, str]:
+        return self._masker.key_texts(keys, place.fields(len(keys)))
+
+    def _dates(self, array: pa.Array, place: _Place) -> pa.Array:
+        """Return the array with null for each date of birth. Where none may be null, it is the first of 1970."""
+        fields = place.fields(len(array))
+        if not self._masker.may_hold_dates(fields):
+            return array
+        rows = [*self._masker.numbers(pl.Series(array).dt.date().cast(pl.String).fill_null(""), fields)]
+        blank = pa.scalar(None if place.nullable else 0, array.type)
+        return pc.if_else(_at(rows, len(array)), blank, array) if rows else array
 
     def _numbers(self, array: pa.Array, place: _Place) -> pa.Array:
         kind = array.type
         sizes = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        least = 0 if self._masker.finder.options.patterns else 10 ** (LEAST_DIGITS - 1)
+        digits = fewest_digits(place.fields(1), self._masker.finder)
+        least = np.where(digits > 1, 10 ** (digits - 1), 0)
         if not len(rows := np.flatnonzero((sizes >= least) & (sizes == np.floor(sizes)) & np.isfinite(sizes))):
             return array
         whole = array.take(rows)
         spelt = pl.Series(whole).cast(pl.String) if pa.types.is_floating(kind) else pl.Series(whole.cast(pa.string()))
-        fields = _Place(place.path).fields(len(rows)) if place.keys is None else place.keys.gather(rows)
+        fields = place.fields(len(rows)) if place.keys is None else place.keys.gather(rows)
         if not (new := self._masker.numbers(spelt, fields)):
             return array
         numbers = [
             (None if place.nullable else 0) if number is None else _fitted(number, kind) for number in new.values()
         ]
         return pc.replace_with_mask(array, _at(rows[list(new)], len(array)), pa.array(numbers, kind))
+
+
+class _MentionMasker(TableMasker):
+    """Goes over a table that is masked already, for the further mentions of each record's names."""
+
+    def _texts(self, texts: pl.Series, place: _Place, originals: list[str] | None = None) -> dict[int, str]:
+        return self._masker.further_mentions(texts, place.owners, originals)
+
+    def _names(self, names: list[str], place: _Place) -> list[str]:
+        return names
+
+    def _new_keys(self, keys: pl.Series, place: _Place) -> dict[int, str]:
+        return {}
+
+    def _numbers(self, array: pa.Array, place: _Place) -> pa.Array:
+        return array
+
+    _dates = _numbers
 
 
 def _at(rows: Any, count: int) -> pa.Array:

@@ -8,9 +8,15 @@ from operator import itemgetter
 
 import polars as pl
 
+from synthsieve.commands.masking.columns import ColumnRules
+from synthsieve.commands.masking.known import KNOWN, KnownValues
+from synthsieve.commands.masking.mentions import Mentions
 from synthsieve.commands.masking.stand_ins import StandIns
+from synthsieve.commands.masking.whole_columns import cells_of, personal_columns
 from synthsieve.corpus.content.embedded import unescaped
 from synthsieve.privacy.personal.finder import Finder
+from synthsieve.privacy.personal.options import LABELLED_KINDS
+from synthsieve.privacy.personal.spans import apart
 from synthsieve.support.columns import values_of
 
 _FILLER = "\xad"  # stands for the start of a decoded escape
@@ -23,30 +29,85 @@ _MORE_ROUNDS, _NUMBER_LEFT = 2, r"(?:\d[^\p{L}\d]{0,3}){7}|(?:\d\.\d*){3}"
 
 
 class ValueMasker:
-    """For one thread. `found` counts what it has masked, by kind."""
+    """For one thread. `found` counts what it has masked, by kind, and `columns` has the fields that held little else.
 
-    def __init__(self, finder: Finder, stand_ins: StandIns) -> None:
-        self.finder, self._stand_ins = finder, stand_ins
+    known: finds the values of the people in a reference, if there is one.
+    """
+
+    def __init__(self, finder: Finder, stand_ins: StandIns, rules: ColumnRules, known: KnownValues | None) -> None:
+        self.finder, self._stand_ins, self._rules, self._known = finder, stand_ins, rules, known
         self.found: Counter[str] = Counter()
+        self.columns: set[str] = set()
+        self.mentions = Mentions()
 
-    def texts(self, stored: pl.Series, fields: pl.Series, originals: list[str] | None = None) -> dict[int, str]:
-        """The new text of each row that holds personal data. `originals` are those that Polars could not hold."""
-        new = latest = self._once(stored, fields, originals)
+    def next_chunk(self) -> None:
+        """Forget the names of the last chunk, whose records had the same numbers."""
+        self.mentions = Mentions()
+
+    def texts(
+        self, stored: pl.Series, fields: pl.Series, owners: pl.DataFrame, originals: list[str] | None = None
+    ) -> dict[int, str]:
+        """Return the new text of each row that holds personal data. `originals` are those that Polars could not hold.
+
+        The names are remembered for the records that `owners` gives, so that `further_mentions` can follow.
+        """
+        decoded = unescaped(stored)
+        hits = self._hits(decoded, fields)
+        self.mentions.remember(hits, decoded, owners)
+        new = latest = self._replaced(hits, stored, decoded, originals)
         for _ in range(0 if originals else _MORE_ROUNDS):
             if not latest:
                 break
             texts = pl.Series([*latest.values()], dtype=pl.String)
             left = texts.str.contains(_NUMBER_LEFT).arg_true()
-            rows = pl.Series([*latest])[left]
-            latest = {rows[at]: text for at, text in self._once(texts[left], fields[rows], rules_only=True).items()}
+            rows, decoded = pl.Series([*latest])[left], unescaped(texts[left])
+            hits = self.finder.find(decoded, self._as_labels(fields[rows]), rules_only=True)
+            latest = {rows[at]: text for at, text in self._replaced(hits, texts[left], decoded).items()}
             new |= latest
         return new
 
-    def _once(
-        self, stored: pl.Series, fields: pl.Series, originals: list[str] | None = None, rules_only: bool = False
+    def further_mentions(
+        self, stored: pl.Series, owners: pl.DataFrame, originals: list[str] | None = None
     ) -> dict[int, str]:
+        """Return the new text of each row that repeats a name of its record."""
         decoded = unescaped(stored)
-        hits = self.finder.find(decoded, fields, rules_only=rules_only)
+        return self._replaced(self.mentions.find(decoded, owners), stored, decoded, originals)
+
+    def key_texts(self, names: pl.Series, parents: pl.Series) -> dict[int, str]:
+        """Return the new text of each key that holds personal data. `min_length` under `password` is none."""
+        decoded = unescaped(names)
+        hits = self._with_known(self.finder.find(decoded, parents), decoded, parents)
+        by_label = hits["routine"] & hits["kind"].is_in([*LABELLED_KINDS, "password"])
+        return self._replaced(hits.filter(~by_label), names, decoded)
+
+    def _hits(self, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
+        fields = self._as_labels(fields)
+        hits = self._with_known(self.finder.find(texts, fields), texts, fields)
+        if columns := personal_columns(hits, texts, fields, self.finder):
+            self.columns.update(columns)
+            cells = self.finder.not_allowed(cells_of(columns, texts, fields), texts)
+            hits = apart(pl.concat((hits, cells)), self._kinds)
+        return hits
+
+    def _with_known(self, hits: pl.DataFrame, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
+        if self._known is None or texts.is_empty():
+            return hits
+        return apart(pl.concat((hits, self._known.find(texts, fields))), self._kinds)
+
+    @property
+    def _kinds(self) -> tuple[str, ...]:
+        return (*self.finder.options.sought, KNOWN)
+
+    def _as_labels(self, fields: pl.Series) -> pl.Series:
+        """Return the fields, less the names of those that are bucketed: a year of birth is meant to stay."""
+        bucketed = (
+            [field for field in fields.unique() if self._rules.buckets_all_of(field)] if self._rules.names else []
+        )
+        return fields.replace(dict.fromkeys(bucketed, "")) if bucketed else fields
+
+    def _replaced(
+        self, hits: pl.DataFrame, stored: pl.Series, decoded: pl.Series, originals: list[str] | None = None
+    ) -> dict[int, str]:
         if hits.is_empty():
             return {}
         self.found.update(hits["kind"].to_list())
@@ -77,13 +138,17 @@ class ValueMasker:
 
     def numbers(self, spelt: pl.Series, fields: pl.Series) -> dict[int, int | None]:
         """The number, or None, to put in each row that holds personal data."""
-        hits = self.finder.find(spelt, fields).unique("text", keep="first", maintain_order=True)
+        hits = self._hits(spelt, fields).unique("text", keep="first", maintain_order=True)
         self.found.update(kinds := hits["kind"].to_list())
         return dict(zip(hits["text"], map(self._stand_ins.number, kinds, values_of(hits, spelt)), strict=True))
 
+    def may_hold_dates(self, fields: pl.Series) -> bool:
+        """Return whether a date in any of these fields could be personal data."""
+        return self._known is not None or bool(self.finder.have_labels(fields).any())
+
     def keys(self, names: list[str], parent: str) -> list[str]:
         """The members of one object, or the columns of a table, which stay distinct."""
-        new = self.texts(pl.Series(names, dtype=pl.String), pl.repeat(parent, len(names), eager=True))
+        new = self.key_texts(pl.Series(names, dtype=pl.String), pl.repeat(parent, len(names), eager=True))
         used = Counter(names)
         return [distinct(new[at], used) if at in new else name for at, name in enumerate(names)]
 

@@ -14,12 +14,21 @@ import polars as pl
 
 from synthsieve.privacy.personal import cues
 from synthsieve.privacy.personal.banks import BANKS, Test, plain
-from synthsieve.privacy.personal.rule import Candidates, Rule
-from synthsieve.privacy.personal.spans import MARK, NO_HITS, fenced, hits_frame
+from synthsieve.privacy.personal.labelled import NO_LABEL, LabelSearch
+from synthsieve.privacy.personal.rule import Candidates, Rule, Spans
+from synthsieve.privacy.personal.spans import (
+    NO_HITS,
+    Form,
+    fenced,
+    fenced_value,
+    hits_frame,
+    mark_positions,
+    whole_characters,
+)
 from synthsieve.privacy.personal.validate import EXTENSION
 from synthsieve.support.columns import Flags, coded, to_column, to_texts
-from synthsieve_kernels.personal.stretches import NETWORK, NUMBER, Stretches
-from synthsieve_kernels.texts import Bytes, Ints, Texts, pack, slices
+from synthsieve_kernels.personal.stretches import LABELLED, NETWORK, NUMBER, Stretches, find_stretches
+from synthsieve_kernels.texts import Ints, Texts, pack, slices
 
 _BEFORE_BYTES, _AFTER_BYTES = 72, 32
 _COLUMNS = ("before", "after", "value", "digits")
@@ -34,15 +43,6 @@ _CONTEXT = (
     pl.col("value"),
     pl.col("value").str.replace_all(rf"{EXTENSION}$|\(0\)|[^0-9]", "").alias("digits"),
 )
-
-
-class _Spans(NamedTuple):
-    """Ordered by rule. `start` and `end` are positions in the stretches' data."""
-
-    rule: Ints
-    stretch: Ints
-    start: Ints
-    end: Ints
 
 
 class _Round(NamedTuple):
@@ -70,34 +70,26 @@ def _rounds(stretches: Stretches) -> Iterator[_Round]:
             for start in range(offsets[first], offsets[after], _ROUND_BYTES):
                 stop = start + _ROUND_BYTES
                 bounds = np.clip([start - _OVERLAP, stop + _OVERLAP], offsets[first], offsets[after])
-                yield _Round(taken(first, after, _whole_characters(data, bounds)), start, stop)
+                yield _Round(taken(first, after, whole_characters(data, bounds)), start, stop)
         first = after
 
 
-def _whole_characters(data: Bytes, positions: Ints) -> Ints:
-    """Return the positions, each moved on to where a character starts."""
-    for _ in range(3):
-        positions = positions + (data[positions] & 0xC0 == 0x80)
-    return positions
-
-
 class Search:
-    def __init__(self, rules: Sequence[Rule], regions: tuple[str, ...]) -> None:
+    def __init__(self, rules: Sequence[Rule], hiding: Sequence[str], regions: tuple[str, ...]) -> None:
         self._rules, self._regions = rules, regions
         self._kinds = pl.Series([rule.kind for rule in rules], dtype=pl.String)
         self._queries = cache(self._query)
         self._tests = [_tests_of(rule) for rule in rules]
+        self.labels = LabelSearch(rules, hiding)
 
-    def hits(self, stretches: Stretches, fields: pl.Series) -> Iterator[pl.DataFrame]:
-        """HITS, which may overlap. `fields` has the field of each text."""
-        for part in _rounds(stretches):
-            yield from self._hits(part, fields)
+    def hits(self, texts: Texts, fields: pl.Series) -> Iterator[pl.DataFrame]:
+        """Yield HITS, which may overlap. `fields` has the field of each text."""
+        field_labels = self.labels.of_fields(fields)
+        for part in _rounds(find_stretches(texts, self.labels.runs(texts, field_labels))):
+            yield from self._hits(part, fields, field_labels)
 
-    def _hits(self, searched: _Round, fields: pl.Series) -> Iterator[pl.DataFrame]:
+    def _hits(self, searched: _Round, fields: pl.Series, field_labels: Ints) -> Iterator[pl.DataFrame]:
         stretches = searched.stretches
-        sorts = int(np.bitwise_or.reduce(stretches.sorts))
-        if not any(rule.sort & sorts for rule in self._rules):
-            return
         numbers, paths = coded(fields[stretches.owners].to_arrow())
         labels, numbers = pl.Series(["", *map(cues.label, paths)]), numbers + 1
 
@@ -105,12 +97,18 @@ class Search:
             """A field's name counts as beside what stands near the start of its text."""
             return labels[numbers[stretch] * (stretches.origins[position] <= _BEFORE_BYTES)]
 
-        spans = self._spans(stretches, sorts, label_at(np.arange(len(numbers)), stretches.texts.offsets[:-1]))
-        own = (searched.start <= spans.start) & (spans.start < searched.stop)
-        spans = _Spans(*(column[own] for column in spans))
+        found = [*self.labels.spans(stretches, field_labels[stretches.owners])]
+        sorts = int(np.bitwise_or.reduce(stretches.sorts)) & ~LABELLED
+        if any(rule.sort & sorts for rule in self._rules):
+            found.append(
+                self._shaped(stretches, sorts, label_at(np.arange(len(numbers)), stretches.texts.offsets[:-1]))
+            )
+        if not found:
+            return
+        spans = _in_order(found, searched)
         places = np.flatnonzero(np.diff(spans.start, prepend=-1))  # readings from one place are judged together
         for first, last in pairwise([*places[::_AT_ONCE].tolist(), len(spans.start)]):
-            part = _Spans(*(column[first:last] for column in spans))
+            part = Spans(*(column[first:last] for column in spans))
             yield self._judged(stretches, part, label_at(part.stretch, part.start))
 
     def _query(self, sorts: int) -> tuple[Ints, list[pl.Expr], pl.Expr]:
@@ -124,7 +122,7 @@ class Search:
                 columns[text] = pl.when(apt).then("text")
                 for pattern, size in _BLANKED.get(rule.sort, ()):
                     columns[text] = columns[text].str.replace_all(plain(pattern), "~" * size, literal=size == 1)
-                marked += [fenced(pl.col(text), plain(shape)) for shape in rule.shapes]
+                marked += [_fenced_shape(pl.col(text), shape) for shape in rule.shapes]
                 if rule.loose:
                     columns[words] = cues.as_words(pl.when(apt).then(pl.col("label") + pl.col("text")))
                     cued = pl.when(cues.ANY_CUE[rule.kind].on(pl.col(words))).then(text)
@@ -136,42 +134,47 @@ class Search:
             pl.concat(marked).fill_null(""),
         )
 
-    def _spans(self, stretches: Stretches, sorts: int, labels: pl.Series) -> _Spans:
+    def _shaped(self, stretches: Stretches, sorts: int, labels: pl.Series) -> Spans:
+        """Return the candidates that have the shapes of the rules."""
         rules, columns, query = self._queries(sorts)
-        table = pl.DataFrame({"text": to_column(stretches.texts), "label": labels, "sorts": stretches.sorts})
-        data, offsets = to_texts(table.select(columns).select(query).to_series())
-        marks = np.flatnonzero(data == ord(MARK))
-        row = np.searchsorted(offsets, marks, "right") - 1
-        shape, stretch = np.divmod(row, len(table))
-        at = marks - offsets[row] - (np.arange(len(row)) - np.searchsorted(row, row)) + stretches.texts.offsets[stretch]
-        rule, start, end = rules[shape[::2]], at[::2], at[1::2]
-        order = np.lexsort((end, start, rule))
-        found = np.stack((rule, stretch[::2], start, end))[:, order]
-        return _Spans(*np.ascontiguousarray(found[:, np.diff(found, prepend=-1).any(axis=0)]))
+        apt = np.flatnonzero(stretches.sorts & sorts)
+        table = pl.DataFrame({"text": to_column(stretches.texts), "label": labels, "sorts": stretches.sorts})[apt]
+        row, at = mark_positions(to_texts(table.select(columns).select(query).to_series()))
+        shape, stretch = row // len(apt), apt[row % len(apt)]
+        at += stretches.texts.offsets[stretch]
+        return Spans(rules[shape[::2]], stretch[::2], at[::2], at[1::2], np.full(len(row) // 2, NO_LABEL))
 
-    def _judged(self, stretches: Stretches, spans: _Spans, labels: pl.Series) -> pl.DataFrame:
-        rule, stretch, start, end = spans
+    def _judged(self, stretches: Stretches, spans: Spans, labels: pl.Series) -> pl.DataFrame:
+        rule, stretch, start, end, label = spans
         count, (data, offsets) = len(rule), stretches.texts
         starts = np.concatenate((np.maximum(start - _BEFORE_BYTES, offsets[stretch]), end, start))
         ends = np.concatenate((start, np.minimum(end + _AFTER_BYTES, offsets[stretch + 1]), end))
-        starts, ends = _whole_characters(data, starts), _whole_characters(data, ends)
+        starts, ends = whole_characters(data, starts), whole_characters(data, ends)
         column = to_column(cut := slices(data, starts, ends))
         pieces = {name: column.slice(at * count, count) for at, name in enumerate(_COLUMNS[:3])}
         context = pl.DataFrame({"label": labels, **pieces}).select(_CONTEXT)
         digits = to_texts(context["digits"])
         parts = list(pairwise(np.searchsorted(rule, np.arange(len(self._rules) + 1)).tolist()))
-        (valid, cued, routine), length = np.zeros((3, count), bool), np.zeros(count, np.int64)
+        valid, cued, routine = np.zeros((3, count), bool)
+        length, skipped = np.zeros((2, count), np.int64)
         for judged, passed, (first, last) in zip(self._rules, self._passed(context, parts), parts, strict=True):
             if first < last:
-                values = Texts(cut.data, cut.offsets[2 * count + first : 2 * count + last + 1])
-                own = Texts(digits.data, digits.offsets[first : last + 1])
-                verdict = judged.judge(Candidates(passed, values, own, start[first:last], self._regions))
-                valid[first:last], cued[first:last], length[first:last], routine[first:last] = verdict
+                own = slice(first, last)
+                candidates = Candidates(
+                    passed,
+                    values=Texts(cut.data, cut.offsets[2 * count + first : 2 * count + last + 1]),
+                    digits=Texts(digits.data, digits.offsets[first : last + 1]),
+                    starts=start[own],
+                    in_cells=start[own] == offsets[stretch[own]],
+                    labels=label[own],
+                    phrases=self.labels.phrases,
+                    regions=self._regions,
+                )
+                valid[own], cued[own], length[own], routine[own], skipped[own] = judged.judge(candidates)
         if not len(kept := np.flatnonzero(valid | cued)):
             return NO_HITS
-        first_point, last_point = (
-            stretches.origins[at[kept]] for at in (start, np.where(length, start + length, end) - 1)
-        )
+        first_point = stretches.origins[(start + skipped)[kept]]
+        last_point = stretches.origins[np.where(length, start + length, end)[kept] - 1]
         kinds = self._kinds[rule[kept]]
         return hits_frame(
             stretches.owners[stretch[kept]], first_point, last_point + 1, kinds, valid[kept], routine[kept]
@@ -197,8 +200,23 @@ class Search:
         return passed
 
 
+def _fenced_shape(text: pl.Expr, shape: str | tuple[Form, ...]) -> pl.Expr:
+    return fenced(text, plain(shape)) if isinstance(shape, str) else fenced_value(text, shape)
+
+
+def _in_order(found: list[Spans], searched: _Round) -> Spans:
+    """Return the candidates that count in this round, each once, by rule and then by place."""
+    spans = Spans(*map(np.concatenate, zip(*found, strict=True)))
+    own = np.flatnonzero((searched.start <= spans.start) & (spans.start < searched.stop))
+    table = np.stack(spans)[:, own[np.lexsort((spans.end[own], spans.start[own], spans.rule[own]))]]
+    return Spans(*np.ascontiguousarray(table[:, np.diff(table, prepend=-2).any(axis=0)]))
+
+
 def _tests_of(rule: Rule) -> list[Test]:
     """Those that its judge looks up when it is given no candidates."""
     passed: dict[Test, Flags] = defaultdict(lambda: np.zeros(0, bool))
-    rule.judge(Candidates(passed, pack([]), pack([]), np.zeros(0, np.int64), ()))
+    none = np.zeros(0, np.int64)
+    rule.judge(
+        Candidates(passed, pack([]), pack([]), starts=none, in_cells=none > 0, labels=none, phrases=(), regions=())
+    )
     return list(passed)

@@ -66,7 +66,11 @@ _UNITS = (
     r"bytes?|[kmgt]i?b|bits?|[nuµm]s|sec(?:ond)?s?|rows|records|events|items|requests|tokens|packets|ops|ticks|times"
     r"|users|people|subscribers|clients|entries|words|units|dollars|euros|usd|eur|km"
 )
-_SECRETS = r"(?:api|access|secret|private|auth|account|subscription)[ -]?(?:key|token)|secret|token|bearer|password"
+_SECRETS = (
+    r"(?:api|access|secret|private|auth|account|subscription|app|application|client|consumer|admin|master|service|shared"
+    r"|signing|encryption|licen[cs]e|deploy|write|ingest|integration|webhook)[ -]?(?:key|token)"
+    r"|secret|token|bearer|credentials?|authorization|a[ks]ia[a-z0-9]{16}|密钥|秘钥|令牌"
+)
 _PLACES = r"[ (-]{1,3}(?:office|home|work)\b"
 _VERSION_WORDS = r"v|ver|versions?|build|release|rev|revision|firmware|fw|kernel|sdk|patch|section|clause|oid"
 
@@ -113,8 +117,11 @@ _NETWORKED = (
     before(r"://|\b(?:connect|log|request)[a-z ]{0,12} (?:from|to) |\bserver at "),
     after(r":\d{2,5}\b| port \d| - - "),
 )
-_SECRET = before(rf"""\b(?:{_SECRETS})(?: is)?[ "'`:=>\n]{{1,6}}""")
-_CURSOR = before(r"(?:page|next|cursor) token[^a-z]*")
+_SECRET = before(
+    rf"""(?:{_SECRETS})(?: (?:id|value|base|prod|live|\d))?(?: is|[是为])?(?:[ "'`*:=>,(\]\\\n]{{1,8}}|[是为])"""
+    rf"""|[?&]sig="""
+)
+_CURSOR = before(r"(?:page|next|cursor|continuation|sync) token[^a-z]*")
 
 # Tests of a whole stretch's words, without which nothing here vouches for a candidate of that kind.
 _ANY_GAP = re.sub(r"\{0,\d+\}", "*", _PHONE_VERBS)  # counting makes a forward search slow
@@ -124,7 +131,7 @@ ANY_CUE = {
         _cue("phone", "(?:[^a-z]|n[uobr]|$)")
         + rf"|\b(?:{_ANY_GAP})[ \n]+[\d+(.)-]|[\d)]{_PLACES}|\b(?:{_PHONE_TOPICS})\b"
     ),
-    "api_key": holds(_SECRETS),
+    "api_key": holds(f"{_SECRETS}|sig="),
 }
 
 
@@ -173,6 +180,10 @@ def named_a_phone(found: Candidates) -> Flags:
 def counted(found: Candidates) -> Flags:
     """The words say that this is some other number."""
     return found[_COUNTED[0]] | found[_COUNTED[1]]
+
+
+def has_a_unit(found: Candidates) -> Flags:
+    return found[_COUNTED[1]]
 
 
 def vouched(found: Candidates, kind: str) -> Flags:

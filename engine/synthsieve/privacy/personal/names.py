@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.errors import SieveError
+from synthsieve.privacy.personal.rules.addresses import STREETS
 from synthsieve.privacy.personal.spans import hits_frame, pattern_hits
 from synthsieve.support.devices import Devices
 from synthsieve.support.directory import located
@@ -35,10 +36,9 @@ _OTHER_PEOPLE = (
     r"(?:NAME_?)?(?:PATIENT|STAFF|DOCTOR|PHYSICIAN|NURSE|HCW|CUSTOMER|CLIENT|EMPLOYEE|STUDENT|RELATIVE)(?:_?NAME)?"
     r"|(?:FAMILY|MAIDEN|NICK|PERSON)_?NAME|(?:FIRST|LAST|GIVEN|SUR)_?NAME_?\d"
 )
-_STREETS = "Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Way|Place|Square|Terrace|Parkway"
 # Most models know places but not house numbers.
 _ADDRESS = (
-    rf"(?-u:\b)[0-9]{{1,5}}[A-Za-z]?,? (?:(?:\p{{Lu}}[\p{{L}}.'-]*|[0-9]+(?:st|nd|rd|th)) ){{1,3}}(?:{_STREETS})"
+    rf"(?-u:\b)[0-9]{{1,5}}[A-Za-z]?,? (?:(?:\p{{Lu}}[\p{{L}}.'-]*|[0-9]+(?:st|nd|rd|th)) ){{1,3}}(?:{STREETS})"
     r"(?-u:\b)(?:\.?,? (?:Apt|Suite|Unit)\.? ?[0-9]+[A-Za-z]?)?"
     r"|\p{Lu}[\p{L}-]*(?:stra(?:ß|ss)e|str\.|weg|gasse|platz|straat|laan|gatan|vägen|veien|vej) [0-9]{1,4}[a-z]?"
     r"|(?-u:\b)[0-9]{1,4},? (?:[Rr]ue|avenue|boulevard|chemin) (?:(?:de|du|des|la) )*"

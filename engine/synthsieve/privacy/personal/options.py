@@ -6,24 +6,27 @@ from typing import Literal
 
 import polars as pl
 
-KINDS = ("private_key", "api_key", "email", "iban", "resident_id", "card", "ssn", "ip", "phone")  # the surest first
-NAME_KINDS = ("address", "person", "place")
+# Each list has the surest first.
+_SHAPED_KINDS = ("private_key", "api_key", "password", "email", "iban", "resident_id", "card", "ssn", "ip")
+LABELLED_KINDS = ("health_id", "national_id", "bank_account", "pin", "member_id", "birth_date", "address", "person")
+KINDS = (*_SHAPED_KINDS, *LABELLED_KINDS, "phone", "place")
+NAME_KINDS = ("address", "person", "place")  # those that the name model finds
 NAME_MODEL = "dslim/bert-base-NER"
 _REGIONS = ("US", "GB", "FR", "AU", "DE", "JP", "IN", "CN")
 
 
 @dataclass(frozen=True)
 class PiiOptions:
-    """kinds: those to look for; `address`, `person` and `place` also need `names`.
+    """kinds: those to look for; `place` also needs `names`.
     hold: the kinds whose routine values, such as `john.doe@gmail.com`, are findings too, and not only counted.
     patterns: the user's own kinds, each with its regular expression.
     allow: values that are public, such as a help desk's address, in any spelling.
     regions: the countries whose phone numbers count in national form with no cue word.
-    names: look for names, places and addresses too. Giving a `model` says the same.
+    names: look for names, places and addresses that have no label too. Giving a `model` says the same.
     """
 
     action: Literal["review", "reject"] = "review"
-    kinds: tuple[str, ...] = (*KINDS, *NAME_KINDS)
+    kinds: tuple[str, ...] = KINDS
     hold: tuple[str, ...] = ()
     patterns: Mapping[str, str] = field(default_factory=dict)
     allow: tuple[str, ...] = ()
@@ -33,8 +36,8 @@ class PiiOptions:
 
     def __post_init__(self) -> None:
         for key, kinds in {"kinds": self.kinds, "hold": self.hold}.items():
-            for kind in sorted({*kinds} - {*KINDS, *NAME_KINDS}):
-                raise ValueError(f"{key} has no {kind}; choose from {', '.join((*KINDS, *NAME_KINDS))}")
+            for kind in sorted({*kinds} - {*KINDS}):
+                raise ValueError(f"{key} has no {kind}; choose from {', '.join(KINDS)}")
         for name, pattern in self.patterns.items():
             _check_pattern(name, pattern)
         if self.regions != _REGIONS:
@@ -53,8 +56,8 @@ class PiiOptions:
     @property
     def sought(self) -> tuple[str, ...]:
         """Where two kinds claim the same text, the earlier has it."""
-        names = NAME_KINDS if self.name_model else ()
-        return tuple(dict.fromkeys((*self.patterns, *(kind for kind in (*KINDS, *names) if kind in self.kinds))))
+        built_in = (kind for kind in KINDS if kind in self.kinds and (kind != "place" or self.name_model))
+        return tuple(dict.fromkeys((*self.patterns, *built_in)))
 
 
 def _check_pattern(name: str, pattern: str) -> None:

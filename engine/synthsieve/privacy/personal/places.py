@@ -2,23 +2,32 @@
 
 from functools import lru_cache
 
+import numpy as np
 import polars as pl
 
 from synthsieve.privacy.labels import HIDDEN_KEY, path_readings
 from synthsieve.privacy.personal.finder import Finder
-from synthsieve.privacy.personal.options import PiiOptions
 from synthsieve.privacy.personal.spans import apart
 from synthsieve_kernels.personal.stretches import LEAST_DIGITS
+from synthsieve_kernels.texts import Ints
 
+_FEWEST_UNDER_A_LABEL = 3  # as in a card's security code
 _KEYS = pl.Schema({"path": pl.String, "field": pl.String, "kind": pl.String})
 
 
-def whole_numbers(scalars: pl.DataFrame, options: PiiOptions) -> pl.DataFrame:
-    """The rows whose `text` is a number that a pattern could match. A column with gaps often adds a `.0`."""
+def fewest_digits(fields: pl.Series, finder: Finder) -> Ints:
+    """Return for each field how many digits a number in it must have to be worth a search."""
+    if finder.options.patterns:
+        return np.ones(len(fields), np.int64)
+    return np.where(finder.have_labels(fields), _FEWEST_UNDER_A_LABEL, LEAST_DIGITS)
+
+
+def whole_numbers(scalars: pl.DataFrame, finder: Finder) -> pl.DataFrame:
+    """Return the rows whose `text` is a number that a rule could take. A column with gaps often adds a `.0`."""
     if scalars.is_empty():
         return scalars
-    digits = 1 if options.patterns else LEAST_DIGITS
-    return scalars.filter(scalars["text"].str.contains(rf"^[0-9]{{{digits},}}(?:\.0+)?$"))
+    long_enough = scalars["text"].str.len_bytes().to_numpy() >= fewest_digits(scalars["field"], finder)
+    return scalars.filter(long_enough).filter(pl.col("text").str.contains(r"^[0-9]+(?:\.0+)?$"))
 
 
 class KeyFinder:

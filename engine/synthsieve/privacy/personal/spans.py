@@ -1,9 +1,14 @@
 """Where patterns match, and what becomes of spans that overlap."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
+from synthsieve.privacy.personal.banks import plain
 from synthsieve.support.columns import Flags, Numbers, ints
+from synthsieve_kernels.texts import Bytes, Ints, Texts
 
 # text: a row of the texts searched. start, end: code points. valid: proved by its own digits or form, not by a cue.
 # routine: of a sort that models invent all the time; see `placeholders.py`.
@@ -21,6 +26,14 @@ NO_HITS = HITS.to_frame()
 MARK = "\x01"
 
 
+class Form(NamedTuple):
+    """The patterns of a value and of what stands before and after it. None of them has a capturing group."""
+
+    lead: str
+    value: str
+    tail: str = ""
+
+
 def hits_frame(
     text: Numbers, start: Numbers, end: Numbers, kind: pl.Series, valid: Flags, routine: Flags | None = None
 ) -> pl.DataFrame:
@@ -32,6 +45,28 @@ def hits_frame(
 def fenced(text: pl.Expr, pattern: str) -> pl.Expr:
     """Polars gives no offsets of matches, so each gets a `MARK` on both sides. The text must not hold one."""
     return text.str.replace_all(pattern, f"{MARK}${{0}}{MARK}")
+
+
+def fenced_value(text: pl.Expr, forms: Sequence[Form], anchor: str = "") -> pl.Expr:
+    """Return the texts with a `MARK` on both sides of each value. `anchor` is `^`, `$` or nothing."""
+    either = "(?:" + "|".join(f"({form.lead})({form.value})({form.tail})" for form in forms) + ")"
+    parts = ("".join(f"${{{3 * form + part}}}" for form in range(len(forms))) for part in (1, 2, 3))
+    return text.str.replace_all(plain(anchor + either if anchor == "^" else either + anchor), MARK.join(parts))
+
+
+def mark_positions(marked: Texts) -> tuple[Ints, Ints]:
+    """Return the text of each `MARK`, and how many bytes stand before it there, other marks aside."""
+    marks = np.flatnonzero(marked.data == ord(MARK))
+    text = np.searchsorted(marked.offsets, marks, "right") - 1
+    earlier_marks = np.arange(len(text)) - np.searchsorted(text, text)
+    return text, marks - marked.offsets[text] - earlier_marks
+
+
+def whole_characters(data: Bytes, positions: Ints) -> Ints:
+    """Return the positions, each moved on to where a character starts."""
+    for _ in range(3):
+        positions = positions + (data[positions] & 0xC0 == 0x80)
+    return positions
 
 
 def pattern_hits(texts: pl.Series, kind: str, pattern: str) -> pl.DataFrame:
@@ -48,6 +83,18 @@ def pattern_hits(texts: pl.Series, kind: str, pattern: str) -> pl.DataFrame:
     return hits_frame(
         np.repeat(rows, counts)[found], (ends - sizes)[found], ends[found], kinds, np.ones(len(found), bool)
     )
+
+
+def without_logins(hits: pl.DataFrame) -> pl.DataFrame:
+    """Return the hits less the e-mail addresses that start within a password and run on into its host."""
+    is_password = (hits["kind"] == "password").to_numpy()
+    if not is_password.any():
+        return hits
+    start, end = (ints(hits[name]) + (ints(hits["text"]) << 32) for name in ("start", "end"))
+    order = np.argsort(start[is_password])
+    before = np.searchsorted(start[is_password][order], start, "right")
+    password_end = np.append(0, end[is_password][order])[before]
+    return hits.filter(~((hits["kind"] == "email").to_numpy() & (start < password_end) & (password_end < end)))
 
 
 def apart(hits: pl.DataFrame, kinds: tuple[str, ...]) -> pl.DataFrame:

@@ -1,5 +1,7 @@
 """Check digits and numbering plans. The libraries are imported when a candidate needs them."""
 
+import base64
+import binascii
 import ipaddress
 import re
 from collections.abc import Sequence
@@ -56,6 +58,15 @@ def is_resident_id(value: str) -> bool:
     return bool(ric.calc_check_digit(number) == number[-1])
 
 
+def is_basic_login(value: str) -> bool:
+    """Return whether this is `user:password` in base64, with a password that is no placeholder."""
+    try:
+        login = base64.b64decode(value.rstrip("=") + "==")
+    except binascii.Error:
+        return False
+    return bool(re.fullmatch(rb"[ -~]*:[ -~]*", login)) and not re.search(rb"(?i):.*(?:pass(?:word)?|sesame)$", login)
+
+
 def is_public_address(value: str) -> bool:
     try:
         address = ipaddress.ip_address(value)
@@ -108,7 +119,7 @@ def canonical(kind: str, value: str, regions: Sequence[str]) -> str:
         number = re.sub(rf"{EXTENSION}$|\(0\)|[^\d+]", "", value)
         number = re.sub("^00(?=[1-9])", "+", number)
         return number if number.startswith("+") else phone_number(number, regions) or number
-    if kind in ("card", "iban", "ssn", "resident_id"):
+    if kind in ("card", "iban", "ssn", "resident_id", "health_id", "national_id", "bank_account", "member_id"):
         return re.sub(r"[\W_]", "", value).upper()
     if kind == "ip":
         return ipaddress.ip_address(value).compressed if is_public_address(value) else value

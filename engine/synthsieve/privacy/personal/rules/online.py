@@ -1,9 +1,9 @@
-"""E-mail addresses, IP addresses and keys."""
+"""E-mail addresses and IP addresses."""
 
 from synthsieve.privacy.personal import cues, placeholders, validate
 from synthsieve.privacy.personal.banks import after, before, equals, holds
 from synthsieve.privacy.personal.rule import Candidates, Rule, Verdict
-from synthsieve_kernels.personal.stretches import KEY, MAILBOX, NETWORK
+from synthsieve_kernels.personal.stretches import MAILBOX, NETWORK
 
 _LETTER = r"A-Za-z0-9\x{C0}-\x{D6}\x{D8}-\x{F6}\x{F8}-\x{52F}\x{1E00}-\x{1EFF}"  # Latin, Greek, Cyrillic
 _NO_MAILBOX = equals(
@@ -60,32 +60,3 @@ def _ip(found: Candidates) -> Verdict:
 
 
 IP = Rule("ip", NETWORK, _ip, (rf"\b(?:\d+(?:\.\d+){{3,}}\b|{_IPV6})",))
-
-_VENDOR_KEY = (
-    r"\b(?:sk-[A-Za-z0-9_-]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}|A[KS]IA[A-Z0-9]{16}\b"
-    r"|(?:gh[pousr]|hf|npm|gsk|r8|shpat|dop_v1)_[A-Za-z0-9]{24,}|github_pat_[A-Za-z0-9_]{22,}|AIza[A-Za-z0-9_-]{30,}"
-    r"|(?:glpat|xox[abeprs]|xapp|xai|pplx|nvapi)-[A-Za-z0-9_-]{20,}|(?:pypi-AgE|ya29\.)[A-Za-z0-9_-]{30,}"
-    r"|(?:SG\.|eyJ[A-Za-z0-9_-]{8,}\.)[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{16,})"
-)
-_IS_VENDOR_KEY, _MIXED = equals(_VENDOR_KEY), holds(r"\d[A-Za-z]|[A-Za-z]\d")
-_WORDS = equals(r"(?:[A-Z]?[a-z]+\d{0,3}|[A-Z]+\d{0,3})(?:[_/-](?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14}|v?\d{1,4}))+")
-_ANY_KEY = r"[A-Za-z0-9][A-Za-z0-9+/_-]{19,}(?:\.[A-Za-z0-9+/_-]{8,})*=*"
-
-
-def _api_key(found: Candidates) -> Verdict:
-    real = ~found[placeholders.EVIDENT_KEY] & ~found[_WORDS]
-    return Verdict(
-        real & found[_IS_VENDOR_KEY], real & found[_MIXED] & cues.secret(found), routine=found[placeholders.ROUTINE_KEY]
-    )
-
-
-API_KEY = Rule("api_key", KEY, _api_key, (_VENDOR_KEY,), _ANY_KEY)
-
-_LABEL = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-_PEM = (
-    rf"-----BEGIN {_LABEL}(?:[ \n\\]+[A-Za-z-]+: [^\n\x22\\]{{1,80}})*"
-    rf"(?:[A-Za-z0-9+/=. \n\\]*-----END {_LABEL}|(?:[ \n\\]*[A-Za-z0-9+/=]{{16,}})+(?:[\n\\]+[A-Za-z0-9+/=]+)?)?"
-)
-_HAS_BODY = holds("[A-Za-z0-9+/]{12}")  # a header alone is talk about keys
-
-PRIVATE_KEY = Rule("private_key", KEY, lambda found: Verdict(found[_HAS_BODY]), (_PEM,))
