@@ -143,6 +143,7 @@ NO_SECRETS = [
     "curl -u username:password https://api.acme.io -H 'Authorization: Basic dXNlcjpwYXNz'",
     "Basic Authentication and basic understanding; led_pin = 1300; pin = 13",
     "s.getElementsByTagNameSpace, sk-learn-compatible-estimators, test_AllTheThingsThatCouldPossiblyGoWrong2",
+    "private_key = MLDSA44Ed25519PrivateKey(seed); secret_key=hashlib.sha256(raw).hexdigest(); pass `verbosity=0`",
     "token = tokenizer.convert_tokens_to_ids_v2, secret = load_secret_from_vault_2024(name)",
 ]
 

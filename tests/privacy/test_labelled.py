@@ -32,9 +32,9 @@ COUNTED = {
         "Name: «Maria Gonzalez» Date of visit: today",
         "Patient: «HARRIS, John»  Dx: asthma",
         "**Last name:** «O'Quillfeather», first_name='«Zorblat»'",
-        "Dr. «J. van der Berg» saw Mrs «Okoro-Smith» on Monday.",
+        "Dr. «J. van der Berg» saw Mrs «Okoro-Smith» on Monday, and in 2018 with Dr. «Moore».",
         "HISTORY\n\n«Wayne Jenkins» is a pleasant 43-year-old male. Next patient «Ashley James», a 14 y/o girl.",
-        "my name is «Priya Raman», and mr. «jenkins» is here",
+        "my name is «Priya Raman», her maiden name was «Zorblat», and mr. «jenkins» is here",
         "姓名：«欧阳娜娜»，患者«李利»，男。联系人«王伟»的电话。请«张»先生签字",
     ],
     "birth_date": [

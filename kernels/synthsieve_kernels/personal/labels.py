@@ -102,11 +102,16 @@ def _small_letters(data: Bytes, at: int) -> np.uint64:
 
 
 @inlined
-def _word_starts(data: Bytes, at: int) -> np.uint64:
+def _from_bit(bit: int) -> np.uint64:
+    return np.uint64(~np.uint64(0) << np.uint64(bit) if bit < 64 else np.uint64(0))
+
+
+@inlined
+def _word_starts(data: Bytes, at: int, end: int) -> np.uint64:
     """Return which of the next 64 bytes start a word, an option such as `-u`, or a character beyond ASCII."""
     capitals, small = _capitals(data, at), _small_letters(data, at)
     after_capital, after_small = _capitals(data, at - 1), _small_letters(data, at - 1)
-    before_small = _small_letters(data, at + 1)
+    before_small = _small_letters(data, at + 1) & ~_from_bit(end - at - 1)  # the next text has no say
     first = (small | capitals | (equal_mask(data, at, 45) & before_small)) & ~(after_capital | after_small)
     return np.uint64(first | (capitals & (after_small | before_small)) | range_mask(data, at, 0xC0, 0x40))
 
@@ -167,9 +172,9 @@ def _labels_of_text(texts: Texts, text: int, labels: Labels, join_within: int, p
     data, first, end = texts.data, texts.offsets[text], texts.offsets[text + 1]
     used_up_to = first
     for block in range(first, end, _STRIDE):
-        starts = _word_starts(data, block) | np.uint64(block == first)
-        ends = _word_ends(data, block, starts) | np.uint64(end - block < 64) << np.uint64(min(end - block, 63))
-        starts &= np.uint64((1 << min(end - block, _STRIDE)) - 1)
+        starts = _word_starts(data, block, end) | np.uint64(block == first)
+        ends = _word_ends(data, block, starts) | _from_bit(end - block)
+        starts &= ~_from_bit(min(end - block, _STRIDE))
         while starts:
             bit = trailing_zeros(starts)
             starts &= starts - np.uint64(1)

@@ -12,10 +12,14 @@ from synthsieve.privacy.personal.rules.token_formats import TOKEN_FORMATS
 from synthsieve_kernels.personal.stretches import KEY
 
 _WORD = r"(?:[A-Z]?[a-z]{1,14}(?:[A-Z][a-z]{2,14})*|[A-Z]{1,14})\d{0,3}"
-_WORDS = equals(rf"/?{_WORD}(?:[_/.-]+(?:{_WORD}|v?\d{{1,4}}))+/?|(?:[a-z]+[._]?)?(?:[A-Z][a-z]{{2,14}}\d{{0,3}})+")
+_WORDS = equals(
+    rf"/?{_WORD}(?:[_/.-]+(?:{_WORD}|v?\d{{1,4}}))+/?"
+    r"|(?:[a-z]+[._]?|[A-Z][A-Z0-9]{1,15})?(?:[A-Z][a-z]{2,14}\d{0,5}|To|Of|In|By|Is|Id|Ed\d+)+"
+)
 _MIXED = holds(r"\d[A-Za-z]|[A-Za-z]\d|[a-z][A-Z]{2}[a-z]|(?:[a-z][A-Z].*){5}")
 _TEST_NAME = equals(r"(?:test|live|secret)_[A-Za-z]+\d{0,4}")
 _WITHIN_BASE64 = before(r"[a-z0-9+/]{24}[+/\n]|base64,")
+_WEAK_PREFIX = equals(r"(?:YC|EAA|cio|SK|4b1d|oy2|dose|ZXlK|AKID|AKLT|ATBB|SCW|A3T)[A-Za-z0-9+/=]*")
 
 
 def _any_token() -> str:
@@ -32,11 +36,10 @@ def _any_token() -> str:
 
 def _vendor_token(found: Candidates) -> Verdict:
     words = found[placeholders.EVIDENT_KEY] | found[_WORDS] | found[_TEST_NAME]
-    by_chance = found[_WITHIN_BASE64] & found[_ONLY_BASE64]
+    by_chance = found[_WITHIN_BASE64] & found[_WEAK_PREFIX]
     return Verdict(~words & ~by_chance, routine=found[placeholders.ROUTINE_KEY])
 
 
-_ONLY_BASE64 = equals(r"(?:YC|EAA|cio|SK|4b1d|oy2|dose|ZXlK|AKID|AKLT|ATBB|SCW|A3T)[A-Za-z0-9+/=]*")
 VENDOR_TOKEN = Rule("api_key", KEY, _vendor_token, (_any_token(),))
 
 _ANY_KEY = r"[A-Za-z0-9+/_-]{16,}(?:[.~][A-Za-z0-9+/_-]{6,})*=*"

@@ -39,11 +39,12 @@ def _doubtful_name(found: Candidates) -> Verdict:
     return _verdict(words, words.are_names(found[_MEDICAL]))
 
 
-_AFTER_A_STREET = before(r"\b\d+ (?:[a-z]+ ){1,2}dr\.? ")
+_AFTER_A_STREET = before(r"\b\d+ (?:[a-z]+ )?[a-z]{3,} dr\.? ")  # where it means Drive
 
 
 def _titled(found: Candidates) -> Verdict:
-    return _verdict(NameWords(found.values), ~found[_AFTER_A_STREET])
+    words = NameWords(found.values)
+    return _verdict(words, ~found[_AFTER_A_STREET] | words.have_a_surname())
 
 
 TITLED = labelled_rule(
@@ -80,7 +81,7 @@ _SURE_FORMS = (
     Form(f"{CELL} *{_TITLE}", r"[^\x00- -@\[-`{-\x7f][^\x00-\x1f!-&(-+/-@\[-`{-\x7f]*", "$"),
     Form(rf"(?:{COLON}| is:? | was ){_TITLE}", f"{_NAME_IN_ANY_ORDER}:?", _WORD_ENDS),
 )
-SURE_NAME = labelled_rule("person", _sure_name, Labelled(_SURE_LABELS, _SURE_FORMS, CAPITAL_NEXT))
+SURE_NAME = labelled_rule("person", _sure_name, Labelled(_SURE_LABELS, _SURE_FORMS))
 INTRODUCED = labelled_rule(
     "person",
     _sure_name,
@@ -88,7 +89,7 @@ INTRODUCED = labelled_rule(
 )
 
 _DOUBTFUL_LABELS = phrases(
-    f"{_PEOPLE}, name, names, full name, fname, lname, named, nombre, nom, nome, attending, provider, surgeon, "
+    f"{_PEOPLE}, name, name is, names, full name, fname, lname, named, nombre, nom, nome, attending, provider, surgeon, "
     f"next of kin, attn, "
     "signed, signed by, signature, dictated by, seen by, referred by, dear, hi, hello, sincerely, regards"
 )
@@ -100,7 +101,7 @@ DOUBTFUL_NAME = labelled_rule(
         (
             _IN_A_ROW,
             Form(f"{CELL} *{_TITLE}", _NAME_IN_ANY_ORDER, r"(?:,? [A-Za-z]{2,3}\.?)? *$"),
-            Form(rf"(?:{COLON}| is |,? |,\n+){_TITLE}", f"{_NAME_IN_ANY_ORDER}:?", _WORD_ENDS),
+            Form(rf"(?:{COLON}|,? |,\n+){_TITLE}", f"{_NAME_IN_ANY_ORDER}:?", _WORD_ENDS),
         ),
         CAPITAL_NEXT,
     ),
@@ -121,11 +122,13 @@ AGED = labelled_rule(
     "person", _described, Labelled(_AGES, (Form(_STARTS_WORD, NAME, _AN_AGE),), DIGIT_BEFORE, value_first=True)
 )
 _CLINICAL = phrases(
-    "presents today, presents to, presents for, presented to the, denies, complains of, is here today, is here for, "
-    "returns today, was seen, is seen, was admitted, was discharged, is being treated, was diagnosed"
+    "presents today, presents to, presents for, presented to the, returns today, denies, complains of, here today, "
+    "seen today, seen in, seen for, admitted, discharged, treated for, diagnosed"
 )
 IN_A_CLINIC = labelled_rule(
-    "person", _described, Labelled(_CLINICAL, (Form(_STARTS_WORD, NAME, " "),), value_first=True)
+    "person",
+    _described,
+    Labelled(_CLINICAL, (Form(_STARTS_WORD, NAME, " (?:(?:is|was) (?:being )?)?"),), value_first=True),
 )
 
 NAMES = (TITLED, TITLED_IN_ONE_CASE, SURE_NAME, INTRODUCED, DOUBTFUL_NAME, AGED, IN_A_CLINIC)

@@ -14,8 +14,9 @@ _WORD = r"(?:[a-z]{2,}|(?:[A-Z]{3,5})?[A-Z][a-z]+)(?:[A-Z][a-z]+|[A-Z]{2,3})*|[A
 _NAME = rf"(?:_*(?:{_WORD})\d{{0,2}}(?:(?:[._-]+|->|::)(?:(?:{_WORD}|[a-z])\d{{0,2}}|\d{{1,4}}))*_*)"  # as in code
 WORDS = equals(_NAME)
 _CODE = equals(
-    rf"[(\[{{!*&]*(?:[a-z]\.)?{_NAME}(?:[)\]}}:?!,]*|[(\[](?:[\d:-]*|[a-z]+)(?:[()\[\].,:].*)?|[(\[].*\))"
-    r"|[A-Za-z_.]*[a-z]{4}[(\[].*|[a-z]\[.*|\d{1,5}[)\]:]*"
+    rf"[(\[{{!*&]*(?:[a-z]\.)?{_NAME}(?:[)\]}}:?!,]*|[(\[](?:[\d:-]*|[a-z_]+)(?:[()\[\].,:].*)?|[(\[].*\))"
+    r"|[A-Za-z_.]*[a-z]{4}[(\[].*|[a-z_]{3,}\.[a-z0-9_.]+\(.*|[a-z]\[.*|\d{1,5}[)\]:]*"
+    r"|[(\[{]+[a-z0-9_]*[)\]}]+"
 )
 _FILLED_IN_LATER = equals(
     r"(?:[$%@#:&*]|\$env:)(?:[A-Za-z]?[a-z_]+(?:[A-Z][a-z]+)*|[A-Z_]+)\d?(?:[%)]|(?:->|\.|\[)[a-z].*)?|\$\d|\$\(.*\)"
@@ -38,7 +39,7 @@ _STOCK = equals(
 )
 _ONLY_DIGITS, _HAS_DIGIT, _HAS_LETTER = equals(r"\d+"), holds(r"\d"), holds("[A-Za-z]")
 _LONG_WORD = equals(r"[A-Za-z]{6,}\d{0,2}")
-_IN_QUOTES, _AFTER_A_COLON, _AFTER_EQUALS = before(r"[\x22'`]"), before(r":\** |[a-z]="), before("= ?")
+_IN_QUOTES, _AFTER_A_COLON, _AFTER_EQUALS = before(r"[\x22'`>]"), before(r":\** |[a-z]="), before("= ?")
 _ENDS_SETTING = after(r"\.?(?:\n|$)|;[a-z]")
 _SHORTEST_SECRET = 12  # bytes; a parser's tokens are shorter
 

@@ -12,7 +12,7 @@ from synthsieve_kernels.personal.stretches import MAILBOX
 
 _NAME_ENDS = r"[\x22'`*\]\\]{0,3}"  # closes a quoted key, or bold type
 _IS = r"(?: (?:for|of|to) [^\n:=]+?)? (?:is|was|is now|(?:(?:was|has been|is) )?(?:(?:re)?set|changed) to)"
-_ASSIGNED = rf"(?:{_NAME_ENDS}(?:: ?str(?:ing)?)? *(?:=>|:=|==?|[:|>]|[是为為]:?)|{_IS}:?)(?:\*\* )? *"
+_ASSIGNED = rf"(?:{_NAME_ENDS}(?:: ?str(?:ing)?)? *(?:=>|:=|==?|[:|]|[是为為]:?)|{_IS}:?)(?:\*\* )? *"
 _CHARACTER = r"[!#-&(-;=?-\[\]-_a-~]"  # printable ASCII but for quotes, the backslash and angle brackets
 _NEXT_SETTING = r"[;&] ?[A-Za-z][A-Za-z_ ]+="
 _BARE_ENDS = rf"{_NEXT_SETTING}|[.,;]?(?:[ \n\x22'`\\<>]|[^\x00-\x7f]|$)"
@@ -32,10 +32,15 @@ def _password(judge: Callable[[Candidates], Verdict], labels: str, *forms: Form,
     return labelled_rule("password", judge, Labelled(phrases(labels), forms, needs))
 
 
-_AFTER_A_LABEL = (Form(CELL, r"[^\n]+", "$"), *_quoted(rf"{_ASSIGNED}[bru@]?| |\x22 value="), _bare(_ASSIGNED))
+_AFTER_A_LABEL = (
+    Form(CELL, r"[^\n]+", "$"),
+    Form(">", r"[^<\n]+", "</"),
+    *_quoted(rf"{_ASSIGNED}[bru@]?|\x22 value="),
+    _bare(_ASSIGNED),
+)
 _LABELS = (
     "password, passwd, db password, pg password, user password, admin password, root password, new password, "
-    "old password, pass phrase, pass code, pwd, -password, identified by, passwort, kennwort, mot de passe, "
+    "old password, pass phrase, pass code, pwd, -password, passwort, kennwort, mot de passe, "
     "contraseña, senha, пароль, 密码, 密碼, 口令, パスワード, 비밀번호"
 )
 # A key of letters and digits alone needs no rule here. These may hold any character.
@@ -67,6 +72,7 @@ _IN_COMMANDS_AND_CALLS = (
     _password(_after_user, "-u, -user, -proxy user", *_QUOTED_LOGIN, _bare(rf"[ =]+{_USER}:")),
     _password(values.literal, "-password, -pass, sshpass -p, requirepass", *_quoted(" *"), _bare(" +")),
     _password(values.literal, "mysql, mysqldump, mysqladmin, mariadb", *_quoted(_MYSQL_OPTION), _bare(_MYSQL_OPTION)),
+    _password(values.literal, "password, identified by", *_quoted(" ")),
     _password(values.literal, "set password", *_quoted(r"\(")),
     _password(values.literal, "auth, login, credential", *_quoted(r"(?: ?= ?)?\([\x22'][^\n\x22']+[\x22'], *")),
     _password(_basic, "basic", Form(" ", "[A-Za-z0-9+/]{8,}={0,2}")),
@@ -88,7 +94,7 @@ def _in_url(found: Candidates) -> Verdict:
 
 _CARD_CODES = phrases("cvv, cvc, csc, cvv2, cvc2, cvn, security code, card verification value, 安全码")
 _PINS = phrases("pin, pin code, pin number, pass code, access code, 密码, 密碼, pin码")
-_PIN = Form(rf"(?:{CELL}|{_ASSIGNED}| ?#| code:?)? *\\*[\x22'`]?", r"\d{3,8}", r"\.0+$|[.,]?(?:[^0-9A-Za-z.,%-]|$)")
+_PIN = Form(rf"(?:{CELL}|{_ASSIGNED}|>| ?#| code:?)? *\\*[\x22'`]?", r"\d{3,8}", r"\.0+$|[.,]?(?:[^0-9A-Za-z.,%-]|$)")
 _SHORTEST_PIN = 4  # digits; a board's pins have fewer
 _ONE_TWO_THREE = equals("123")
 
