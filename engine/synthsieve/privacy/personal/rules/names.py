@@ -89,9 +89,9 @@ INTRODUCED = labelled_rule(
 )
 
 _DOUBTFUL_LABELS = phrases(
-    f"{_PEOPLE}, name, name is, names, full name, fname, lname, named, nombre, nom, nome, attending, provider, surgeon, "
-    f"next of kin, attn, "
-    "signed, signed by, signature, dictated by, seen by, referred by, dear, hi, hello, sincerely, regards"
+    f"{_PEOPLE}, name, name is, names, full name, fname, lname, named, nombre, nom, nome, attending, provider, "
+    "surgeon, next of kin, attn, signed, signed by, signature, dictated by, seen by, referred by, dear, hi, hello, "
+    "sincerely, regards"
 )
 DOUBTFUL_NAME = labelled_rule(
     "person",
