@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from synthsieve_kernels.texts import Texts, pack, unpack
+
 _FIRST_TAG = 0x30
 
 
@@ -22,7 +24,7 @@ class Bank:
     """Tests are added while modules are imported, before any is used."""
 
     def __init__(self, from_end: bool) -> None:
-        self._from_end = from_end
+        self.from_end = from_end
         self._patterns: list[str] = []
 
     def add(self, pattern: str, column: str) -> "Test":
@@ -30,20 +32,21 @@ class Bank:
         return Test(self, len(self._patterns) - 1, column)
 
     @cached_property
-    def tags(self) -> pl.Series:
+    def tags(self) -> Texts:
         """Folded text holds no control characters but line ends, so U+0001 can only be a tag's."""
         letters = [chr(_FIRST_TAG + number) for number in range(len(self._patterns))]
-        return pl.Series([f"\x01{letter}" if self._from_end else f"{letter}\x01" for letter in letters])
+        return pack(f"\x01{letter}" if self.from_end else f"{letter}\x01" for letter in letters)
 
     @cached_property
     def _joined(self) -> str:
         tests = [(f"\\x{_FIRST_TAG + number:02x}", plain(pattern)) for number, pattern in enumerate(self._patterns)]
-        if self._from_end:
+        if self.from_end:
             return "(?:" + "|".join(rf"(?:{pattern})\x01{tag}" for tag, pattern in tests) + ")$"
         return "^(?:" + "|".join(rf"{tag}\x01(?:{pattern})" for tag, pattern in tests) + ")"
 
-    def passes(self, text: pl.Expr, tag: pl.Expr) -> pl.Expr:
-        return (text + tag if self._from_end else tag + text).str.contains(self._joined)
+    def passes(self, tagged: pl.Expr) -> pl.Expr:
+        """Return whether each text passes the test whose tag it has at the end that is read first."""
+        return tagged.str.contains(self._joined)
 
 
 class Test(NamedTuple):
@@ -52,7 +55,8 @@ class Test(NamedTuple):
     column: str
 
     def on(self, text: pl.Expr) -> pl.Expr:
-        return self.bank.passes(text, pl.lit(self.bank.tags[self.number]))
+        tag = pl.lit(unpack(self.bank.tags)[self.number])
+        return self.bank.passes(text + tag if self.bank.from_end else tag + text)
 
 
 BANKS = _STARTS, _ENDS = Bank(from_end=False), Bank(from_end=True)

@@ -14,20 +14,22 @@ import polars as pl
 
 from synthsieve.privacy.personal import cues
 from synthsieve.privacy.personal.banks import BANKS, Test, plain
-from synthsieve.privacy.personal.labelled import NO_LABEL, LabelSearch
+from synthsieve.privacy.personal.labelled import NO_LABEL, Fields, LabelSearch
 from synthsieve.privacy.personal.rule import Candidates, Rule, Spans
 from synthsieve.privacy.personal.spans import (
     NO_HITS,
     Form,
+    Pieces,
     fenced,
     fenced_value,
     hits_frame,
+    joined,
     mark_positions,
     whole_characters,
 )
 from synthsieve.privacy.personal.validate import EXTENSION
-from synthsieve.support.columns import Flags, coded, to_column, to_texts
-from synthsieve_kernels.personal.stretches import LABELLED, NETWORK, NUMBER, Stretches, find_stretches
+from synthsieve.support.columns import Flags, to_column, to_texts
+from synthsieve_kernels.personal.stretches import KEY, LABELLED, NETWORK, NUMBER, Stretches, find_stretches
 from synthsieve_kernels.texts import Ints, Texts, pack, slices
 
 _BEFORE_BYTES, _AFTER_BYTES = 72, 32
@@ -37,11 +39,12 @@ _OVERLAP = 1 << 16  # bytes on each side of a long stretch's part; the longest p
 _AT_ONCE = 1 << 14  # candidates, each of which is copied once for every test
 # What ends a number and is no part of one, and its length.
 _BLANKED = {NUMBER: (("_", 1), (r"\b(?:19|20)\d\d-[01]\d-[0-3]\d\b", 10), (r"\d\d:\d\d:\d\d", 8)), NETWORK: (("_", 1),)}
-_CONTEXT = (
-    cues.as_words(pl.col("label") + pl.col("before")).alias("before"),
-    cues.as_words(pl.col("after")),
-    pl.col("value"),
-    pl.col("value").str.replace_all(rf"{EXTENSION}$|\(0\)|[^0-9]", "").alias("digits"),
+_CONTEXT = pl.concat(  # the _COLUMNS, end to end
+    (
+        cues.as_words(pl.concat((pl.col("before"), pl.col("after")))),
+        pl.col("value"),
+        pl.col("value").str.replace_all(rf"{EXTENSION}$|\(0\)|[^0-9 (ex]+|[^0-9]", ""),
+    )
 )
 
 
@@ -82,34 +85,31 @@ class Search:
         self._tests = [_tests_of(rule) for rule in rules]
         self.labels = LabelSearch(rules, hiding)
 
-    def hits(self, texts: Texts, fields: pl.Series) -> Iterator[pl.DataFrame]:
-        """Yield HITS, which may overlap. `fields` has the field of each text."""
-        field_labels = self.labels.of_fields(fields)
-        for part in _rounds(find_stretches(texts, self.labels.runs(texts, field_labels))):
-            yield from self._hits(part, fields, field_labels)
+    def hits(self, texts: Texts, fields: Fields) -> Iterator[pl.DataFrame]:
+        """Yield HITS, which may overlap."""
+        for part in _rounds(find_stretches(texts, self.labels.runs(texts, fields.labels[fields.numbers]))):
+            yield from self._hits(part, fields)
 
-    def _hits(self, searched: _Round, fields: pl.Series, field_labels: Ints) -> Iterator[pl.DataFrame]:
+    def _hits(self, searched: _Round, fields: Fields) -> Iterator[pl.DataFrame]:
         stretches = searched.stretches
-        numbers, paths = coded(fields[stretches.owners].to_arrow())
-        labels, numbers = pl.Series(["", *map(cues.label, paths)]), numbers + 1
+        numbers = fields.numbers[stretches.owners]
 
-        def label_at(stretch: Ints, position: Ints) -> pl.Series:
+        def cue_at(stretch: Ints, position: Ints) -> Pieces:
             """A field's name counts as beside what stands near the start of its text."""
-            return labels[numbers[stretch] * (stretches.origins[position] <= _BEFORE_BYTES)]
+            return Pieces.of(fields.cues, numbers[stretch] * (stretches.origins[position] <= _BEFORE_BYTES))
 
-        found = [*self.labels.spans(stretches, field_labels[stretches.owners])]
+        found = [*self.labels.spans(stretches, fields.labels[numbers])]
         sorts = int(np.bitwise_or.reduce(stretches.sorts)) & ~LABELLED
         if any(rule.sort & sorts for rule in self._rules):
-            found.append(
-                self._shaped(stretches, sorts, label_at(np.arange(len(numbers)), stretches.texts.offsets[:-1]))
-            )
+            apt = np.flatnonzero(stretches.sorts & sorts)
+            found.append(self._shaped(stretches, sorts, apt, cue_at(apt, stretches.texts.offsets[apt])))
         if not found:
             return
         spans = _in_order(found, searched)
         places = np.flatnonzero(np.diff(spans.start, prepend=-1))  # readings from one place are judged together
         for first, last in pairwise([*places[::_AT_ONCE].tolist(), len(spans.start)]):
             part = Spans(*(column[first:last] for column in spans))
-            yield self._judged(stretches, part, label_at(part.stretch, part.start))
+            yield self._judged(stretches, part, cue_at(part.stretch, part.start))
 
     def _query(self, sorts: int) -> tuple[Ints, list[pl.Expr], pl.Expr]:
         """Each shape's rule; a column for each sort; and for one shape after another, the stretches with fences."""
@@ -124,7 +124,9 @@ class Search:
                     columns[text] = columns[text].str.replace_all(plain(pattern), "~" * size, literal=size == 1)
                 marked += [_fenced_shape(pl.col(text), shape) for shape in rule.shapes]
                 if rule.loose:
-                    columns[words] = cues.as_words(pl.when(apt).then(pl.col("label") + pl.col("text")))
+                    labelled = pl.when(apt).then(pl.col("label") + pl.col("text"))
+                    # The cue words of keys need no boundary, and long identifiers are slow to take apart.
+                    columns[words] = cues.in_lower_case(labelled) if rule.sort == KEY else cues.as_words(labelled)
                     cued = pl.when(cues.ANY_CUE[rule.kind].on(pl.col(words))).then(text)
                     marked.append(fenced(cued, plain(rule.loose)))
                 rules += [number] * (len(marked) - len(rules))
@@ -134,26 +136,30 @@ class Search:
             pl.concat(marked).fill_null(""),
         )
 
-    def _shaped(self, stretches: Stretches, sorts: int, labels: pl.Series) -> Spans:
-        """Return the candidates that have the shapes of the rules."""
+    def _shaped(self, stretches: Stretches, sorts: int, apt: Ints, labels: Pieces) -> Spans:
+        """Return the candidates that have the shapes of the rules, in the `apt` stretches."""
         rules, columns, query = self._queries(sorts)
-        apt = np.flatnonzero(stretches.sorts & sorts)
-        table = pl.DataFrame({"text": to_column(stretches.texts), "label": labels, "sorts": stretches.sorts})[apt]
+        data, offsets = stretches.texts
+        texts = to_column(slices(data, offsets[apt], offsets[apt + 1]))
+        table = pl.DataFrame({"text": texts, "label": to_column(slices(*labels)), "sorts": stretches.sorts[apt]})
         row, at = mark_positions(to_texts(table.select(columns).select(query).to_series()))
         shape, stretch = row // len(apt), apt[row % len(apt)]
-        at += stretches.texts.offsets[stretch]
+        at += offsets[stretch]
         return Spans(rules[shape[::2]], stretch[::2], at[::2], at[1::2], np.full(len(row) // 2, NO_LABEL))
 
-    def _judged(self, stretches: Stretches, spans: Spans, labels: pl.Series) -> pl.DataFrame:
+    def _judged(self, stretches: Stretches, spans: Spans, labels: Pieces) -> pl.DataFrame:
         rule, stretch, start, end, label = spans
         count, (data, offsets) = len(rule), stretches.texts
-        starts = np.concatenate((np.maximum(start - _BEFORE_BYTES, offsets[stretch]), end, start))
-        ends = np.concatenate((start, np.minimum(end + _AFTER_BYTES, offsets[stretch + 1]), end))
-        starts, ends = whole_characters(data, starts), whole_characters(data, ends)
-        column = to_column(cut := slices(data, starts, ends))
-        pieces = {name: column.slice(at * count, count) for at, name in enumerate(_COLUMNS[:3])}
-        context = pl.DataFrame({"label": labels, **pieces}).select(_CONTEXT)
-        digits = to_texts(context["digits"])
+        start_of_before = whole_characters(data, np.maximum(start - _BEFORE_BYTES, offsets[stretch]))
+        end_of_after = whole_characters(data, np.minimum(end + _AFTER_BYTES, offsets[stretch + 1]))
+        values, before = slices(data, start, end), slices(data, start_of_before, start)
+        beside = {
+            "before": joined(labels, Pieces.of(before, np.arange(count))),
+            "after": to_column(slices(data, end, end_of_after)),
+            "value": to_column(values),
+        }
+        context = to_texts(pl.DataFrame(beside).select(_CONTEXT).to_series())
+        digits = Texts(context.data, context.offsets[_COLUMNS.index("digits") * count :])
         parts = list(pairwise(np.searchsorted(rule, np.arange(len(self._rules) + 1)).tolist()))
         valid, cued, routine = np.zeros((3, count), bool)
         length, skipped = np.zeros((2, count), np.int64)
@@ -162,7 +168,7 @@ class Search:
                 own = slice(first, last)
                 candidates = Candidates(
                     passed,
-                    values=Texts(cut.data, cut.offsets[2 * count + first : 2 * count + last + 1]),
+                    values=Texts(values.data, values.offsets[first : last + 1]),
                     digits=Texts(digits.data, digits.offsets[first : last + 1]),
                     starts=start[own],
                     in_cells=start[own] == offsets[stretch[own]],
@@ -180,23 +186,23 @@ class Search:
             stretches.owners[stretch[kept]], first_point, last_point + 1, kinds, valid[kept], routine[kept]
         )
 
-    def _passed(self, context: pl.DataFrame, parts: list[tuple[int, int]]) -> list[dict[Test, Flags]]:
+    def _passed(self, context: Texts, parts: list[tuple[int, int]]) -> list[dict[Test, Flags]]:
         """For each rule, which of its candidates pass each of its tests."""
-        texts, passed = pl.concat(context.get_columns()), [dict[Test, Flags]() for _ in parts]
+        count, passed = parts[-1][1], [dict[Test, Flags]() for _ in parts]
+        busy = [number for number, (first, last) in enumerate(parts) if first < last]
         for bank in BANKS:
-            asked = [
-                (answers, test, np.arange(first, last) + _COLUMNS.index(test.column) * len(context))
-                for answers, tests, (first, last) in zip(passed, self._tests, parts, strict=True)
-                for test in (tests if first < last else ())
-                if test.bank is bank
-            ]
-            if asked:
-                sizes = [len(rows) for _, _, rows in asked]
-                tags = bank.tags[np.repeat([test.number for _, test, _ in asked], sizes)]
-                table = pl.DataFrame({"text": texts[np.concatenate([rows for *_, rows in asked])], "tag": tags})
-                flags = table.select(bank.passes(pl.col("text"), pl.col("tag"))).to_series().to_numpy()
-                for (answers, test, _), end, size in zip(asked, np.cumsum(sizes).tolist(), sizes, strict=True):
-                    answers[test] = flags[end - size : end]
+            if not (asked := [(rule, test) for rule in busy for test in self._tests[rule] if test.bank is bank]):
+                continue
+            firsts, lasts = np.array([parts[rule] for rule, _ in asked]).T
+            columns, numbers = np.array([(_COLUMNS.index(test.column), test.number) for _, test in asked]).T
+            sizes = lasts - firsts
+            ends = np.cumsum(sizes)
+            rows = np.arange(ends[-1]) + np.repeat(columns * count + lasts - ends, sizes)
+            texts, tags = Pieces.of(context, rows), Pieces.of(bank.tags, np.repeat(numbers, sizes))
+            tagged = joined(texts, tags) if bank.from_end else joined(tags, texts)
+            flags = tagged.to_frame().select(bank.passes(pl.first())).to_series().to_numpy()
+            for (rule, test), end, size in zip(asked, ends.tolist(), sizes.tolist(), strict=True):
+                passed[rule][test] = flags[end - size : end]
         return passed
 
 

@@ -137,8 +137,11 @@ ANY_CUE = {
 
 def as_words(texts: pl.Expr) -> pl.Expr:
     """`homePhone` and `HOME_PHONE` become `home phone`."""
-    spaced = texts.str.replace_all("([a-z]{2})([A-Z])", "${1} ${2}")
-    return spaced.str.to_lowercase().str.replace_all("_", " ", literal=True)
+    return in_lower_case(texts.str.replace_all("([a-z]{2})([A-Z])", "${1} ${2}"))
+
+
+def in_lower_case(texts: pl.Expr) -> pl.Expr:
+    return texts.str.to_lowercase().str.replace_all("_", " ", literal=True)
 
 
 @lru_cache(maxsize=4096)

@@ -17,6 +17,7 @@ from synthsieve.privacy.personal.validate import canonical
 from synthsieve.reading.disguises import Disguises, undisguised
 from synthsieve.support.columns import Flags, ints, to_texts, values_of
 from synthsieve.support.devices import Devices
+from synthsieve_kernels.disguises.readings import Readings
 from synthsieve_kernels.personal.stretches import FOREIGN, symbols
 from synthsieve_kernels.texts import PADDING, Texts
 
@@ -73,24 +74,26 @@ class Finder:
 
         Both are searched at once, since most of a search's cost is the same for few texts as for many.
         """
-        readings = disguises.readings
+        readings, named = disguises.readings, self._search.labels.of_fields(fields)
         if not len(readings.of_text):
-            return list(self._search.hits(disguises.stored, fields))
+            return list(self._search.hits(disguises.stored, named))
         # A field's name is a cue only for what stands at the start of its text.
-        of_readings = fields.gather(readings.of_text).scatter(np.flatnonzero(readings.firsts), "")
-        texts = _joined(disguises.stored, readings.texts)
-        hits = pl.concat((NO_HITS, *self._search.hits(texts, pl.concat((fields, of_readings), rechunk=True))))
-        in_stored = hits["text"] < len(fields)
+        numbers = np.concatenate((named.numbers, named.numbers[readings.of_text] * (readings.firsts == 0)))
+        found = [*self._search.hits(_joined(disguises.stored, readings.texts), named._replace(numbers=numbers))]
+        hits = pl.concat(found) if found else NO_HITS
+        in_stored = hits["text"].to_numpy() < len(fields)
         if in_stored.all():
             return [hits]
-        read = hits.filter(~in_stored)
+        if not len(read := hits.filter(_are_new(hits, in_stored, len(fields), readings))):
+            return [hits.filter(in_stored)]
         spans = disguises.stored_spans(ints(read["text"]) - len(fields), ints(read["start"]), ints(read["end"]))
         read = read.with_columns(text=spans.text, start=spans.start, end=spans.end).filter(spans.disguised)
         return [hits.filter(in_stored), read.filter(~_are_pieced_together(read, stored))]
 
     def have_labels(self, fields: pl.Series) -> Flags:
         """Return which fields are named as a label is, so that even a short number in them may count."""
-        return self._search.labels.of_fields(fields) != NO_LABEL
+        named = self._search.labels.of_fields(fields)
+        return np.asarray(named.labels[named.numbers] != NO_LABEL)
 
     def canonical(self, kind: str, value: str) -> str:
         """The same for every spelling of one value."""
@@ -107,6 +110,16 @@ class Finder:
         pairs = list(zip(hits["kind"].to_list(), values_of(hits, texts), strict=True))
         allowed = {pair for pair in set(pairs) if (pair[0], self.canonical(*pair)) in self._allowed}
         return pl.Series([pair in allowed for pair in pairs], dtype=pl.Boolean)
+
+
+def _are_new(hits: pl.DataFrame, in_stored: Flags, stored_texts: int, readings: Readings) -> Flags:
+    """Return which hits are in readings, at a span where the stored text has none."""
+    text, start, end = (ints(hits[name]) for name in ("text", "start", "end"))
+    reading = np.where(in_stored, 0, text - stored_texts)
+    shift = np.where(in_stored, 0, readings.firsts[reading])
+    spans = np.stack((np.where(in_stored, text, readings.of_text[reading]), start + shift, end + shift), axis=1)
+    _, span = np.unique(spans, axis=0, return_inverse=True)
+    return np.asarray(np.bincount(span, weights=in_stored)[span] == 0)
 
 
 def _are_pieced_together(hits: pl.DataFrame, texts: pl.Series) -> pl.Series:

@@ -5,6 +5,7 @@ patterns of all rules share one expression, and a tag that is joined to the byte
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -13,9 +14,9 @@ import numpy as np
 import polars as pl
 
 from synthsieve.privacy.personal import cues
-from synthsieve.privacy.personal.rule import CELL, Labelled, Rule, Spans
-from synthsieve.privacy.personal.spans import Form, fenced_value, mark_positions, whole_characters
-from synthsieve.support.columns import coded, to_column, to_texts
+from synthsieve.privacy.personal.rule import CELL, Rule, Spans
+from synthsieve.privacy.personal.spans import Form, Pieces, fenced_value, joined, mark_positions, whole_characters
+from synthsieve.support.columns import coded, to_texts
 from synthsieve_kernels.personal import labels as kernel
 from synthsieve_kernels.personal.stretches import AFTER, BEFORE, LABELLED, Stretches
 from synthsieve_kernels.texts import Ints, Texts, pack, slices
@@ -25,6 +26,17 @@ _AFTER_BYTES = 160  # enough for a postal address, or for a label's note and a l
 _AT_ONCE = 1 << 15  # labels, each of which has its surroundings copied
 _FIRST_TAG = ord("A")
 _SAYS_NO_MORE = re.compile(r"(?i)(?:[ _-]*(?:value|text|line|str|raw|full))*\W*")  # after a label, in a field's name
+
+
+class Fields(NamedTuple):
+    """The fields of some texts. Text i has field `numbers[i]`, and field 0 has no name.
+
+    cues: how each field's name reads before its text. labels: the label with which that name ends, or NO_LABEL.
+    """
+
+    numbers: Ints
+    cues: Texts
+    labels: Ints
 
 
 class _Anchors(NamedTuple):
@@ -53,21 +65,20 @@ class LabelSearch:
         for number, labelled in self._rules.items():
             self._needs[[numbers[phrase] for phrase in labelled.labels], number] = labelled.needs
         self._value_first = np.array([bool(rule.labelled and rule.labelled.value_first) for rule in rules])
-        self._tags = pl.Series([chr(_FIRST_TAG + number) for number in range(len(rules))])
+        self._tags = pack(chr(_FIRST_TAG + number) + cell for cell in ("", CELL) for number in range(len(rules)))
         self._queries = {first: self._query(first) for first in {rule.value_first for rule in self._rules.values()}}
         self._of_paths = lru_cache(maxsize=4)(self._find_in_paths)  # most batches have the fields of the one before
 
-    def of_fields(self, fields: pl.Series) -> Ints:
-        """Return the label with which each field's name ends, or NO_LABEL."""
+    def of_fields(self, fields: pl.Series) -> Fields:
         numbers, paths = coded(fields.to_arrow())
-        return self._of_paths(tuple(paths))[numbers]
+        return Fields(numbers.astype(np.int64) + 1, *self._of_paths(("", *paths)))
 
-    def _find_in_paths(self, paths: tuple[str, ...]) -> Ints:
+    def _find_in_paths(self, paths: tuple[str, ...]) -> tuple[Texts, Ints]:
         names, found = pack(map(cues.label, paths)), np.full(len(paths), NO_LABEL)
         for path, _, end, label, _ in kernel.find_labels(names, self._anywhere).tolist():
             if _SAYS_NO_MORE.fullmatch(names.data[end : names.offsets[path + 1]].tobytes().decode()):
                 found[path] = label
-        return found
+        return names, found
 
     def runs(self, texts: Texts, field_labels: Ints) -> Ints:
         """Return the runs, as `find_stretches` takes them, of the labels and of the cells under one."""
@@ -98,8 +109,9 @@ class LabelSearch:
             starts, ends = anchors.end, np.minimum(anchors.end + _AFTER_BYTES, offsets[anchors.stretch + 1])
         starts, ends = whole_characters(data, starts), whole_characters(data, ends)
         is_cell = anchors.start == anchors.end
-        tags = pl.concat((self._tags, self._tags + CELL))[rule + is_cell * len(self._tags)]
-        table = pl.DataFrame({"text": to_column(slices(data, starts, ends)), "tag": tags})
+        tags = Pieces.of(self._tags, rule + is_cell * len(self._value_first))
+        cut = Pieces.of(slices(data, starts, ends), np.arange(len(rule)))
+        table = (joined(cut, tags) if value_first else joined(tags, cut)).to_frame()
         row, at = mark_positions(to_texts(table.select(self._queries[value_first]).to_series()))
         at += starts[row] if value_first else starts[row] - 1 - is_cell[row]
         row = row[::2]
@@ -107,22 +119,21 @@ class LabelSearch:
 
     def _query(self, value_first: bool) -> pl.Expr:
         """Return the expression that fences the value in each text beside a label."""
-        rules = {rf"\x{_FIRST_TAG + n:02x}": rule for n, rule in self._rules.items() if rule.value_first == value_first}
+        tags: dict[Form, str] = defaultdict(str)  # rules share their forms, since every group slows each match
+        for number, rule in self._rules.items():
+            for form in rule.forms if rule.value_first == value_first else ():
+                tags[form] += rf"\x{_FIRST_TAG + number:02x}"
         if value_first:
-            forms = [form._replace(tail=f"(?:{form.tail}){tag}") for tag, form in _forms(rules)]
-            return fenced_value(pl.col("text") + pl.col("tag"), forms, anchor="$")
-        forms = [form._replace(lead=f"{tag}(?:{form.lead})") for tag, form in _forms(rules)]
-        return fenced_value(pl.col("tag") + pl.col("text"), forms, anchor="^")
+            forms = [form._replace(tail=f"(?:{form.tail})[{tag}]") for form, tag in tags.items()]
+            return fenced_value(pl.first(), forms, anchor="$")
+        forms = [form._replace(lead=f"[{tag}](?:{form.lead})") for form, tag in tags.items()]
+        return fenced_value(pl.first(), forms, anchor="^")
 
 
 def _cells(texts: Texts, rows: Ints, field_labels: Ints) -> Ints:
     """Return a place, as `find_labels` gives them, at the start of each of these texts. It meets all needs."""
     starts = texts.offsets[rows]
     return np.stack((rows, starts, starts, field_labels[rows], np.full(len(rows), -1)), axis=1)
-
-
-def _forms(rules: dict[str, Labelled]) -> list[tuple[str, Form]]:
-    return [(tag, form) for tag, rule in rules.items() for form in rule.forms]
 
 
 _trie = cache(kernel.build_labels)

@@ -64,8 +64,6 @@ class Candidates:
 
     def with_labels(self) -> "Candidates":
         """Return the candidates with each value's label and CELL before it."""
-        if not len(self.labels):
-            return self
         return replace(self, values=to_texts(pl.Series(self.phrases).gather(self.labels) + CELL + self.column))
 
     def ask(self, where: Flags, validator: Callable[[str], Any]) -> Ints:

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from synthsieve.privacy.personal.banks import plain
-from synthsieve.support.columns import Flags, Numbers, ints
-from synthsieve_kernels.texts import Bytes, Ints, Texts
+from synthsieve.support.columns import Flags, Numbers, ints, to_column
+from synthsieve_kernels.texts import Bytes, Ints, Texts, slices
 
 # text: a row of the texts searched. start, end: code points. valid: proved by its own digits or form, not by a cue.
 # routine: of a sort that models invent all the time; see `placeholders.py`.
@@ -48,10 +48,15 @@ def fenced(text: pl.Expr, pattern: str) -> pl.Expr:
 
 
 def fenced_value(text: pl.Expr, forms: Sequence[Form], anchor: str = "") -> pl.Expr:
-    """Return the texts with a `MARK` on both sides of each value. `anchor` is `^`, `$` or nothing."""
-    either = "(?:" + "|".join(f"({form.lead})({form.value})({form.tail})" for form in forms) + ")"
-    parts = ("".join(f"${{{3 * form + part}}}" for form in range(len(forms))) for part in (1, 2, 3))
-    return text.str.replace_all(plain(anchor + either if anchor == "^" else either + anchor), MARK.join(parts))
+    """Return the texts with a `MARK` on both sides of each value.
+
+    `anchor` is `^`, `$` or nothing. With one, a text has one value at most, and its tail is dropped to save time.
+    """
+    tail, groups = ("(?:{})", 2) if anchor else ("({})", 3)
+    either = "(?:" + "|".join(f"({form.lead})({form.value}){tail.format(form.tail)}" for form in forms) + ")"
+    parts = ["".join(f"${groups * form + part + 1}" for form in range(len(forms))) for part in range(groups)]
+    pattern = anchor + either if anchor == "^" else either + anchor
+    return text.str.replace_all(plain(pattern), MARK.join([*parts, ""][:3]))
 
 
 def mark_positions(marked: Texts) -> tuple[Ints, Ints]:
@@ -60,6 +65,27 @@ def mark_positions(marked: Texts) -> tuple[Ints, Ints]:
     text = np.searchsorted(marked.offsets, marks, "right") - 1
     earlier_marks = np.arange(len(text)) - np.searchsorted(text, text)
     return text, marks - marked.offsets[text] - earlier_marks
+
+
+class Pieces(NamedTuple):
+    """Piece i is data[starts[i]:ends[i]]."""
+
+    data: Bytes
+    starts: Ints
+    ends: Ints
+
+    @staticmethod
+    def of(texts: Texts, rows: Ints) -> "Pieces":
+        return Pieces(texts.data, texts.offsets[rows], texts.offsets[rows + 1])
+
+
+def joined(first: Pieces, second: Pieces) -> pl.Series:
+    """Return each first piece with its second. In Polars that would take three calls, each as slow as all this."""
+    shift = len(first.data)
+    starts = np.stack((first.starts, second.starts + shift), axis=1).ravel()
+    ends = np.stack((first.ends, second.ends + shift), axis=1).ravel()
+    data, offsets = slices(np.concatenate((first.data, second.data)), starts, ends)
+    return to_column(Texts(data, offsets[::2].copy()))
 
 
 def whole_characters(data: Bytes, positions: Ints) -> Ints:

@@ -26,5 +26,5 @@ NO_LABELS = (
     *phrases("ip, mac, e mail, web, memory, server, wallet, base, contract", "address"),
     *phrases("first, second, forward, backward, render, compiler", "pass"),
     "hello world",
-    *phrases("led, gpio, input, output, button", "pin"),
+    *phrases("led, gpio, button", "pin"),
 )

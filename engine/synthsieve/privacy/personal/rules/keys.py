@@ -31,7 +31,7 @@ def _any_token() -> str:
             by_letter[letter].append(f"(?:{ends}){token.rest}")
     prefixed = (f"{letter}(?:{'|'.join(patterns)})" for letter, patterns in by_letter.items())
     others = (token.rest for token in TOKEN_FORMATS if not token.prefixes)
-    return rf"\b(?:{'|'.join((*prefixed, *others))})"
+    return "|".join((rf"\b(?:{'|'.join(prefixed)})", *others))
 
 
 def _vendor_token(found: Candidates) -> Verdict:

@@ -139,7 +139,8 @@ def _is_a_code(found: Candidates) -> Flags:
 
 def _number(found: Candidates) -> Verdict:
     is_a_code, has_check = _is_a_code(found), found.beside(CHECKS)
-    valid = found.with_labels().ask(is_a_code & has_check, _passes_check) > 0
+    asked = is_a_code & has_check
+    valid = found.with_labels().ask(asked, _passes_check) > 0 if asked.any() else asked
     routine = found[placeholders.COUNTS_OR_REPEATS] | (has_check & ~valid) | found.beside(_WEAK)
     return Verdict(valid, is_a_code, routine=routine)
 
