@@ -116,7 +116,14 @@ def test_basic_authentication():
 def test_keys_with_no_prefix_count_beside_a_label():
     draw = random.Random(2)
     keys = [first + drawn(draw, 39, ALNUM + "/+") for first in "/+aB" * 5]
-    places = ["aws_secret_access_key = …", '{"SecretAccessKey": "…"}', "DD_APP_KEY=…", "X-Auth-Token: …", "密钥：…"]
+    places = [
+        "aws_secret_access_key = …",
+        '{"SecretAccessKey": "…"}',
+        "DD_APP_KEY=…",
+        "DATADOG_KEY=…",
+        "X-Auth-Token: …",
+        "密钥：…",
+    ]
     assert removed(places, keys, "[API_KEY]") == []
     assert removed(["SECRET_KEY = '…'"], ["k" + "".join(passwords(3))], "[API_KEY]") == []
 

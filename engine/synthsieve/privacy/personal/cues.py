@@ -121,6 +121,10 @@ _SECRET = before(
     rf"""(?:{_SECRETS})(?: (?:id|value|base|prod|live|\d))?(?: is|[是为])?(?:[ "'`*:=>,(\]\\\n]{{1,8}}|[是为])"""
     rf"""|[?&]sig="""
 )
+_SOME_KEY = before(r"""[a-z] key["']? ?[:=] ?["']?""")
+_NO_SECRET_KEY = before(
+    r"\b(?:primary|foreign|cache|public|pub|host|site|idempotency|partition|sort|object|row|hash|unique) key[^a-z]*"
+)
 _CURSOR = before(r"(?:page|next|cursor|continuation|sync) token[^a-z]*")
 
 # Tests of a whole stretch's words, without which nothing here vouches for a candidate of that kind.
@@ -131,7 +135,7 @@ ANY_CUE = {
         _cue("phone", "(?:[^a-z]|n[uobr]|$)")
         + rf"|\b(?:{_ANY_GAP})[ \n]+[\d+(.)-]|[\d)]{_PLACES}|\b(?:{_PHONE_TOPICS})\b"
     ),
-    "api_key": holds(f"{_SECRETS}|sig="),
+    "api_key": holds(f"{_SECRETS}|sig=|key"),
 }
 
 
@@ -205,6 +209,11 @@ def versioned(found: Candidates) -> Flags:
 
 def networked(found: Candidates) -> Flags:
     return found[_NETWORKED[0]] | found[_NETWORKED[1]]
+
+
+def some_key(found: Candidates) -> Flags:
+    """`DATADOG_KEY=...`: perhaps a secret, perhaps a name for something."""
+    return found[_SOME_KEY] & ~found[_NO_SECRET_KEY]
 
 
 def secret(found: Candidates) -> Flags:

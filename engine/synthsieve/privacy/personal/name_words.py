@@ -48,7 +48,7 @@ class NameWords:
         self._size = len(values.offsets) - 1
         owners, starts, ends = _split(values)
         keys = text_keys(fold(slices(values.data, starts, ends))) if self._size else owners
-        traits = _looked_up(keys, *_name_table(), 0) if self._size else owners
+        traits = _looked_up(keys, _name_table(), 0) if self._size else owners
         is_next_label = values.data[ends] == ord(":")
         is_next_label &= ends < values.offsets[owners + 1]
         kept = _outside_cuts(owners, (traits & _NO_NAME > 0) | is_next_label, from_end)
@@ -93,7 +93,7 @@ class NameWords:
         return np.bincount(self._owners[chosen], minlength=self._size)
 
     def _bits(self) -> NDArray[Any]:
-        return _looked_up(self._keys, *word_table(), UNKNOWN_BITS) if len(self._keys) else self._keys
+        return _looked_up(self._keys, word_table(), UNKNOWN_BITS) if len(self._keys) else self._keys
 
 
 def _split(values: Texts) -> tuple[Ints, Ints, Ints]:
@@ -114,7 +114,8 @@ def _outside_cuts(owners: Ints, cuts: Flags, from_end: bool) -> Flags:
     return np.asarray(cuts_so_far == (cuts_so_far - cuts)[np.searchsorted(owners, owners)])
 
 
-def _looked_up(keys: Ints, known: Ints, entries: NDArray[Any], otherwise: float) -> NDArray[Any]:
+def _looked_up(keys: Ints, table: tuple[Ints, NDArray[Any]], otherwise: float) -> NDArray[Any]:
+    known, entries = table
     rows = np.searchsorted(known, keys).clip(max=len(known) - 1)
     return np.where(known[rows] == keys, entries[rows], otherwise)
 

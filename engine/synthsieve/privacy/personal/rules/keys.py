@@ -47,7 +47,9 @@ _ANY_KEY = r"[A-Za-z0-9+/_-]{16,}(?:[.~][A-Za-z0-9+/_-]{6,})*=*"
 
 def _cued_key(found: Candidates) -> Verdict:
     real = found[_MIXED] & ~found[placeholders.EVIDENT_KEY] & ~found[_WORDS]
-    return Verdict(cued=real & cues.secret(found), routine=found[placeholders.ROUTINE_KEY])
+    is_secret = cues.secret(found)
+    routine = found[placeholders.ROUTINE_KEY] | ~is_secret
+    return Verdict(cued=real & (is_secret | cues.some_key(found)), routine=routine)
 
 
 CUED_KEY = Rule("api_key", KEY, _cued_key, loose=_ANY_KEY)
