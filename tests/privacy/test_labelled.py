@@ -30,6 +30,7 @@ HELD = {
 COUNTED = {
     "person": [
         "Name: «Maria Gonzalez» Date of visit: today",
+        "Name - «Priya Raman»; full name: «maria gonzalez», first_name: string",
         "Patient: «HARRIS, John»  Dx: asthma",
         "**Last name:** «O'Quillfeather», first_name='«Zorblat»'",
         "Dr. «J. van der Berg» saw Mrs «Okoro-Smith» on Monday, and in 2018 with Dr. «Moore».",

@@ -17,13 +17,14 @@ _ISSUED = equals(
 _SELDOM_ISSUED = equals(
     r"4\d{12}|4\d{18}|(?:2131|1800)\d{11}|(?:50(?:18|20|38)|5893|6304|6390|6759|676[123])\d{8,15}", "digits"
 )
+_UNIONPAY = equals("62.*", "digits")
 _ASSIGNED, _DIALLED = before("="), before(r"\+")
 
 
 def _card(found: Candidates) -> Verdict:
     alone, grouped = cues.stands_alone(found) & ~found[TIMESTAMP], ~found[BARE]
     issued = validate.passes_luhn(found.digits) & (found[_ISSUED] | (found[_SELDOM_ISSUED] & ~found[_ASSIGNED]))
-    with_code = grouped & (found.digit_count == 19)  # unless it validates, 16 digits and a security code
+    with_code = grouped & (found.digit_count == 19) & ~found[_UNIONPAY]  # unless valid, 16 digits and a code
     return Verdict(
         alone & issued & (grouped | ~cues.counted(found) | cues.near(found, "card")),
         alone & cues.vouched(found, "card") & ~with_code & ~found[_DIALLED],

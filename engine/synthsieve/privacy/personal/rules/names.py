@@ -14,7 +14,7 @@ from synthsieve_kernels.personal.labels import CAPITAL_NEXT, DIGIT_BEFORE, TITLE
 # Latin, Greek and Cyrillic. Latin's extensions mix the two cases, so they count as both.
 CAPITAL = r"[A-ZÀ-ÖØ-Þ\x{100}-\x{17F}Α-ΩЀ-Я]"
 SMALL = r"[a-zß-öø-ÿ\x{100}-\x{21F}\x{1E00}-\x{1EFF}ά-ώа-џ]"
-COLON = r"(?:\(s\))?[\x22'`*\]\\]{0,3} *[:=>][ \x22'`*\\]*"
+COLON = r"(?:\(s\))?[\x22'`*\]\\]{0,3}(?: *[:=>]| - )[ \x22'`*\\]*"
 
 NAME_WORD = rf"(?:[OD]['’]|Ma?c|De|Di|La|Le)?{CAPITAL}(?:{SMALL}+|{CAPITAL}+)(?:-{CAPITAL}?(?:{SMALL}+|{CAPITAL}+))?"
 _INITIAL = rf"{CAPITAL}\.?"
@@ -82,6 +82,11 @@ _SURE_FORMS = (
     Form(rf"(?:{COLON}| is:? | was ){_TITLE}", f"{_NAME_IN_ANY_ORDER}:?", _WORD_ENDS),
 )
 SURE_NAME = labelled_rule("person", _sure_name, Labelled(_SURE_LABELS, _SURE_FORMS))
+IN_LOWER_CASE = labelled_rule(
+    "person",
+    _doubtful_name,
+    Labelled(("full name", *_SURE_LABELS), (Form(r"\x22?: \x22?", "[a-z]{2,}(?: [a-z]{2,})?", r"[\n,;.\x22]|$"),)),
+)
 INTRODUCED = labelled_rule(
     "person",
     _sure_name,
@@ -131,4 +136,4 @@ IN_A_CLINIC = labelled_rule(
     Labelled(_CLINICAL, (Form(_STARTS_WORD, NAME, " (?:(?:is|was) (?:being )?)?"),), value_first=True),
 )
 
-NAMES = (TITLED, TITLED_IN_ONE_CASE, SURE_NAME, INTRODUCED, DOUBTFUL_NAME, AGED, IN_A_CLINIC)
+NAMES = (TITLED, TITLED_IN_ONE_CASE, SURE_NAME, IN_LOWER_CASE, INTRODUCED, DOUBTFUL_NAME, AGED, IN_A_CLINIC)

@@ -89,7 +89,7 @@ _LABELS = {
         *phrases("护照, 護照, 驾驶证, 驾照, 駕照, 证件号, 身份证, 身分證, 通行证"),
     ),
     "bank_account": (
-        *phrases("account, acct", "number, no, num, nr, nbr"),
+        *phrases("account, acct, bank, c", "number, no, num, nr, nbr"),  # `c` as in `A/C No`
         *phrases("bank, checking, savings, current", "account, acct"),
         *phrases(
             "sort code, bsb, clabe, kontonummer, 银行账号, 银行账户, 银行帐号, 銀行帳號, 收款账号, 账户号, 口座番号"
@@ -102,7 +102,7 @@ _LABELS = {
 }
 # These stand before other numbers too, so they vouch only for a long one, and that is a routine value.
 _WEAK_LABELS = {
-    "health_id": phrases("member, policy, chart"),
+    "health_id": phrases("member, policy, chart, record"),
     "national_id": phrases("license, licence, dl"),
     "bank_account": phrases("account, acct, 账号, 帐号, 账户, 帳號"),
 }

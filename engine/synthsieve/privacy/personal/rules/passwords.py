@@ -12,7 +12,7 @@ from synthsieve_kernels.personal.stretches import MAILBOX
 
 _NAME_ENDS = r"[\x22'`*\]\\]{0,3}"  # closes a quoted key, or bold type
 _IS = r"(?: (?:for|of|to) [^\n:=]+?)? (?:is|was|is now|(?:(?:was|has been|is) )?(?:(?:re)?set|changed) to)"
-_ASSIGNED = rf"(?:{_NAME_ENDS}(?:: ?str(?:ing)?)? *(?:=>|:=|==?|[:|]|[是为為]:?)|{_IS}:?)(?:\*\* )? *"
+_ASSIGNED = rf"(?:{_NAME_ENDS}(?:: ?str(?:ing)?)? *(?:=>|:=|==?|[:|]|- |[是为為]:?)|{_IS}:?)(?:\*\* )? *"
 _CHARACTER = r"[!#-&(-;=?-\[\]-_a-~]"  # printable ASCII but for quotes, the backslash and angle brackets
 _NEXT_SETTING = r"[;&] ?[A-Za-z][A-Za-z_ ]+="
 _BARE_ENDS = rf"{_NEXT_SETTING}|[.,;]?(?:[ \n\x22'`\\<>]|[^\x00-\x7f]|$)"
