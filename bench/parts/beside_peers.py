@@ -98,13 +98,13 @@ def duplicates(bench: Bench, corpus=()) -> None:
     """The `duplicates` check beside rensa, and the share of planted pairs that each finds.
 
     One text in 20 gets a copy whose word 5-grams have a Jaccard similarity of 0.8 or just above. Both read the same
-    Parquet file. Our time is that of a whole scan, verification included.
+    Parquet file. Our time is that of a whole scan, verification included and semantic duplicates left out.
     """
     texts, rng = corpus_texts(bench, corpus, 40e6), random.Random(0)
     copies = [_near_copy(text, rng) for text in texts[::20] if 20 <= len(text.split()) <= 1000]
     planted = set(range(len(texts), len(texts) + len(copies)))
     path = write_texts(texts + copies, bench.folder / "corpus.parquet", compression="snappy")
-    scan = partial(synthsieve.scan, checks="duplicates", threads=1)
+    scan = partial(synthsieve.scan, checks="duplicates", policy={"duplicates": {"semantic": "off"}}, threads=1)
     scan([*texts[:2], *copies[:1], texts[0]])  # loads the kernels
     own = timed(lambda: set(scan(path).findings["row"]), repeats=3, pick=median)
     peer = timed(lambda: peers.rensa_duplicates(path), repeats=3, pick=median)

@@ -207,8 +207,12 @@ ROWS = [
     Row("verbatim", "shards", _scan("verbatim"), rensa, 480),
     Row("verbatim+pii+diversity", "shards", _scan(_LIGHT_CHECKS), rensa, 480),
     *(
-        Row(check, shape, _scan(check), peer, 60 if shape == "prose" else 18, shape not in ("csv", "short-references"))
-        for check, peer in {"pii": presidio, "diversity": None, "duplicates": rensa_duplicates}.items()
+        Row(check, shape, job, peer, 60 if shape == "prose" else 18, shape not in ("csv", "short-references"))
+        for check, job, peer in (
+            ("pii", _scan("pii"), presidio),
+            ("diversity", _scan("diversity"), None),
+            ("duplicates", _scan("duplicates", '[duplicates]\nsemantic = "off"\n'), rensa_duplicates),
+        )
         for shape in TEXT_SHAPES
     ),
     *_on_every_shape("default", _scan(None), fp32_encode, 30),

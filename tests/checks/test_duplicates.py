@@ -11,7 +11,7 @@ from synthsieve.checks.duplicates.options import bands_for, choose_bands
 
 
 def scan(corpus, **options):
-    return synthsieve.scan(corpus, checks="duplicates", policy={"duplicates": options})
+    return synthsieve.scan(corpus, checks="duplicates", policy={"duplicates": {"semantic": "off", **options}})
 
 
 def edited(text, rng, edits):
@@ -122,14 +122,16 @@ def test_the_same_however_the_corpus_is_cut(tmp_path, monkeypatch):
         "run.task.BATCH_BYTES": 20_000,
         "run.late.HELD_ROWS": 64,
         "run.merge._ROW_GROUP": 100,
-        "checks.duplicates.clustering.SORTED_AT_ONCE": 500,
-        "checks.duplicates.clustering.READ_AT_ONCE": 256,
-        "checks.duplicates.clustering._LINKED_AT_ONCE": 50,
+        "checks.duplicates.linking.SORTED_AT_ONCE": 500,
+        "checks.duplicates.linking.READ_AT_ONCE": 256,
+        "checks.duplicates.linking.LINKED_AT_ONCE": 50,
+        "checks.duplicates.store.SLICE_RECORDS": 70,
         "checks.duplicates.store.RESIDENT_BYTES": 0,
     }.items():
         monkeypatch.setattr(f"synthsieve.{name}", size)
+    policy = {"duplicates": {"semantic": "off"}}
     for task in range(7):
-        synthsieve.scan(corpus, tmp_path / "run", checks="duplicates", task=f"{task}/7", threads=2)
+        synthsieve.scan(corpus, tmp_path / "run", policy=policy, checks="duplicates", task=f"{task}/7", threads=2)
     cut = synthsieve.merge_run(tmp_path / "run")
     assert len(whole.findings) > 600 and cut.findings.equals(whole.findings)
     assert cut.summary["checks"] == whole.summary["checks"] and cut.dispositions.equals(whole.dispositions)

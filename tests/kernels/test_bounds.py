@@ -14,6 +14,7 @@ import synthsieve
 from synthsieve.checks.paraphrase.shortlist import REACH
 from synthsieve.corpus.content.json import json_content
 from synthsieve.corpus.options import ReadOptions
+from synthsieve_kernels.bleu.places import token_places
 from synthsieve_kernels.bleu.spans import spans_of
 from synthsieve_kernels.bleu.tokens import tokenise
 from synthsieve_kernels.characters import token_classes
@@ -112,6 +113,7 @@ def test_tokens_shingles_and_phrases_fit(strings):
     tokens = tokenise(plain, np.zeros(len(strings), np.int64))
     assert (np.diff(tokens.offsets) <= sizes).all()
     assert (np.diff(shingle_sets(spans_of(plain), np.arange(len(strings) + 1), 1).offsets) <= sizes).all()
+    assert len(token_places(plain).text) == len(tokens.hashes)
     index = build_phrases(tokens, every, np.column_stack((every, every)))
     assert len(index.entries) <= 3 * len(tokens.hashes) + len(strings)
     assert not nearest_texts(index, tokens, every, twins=True).distances.any()

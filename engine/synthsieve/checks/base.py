@@ -164,6 +164,7 @@ class Check(ABC):
 
     columns: tuple[str, ...] = ()  # typed columns wanted in each batch
     scalars: int = 0  # as in `ReadOptions`, if `batch.scalars` is wanted
+    opaque: bool = False  # whether `batch.opaque` is wanted
     stages: Mapping[str, str] = {}  # where each of its stages runs, for the summary: "cpu" or "cuda"
     actions = Actions()  # the policy's; the runner sets and applies them
 

@@ -24,6 +24,7 @@ Value = TypeVar("Value")
 ROLE = pl.Enum(["output", "input", "metadata", "other"])
 RECORDS = pl.Schema({"file": pl.UInt32, "row": pl.Int64, "id": pl.String})
 STRINGS = pl.Schema({"record": pl.UInt32(), "field": pl.String(), "role": ROLE, "text": pl.String()})
+OPAQUE = pl.Schema({"record": pl.UInt32, "field": pl.String, "hash": pl.UInt64})
 _ROW_BITS = 40  # of a place; the other 23 are for the number of the file
 
 
@@ -54,6 +55,7 @@ class Batch:
     unscanned: the fields with values that are not among the strings, though they may hold text.
     names: the top-level fields, if no record has the id field that the options name.
     round_trips: how well the tokenizer fits each field of token ids; only their sum over a corpus tells.
+    opaque: OPAQUE, if a check asked for it: the hash of each image, recording or list of undecoded token ids.
     """
 
     records: pl.DataFrame
@@ -65,6 +67,7 @@ class Batch:
     unscanned: list[Unscanned] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     round_trips: list[RoundTrip] = field(default_factory=list)
+    opaque: pl.DataFrame = field(default_factory=OPAQUE.to_frame)
     _derived: dict[Callable[["Batch"], Any], Any] = field(default_factory=dict, init=False, repr=False)
 
     def derived(self, compute: Callable[["Batch"], Value]) -> Value:

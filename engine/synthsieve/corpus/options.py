@@ -35,6 +35,7 @@ class ReadOptions:
     exclude: patterns of files and folders to leave out.
     reference: leave the id out of the strings, and take office documents too.
     scalars: if not 0, fill `Batch.scalars`. Of the numbers in a list it gets the whole ones of so many digits or more.
+    opaque: fill `Batch.opaque`.
     format: of standard input, and of files whose names don't tell.
     tokenizer: the name or folder of the tokenizer that decodes columns of token ids.
     tokenizer_sha256: filled in for a local tokenizer, so that stored work is not reused once it has changed.
@@ -54,6 +55,7 @@ class ReadOptions:
     format: str | None = None
     usual_ids: tuple[str, ...] = ("id", "custom_id")
     scalars: int = 0
+    opaque: bool = False
     as_stored: bool = False
     columns_only: bool = False
     tokenizer: str | None = None

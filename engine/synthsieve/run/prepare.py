@@ -137,10 +137,10 @@ def _ready_checks(policy: Policy, setups: Sequence[Setup]) -> list[Check]:
 
 
 def reading_for(checks: Sequence[Check], reading: ReadOptions) -> ReadOptions:
-    """Return the options with the columns and scalars that these checks ask for."""
+    """Return the options with the columns and other values that these checks ask for."""
     columns = tuple(name for check in checks for name in check.columns)
     scalars = min((check.scalars for check in checks if check.scalars), default=0)
-    return replace(reading, columns=columns, scalars=scalars)
+    return replace(reading, columns=columns, scalars=scalars, opaque=any(check.opaque for check in checks))
 
 
 def _opened(given: Indexes) -> list[Index]:

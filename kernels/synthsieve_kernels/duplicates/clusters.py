@@ -4,6 +4,8 @@ Candidates come as sorted entries, `key << 32 | record`: a run of one key is a b
 record is compared with those before it in its bucket, except the ones already in its cluster, which are leapt over.
 It gives up after MOST_TRIES failures in a row, so that a bucket costs time in proportion to its size. In so large a
 bucket it is also compared with the hubs, the few records that have matched most: the source of many variants is one.
+
+Two records are alike if their sets are. Where a frame is a good part of either, what is their own must be alike too.
 """
 
 from typing import NamedTuple
@@ -19,6 +21,7 @@ from synthsieve_kernels.texts import Ints
 
 MOST_TRIES = 24
 HUBS = 4
+FRAMED_SHARE = 0.25  # of the shingles; a smaller frame makes no two records alike
 APART, JOINED, TOGETHER = range(3)
 
 _HALF, _RECORD = np.uint64(32), np.uint64(0xFFFFFFFF)
@@ -34,11 +37,19 @@ class Forest(NamedTuple):
     partners: Numbers
 
 
-class Judge(NamedTuple):
+class Compared(NamedTuple):
     """table: from `new_table`, with one more entry, which tells its stamp and whose set it holds."""
 
-    threshold: float
+    sets: Sets
     table: Hashes
+
+
+class Judge(NamedTuple):
+    """`own` has the records' sets without their frames."""
+
+    threshold: float
+    whole: Compared
+    own: Compared
 
 
 class Buckets(NamedTuple):
@@ -58,9 +69,9 @@ def _root(parents: Numbers, record: int) -> int:
 
 
 @step
-def _jaccard(sets: Sets, ours: int, theirs: int, judge: Judge) -> float:
+def _jaccard(compared: Compared, ours: int, theirs: int, threshold: float) -> float:
     """Exact if it reaches the threshold, else 0."""
-    threshold, table = judge
+    sets, table = compared
     start, end = sets.offsets[theirs], sets.offsets[theirs + 1]
     size = sets.offsets[ours + 1] - sets.offsets[ours]
     needed = threshold * (size + end - start) / (1 + threshold) - 1e-9
@@ -85,6 +96,23 @@ def _jaccard(sets: Sets, ours: int, theirs: int, judge: Judge) -> float:
     return float(shared / (size + end - start - shared))
 
 
+@inlined
+def _size(compared: Compared, record: int) -> int:
+    return as_int(compared.sets.offsets[record + 1] - compared.sets.offsets[record])
+
+
+@step
+def _likeness(ours: int, theirs: int, judge: Judge) -> float:
+    """Return the Jaccard similarity of the whole sets if the records are alike, else 0."""
+    threshold, whole, own = judge
+    ours_framed = _size(own, ours) < (1 - FRAMED_SHARE) * _size(whole, ours)
+    theirs_framed = _size(own, theirs) < (1 - FRAMED_SHARE) * _size(whole, theirs)
+    either_has_own = _size(own, ours) + _size(own, theirs) > 0
+    if (ours_framed or theirs_framed) and either_has_own and _jaccard(own, ours, theirs, threshold) == 0:
+        return 0.0
+    return _jaccard(whole, ours, theirs, threshold)
+
+
 @kernel
 def link_equal(entries: Hashes, digests: Hashes, forest: Forest) -> None:
     """Join each record to the first with the same digest. To be done before `link_alike`."""
@@ -100,12 +128,12 @@ def link_equal(entries: Hashes, digests: Hashes, forest: Forest) -> None:
 
 
 @step
-def _link(sets: Sets, record: int, other: int, judge: Judge, forest: Forest) -> int:
+def _link(record: int, other: int, judge: Judge, forest: Forest) -> int:
     """Join the two records' clusters if they are alike. Gives APART, JOINED or, with no comparison, TOGETHER."""
     ours, theirs = _root(forest.parents, record), _root(forest.parents, other)
     if ours == theirs:
         return TOGETHER
-    if _jaccard(sets, record, other, judge) == 0:
+    if _likeness(record, other, judge) == 0:
         return APART
     forest.parents[max(ours, theirs)] = min(ours, theirs)
     if forest.partners[record] == record:
@@ -129,7 +157,7 @@ def _credit(hubs: Ints, record: int) -> None:
 
 
 @kernel
-def link_alike(buckets: Buckets, first: int, after: int, sets: Sets, judge: Judge, forest: Forest) -> int:
+def link_alike(buckets: Buckets, first: int, after: int, judge: Judge, forest: Forest) -> int:
     """Link entries[first:after], those before being done; gives the number of comparisons."""
     entries, leaps, hubs = buckets
     compared = 0
@@ -140,13 +168,13 @@ def link_alike(buckets: Buckets, first: int, after: int, sets: Sets, judge: Judg
                 hubs[hub, 0], hubs[hub, 1] = record, hub == 0
         for hub in range(HUBS if at > MOST_TRIES and entries[at - MOST_TRIES - 1] >> _HALF == key else 0):
             if hubs[hub, 1]:
-                outcome = _link(sets, record, hubs[hub, 0], judge, forest)
+                outcome = _link(record, hubs[hub, 0], judge, forest)
                 hubs[hub, 1] += outcome == JOINED
                 compared += outcome != TOGETHER
         leaps[at], other, failures = at, at - 1, 0
         while other >= 0 and entries[other] >> _HALF == key and failures < MOST_TRIES:
             candidate = as_int(entries[other] & _RECORD)
-            outcome = _link(sets, record, candidate, judge, forest)
+            outcome = _link(record, candidate, judge, forest)
             compared += outcome != TOGETHER
             if outcome == APART:
                 other, failures = other - 1, failures + 1
@@ -162,7 +190,7 @@ def link_alike(buckets: Buckets, first: int, after: int, sets: Sets, judge: Judg
 
 
 @kernel
-def explain(records: Ints, sets: Sets, digests: Hashes, judge: Judge, forest: Forest, out: NDArray[np.float64]) -> None:
+def explain(records: Ints, digests: Hashes, judge: Judge, forest: Forest, out: NDArray[np.float64]) -> None:
     """For records that are no roots, fill the rows of `out`: the root, the record to show beside it, their Jaccard.
 
     That record is the first copy if there is one, else the root if it is alike, else the partner.
@@ -171,9 +199,9 @@ def explain(records: Ints, sets: Sets, digests: Hashes, judge: Judge, forest: Fo
         record = records[turn]
         root, shown, score = _root(forest.parents, record), as_int(forest.partners[record]), 1.0
         if digests[shown] != digests[record]:
-            score = _jaccard(sets, record, root, judge)
+            score = _likeness(record, root, judge)
             if score > 0:
                 shown = root
             else:
-                score = _jaccard(sets, record, shown, judge)
+                score = _likeness(record, shown, judge)
         out[0, turn], out[1, turn], out[2, turn] = root, shown, score

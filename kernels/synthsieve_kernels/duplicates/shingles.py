@@ -23,7 +23,7 @@ _SPARSE_BITS = 16  # smaller sets get a table that is mostly empty, and so quick
 
 
 class Sets(NamedTuple):
-    """The distinct members of set i are members[offsets[i]:offsets[i + 1]], in no order."""
+    """The distinct members of set i are members[offsets[i]:offsets[i + 1]]. Shingles are in order of appearance."""
 
     members: Numbers
     offsets: Ints

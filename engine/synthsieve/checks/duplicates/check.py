@@ -1,6 +1,6 @@
 """The check itself. Each record is spilled once, and clusters are made when all have been seen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, Spill, State, counts_state
 from synthsieve.checks.duplicates.clustering import Clustering
 from synthsieve.checks.duplicates.content import content_of
+from synthsieve.checks.duplicates.linking import Linker
 from synthsieve.checks.duplicates.options import DuplicatesOptions, bands_for
 from synthsieve.checks.duplicates.store import Store, spilled
 from synthsieve.corpus.batch import Batch
@@ -17,8 +18,9 @@ from synthsieve.support.columns import ints
 from synthsieve_kernels.duplicates.minhash import band_keys
 from synthsieve_kernels.texts import Ints
 
-_COUNTS = ("records", "exact", "near", "clusters", "pairs_compared")
+_COUNTS = ("records", "exact", "near", "semantic", "clusters", "pairs_compared", "framed", "embedded")
 _counted = partial(counts_state, _COUNTS)
+_WRITTEN = ("file", "row", "score", "reference_id", "twin_input", "twin_row")
 _LITTLE = 0.3  # Jaccard similarity
 _NO_LISTED_NUMBERS = 19  # digits: hardly any number in a list has so many
 
@@ -27,36 +29,66 @@ class DuplicatesCheck(Check):
     name = "duplicates"
     Options = DuplicatesOptions
     scalars = _NO_LISTED_NUMBERS
+    opaque = True
 
     def __init__(self, options: DuplicatesOptions, setup: Setup) -> None:
-        self._options, self._bands, self._threads = options, bands_for(options.threshold), setup.devices.threads
+        self._options, self._bands, self._devices = options, bands_for(options.threshold), setup.devices
         self._id_fields, self.stages = setup.reading.id_fields, {"minhash": "cpu"}
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         content = content_of(batch, self._options.ngram, self._id_fields)
         if not len(content.records):
             return Observation()
-        rows = spilled(batch.records, content, band_keys(content.sets, *self._bands))
+        keys = band_keys(content.sets, *self._bands)
+        rows = spilled(batch.records, content, keys, with_text=self._options.semantic != "off")
         return Observation(spill=rows, cells=content.cells)
 
     def settle(self, state: State, spill: Spill) -> Iterator[Observation]:
         store = Store(spill.read(), self._bands.bands, spill.scratch)
         if not store.count:
             return
-        clustering = Clustering(store, self._options.threshold, self._threads)
-        yield Observation(state=_counted(records=store.count, pairs_compared=clustering.compared))
+        linker = Linker(store, self._devices.threads)
+        clustering = Clustering(store, linker, self._options, self._bands)
+        counts = _counted(records=store.count, pairs_compared=clustering.compared, framed=clustering.framed)
+        yield Observation(state=counts)
         for duplicates in clustering.duplicates():
             findings = self._findings(store, duplicates)
             exact, clusters = int((findings["kind"] == "exact").sum()), int(duplicates["opens"].sum())
             yield Observation(findings, _counted(exact=exact, near=len(findings) - exact, clusters=clusters))
+        if self._options.semantic != "off" and len(store.sets.members):
+            yield from self._reworded(store, linker, clustering)
+
+    def merge(self, states: Sequence[State]) -> State:
+        """Sum the counts. The table `model` comes once at most."""
+        tables = {name: table for state in states for name, table in state.items()}
+        return tables | {"counts": pl.concat(state["counts"] for state in states).sum()}
+
+    def _reworded(self, store: Store, linker: Linker, clustering: Clustering) -> Iterator[Observation]:
+        from synthsieve.checks.duplicates.semantic import Rewordings  # and with it the model's libraries
+
+        rewordings = Rewordings(store, linker, clustering, self._options, self._devices)
+        for found in rewordings.duplicates():
+            findings = _places(store, found).select(
+                *_WRITTEN,
+                kind=pl.lit("semantic"),
+                action=pl.lit(self._options.semantic),
+                detail=_detail(pl.lit("much the same in meaning as ")),
+            )
+            yield Observation(findings, _counted(semantic=len(findings)))
+        model = {"model": [rewordings.model], "model_device": [rewordings.device]}
+        yield Observation(state=_counted(embedded=rewordings.embedded) | {"model": pl.DataFrame(model)})
 
     def conclude(self, state: State) -> Conclusion:
         counts = (state or _counted())["counts"].row(0, named=True)
         dropped = counts["exact"] + counts["near"]
+        reworded = f" and {counts['semantic']:,} more reword one" if counts["semantic"] else ""
+        repeats = f"{dropped:,} of {counts['records']:,} records repeat another{reworded}"
+        model = state["model"].row(0, named=True) if "model" in state else dict.fromkeys(("model", "model_device"))
         return Conclusion(
             {
-                "note": f"{dropped:,} of {counts['records']:,} records repeat another; the first of each cluster stays",
+                "note": f"{repeats}; the first of each cluster stays",
                 **counts,
+                **model,
                 "duplicate_share": dropped / max(counts["records"], 1),
                 "threshold": self._options.threshold,
                 **self._bands._asdict(),
@@ -65,25 +97,47 @@ class DuplicatesCheck(Check):
         )
 
     def _findings(self, store: Store, duplicates: pl.DataFrame) -> pl.DataFrame:
-        record, first, other = (ints(duplicates[name]) for name in ("record", "first", "other"))
-        columns = {"score": duplicates["score"], "exact": store.digests[record] == store.digests[other]}
-        columns |= {"reference_id": store.ids(other), "direct": first == other}
-        columns["prompt"] = _share_only_a_prompt(store, record, other, duplicates["score"].to_numpy())
-        for prefix, records in (("", record), ("first_", first), ("other_", other)):
-            columns |= {f"{prefix}file": store.files[records], f"{prefix}row": store.rows[records]}
-        exact = pl.when("exact").then(pl.lit("the same as "))
+        record, other = ints(duplicates["record"]), ints(duplicates["other"])
+        columns = _places(store, duplicates).with_columns(
+            exact=store.digests[record] == store.digests[other],
+            prompt=_share_only_a_prompt(store, record, other, duplicates["score"].to_numpy()),
+        )
         relation = (
-            exact.when("prompt")
+            pl.when("exact")
+            .then(pl.lit("the same as "))
+            .when("prompt")
             .then(pl.lit("one long input, and little else, in common with "))
             .otherwise(pl.lit("nearly the same as "))
         )
-        rest = pl.when("direct").then(pl.lit(", which stays")).otherwise("; " + _place("first_") + " stays")
-        return pl.DataFrame(columns).select(
-            *("file", "row", "score", "reference_id"),
+        return columns.select(
+            *_WRITTEN,
             kind=pl.when("exact").then(pl.lit("exact")).otherwise(pl.lit("near")),
             action=pl.when("prompt").then(pl.lit("review")).otherwise(pl.lit(self._options.action)),
-            detail=pl.concat_str(relation, _place("other_"), rest),
+            detail=_detail(relation),
         )
+
+
+def _places(store: Store, duplicates: pl.DataFrame) -> pl.DataFrame:
+    """Return where each `record` stands, its twin the `other`, and the `first` of its cluster."""
+    record, first, other = (ints(duplicates[name]) for name in ("record", "first", "other"))
+    return duplicates.select(
+        "score",
+        file=store.files[record],
+        row=store.rows[record],
+        reference_id=store.ids(other),
+        twin_input=store.files[other],
+        twin_row=store.rows[other],
+        twin_is_first=first == other,
+        first_input=store.files[first],
+        first_row=store.rows[first],
+    )
+
+
+def _detail(relation: pl.Expr) -> pl.Expr:
+    """Return the sentence that names the twin, and the record that stays."""
+    stays = "; " + _place("first_input", "first_row") + " stays"
+    rest = pl.when("twin_is_first").then(pl.lit(", which stays")).otherwise(stays)
+    return pl.concat_str(relation, _place("twin_input", "twin_row"), rest)
 
 
 def _share_only_a_prompt(store: Store, record: Ints, other: Ints, scores: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -97,9 +151,9 @@ def _share_only_a_prompt(store: Store, record: Ints, other: Ints, scores: NDArra
     return np.asarray(same_prompt & (shared_besides < _LITTLE * all_besides - 1e-6))
 
 
-def _place(prefix: str) -> pl.Expr:
+def _place(file_column: str, row_column: str) -> pl.Expr:
     """Return a record's place in words. A check knows a file only by its number among the summary's `inputs`."""
-    row, file = (pl.col(prefix + name) for name in ("row", "file"))
+    file, row = pl.col(file_column), pl.col(row_column)
     return (
         pl.when(file == pl.col("file"))
         .then(pl.format("row {}", row))

@@ -1,38 +1,37 @@
 """From the stored records to their clusters: first by digest, then band by band."""
 
 from collections.abc import Iterator
-from itertools import product
 
 import numpy as np
 import polars as pl
 
-from synthsieve.checks.duplicates.store import Store
-from synthsieve.support.threads import map_ahead
-from synthsieve_kernels.bleu.tokens import Hashes
-from synthsieve_kernels.duplicates.clusters import HUBS, Buckets, Forest, Judge, explain, link_alike, link_equal
-from synthsieve_kernels.duplicates.shingles import Numbers, new_table
-
-SORTED_AT_ONCE = 1 << 23  # keys; more are taken a range of values at a time
-READ_AT_ONCE = 1 << 18
-_LINKED_AT_ONCE = 1 << 13  # between two releases of the store's pages
-_SORTING_THREADS = 4
-_HALF = np.uint64(32)
+from synthsieve.checks.duplicates import linking
+from synthsieve.checks.duplicates.frames import Frames, without
+from synthsieve.checks.duplicates.options import Bands, DuplicatesOptions
+from synthsieve.checks.duplicates.store import Store, sizes_of
+from synthsieve.support.columns import Flags
+from synthsieve_kernels.duplicates.clusters import FRAMED_SHARE, explain, link_equal
+from synthsieve_kernels.duplicates.minhash import band_keys
+from synthsieve_kernels.duplicates.shingles import Sets
+from synthsieve_kernels.texts import Ints
 
 
 class Clustering:
-    """`compared` counts the candidate pairs whose Jaccard similarity was worked out."""
+    """`compared` counts the candidate pairs that were verified, and `framed` the records that are largely frame."""
 
-    def __init__(self, store: Store, threshold: float, threads: int) -> None:
-        self._store, self.compared = store, 0
-        self._forest = Forest(store.numbered("parents"), store.numbered("partners"))
-        self._judge = Judge(float(threshold), np.append(new_table(store.largest), np.uint64(0)))
-        self._ranges = -(-store.count // SORTED_AT_ONCE)
-        self._threads = min(threads, _SORTING_THREADS) if store.count > _LINKED_AT_ONCE else 1
-        for entries in self._buckets([store.digests.view(np.uint32)[::2]], None):
+    def __init__(self, store: Store, linker: linking.Linker, options: DuplicatesOptions, bands: Bands) -> None:
+        self._store, self._linker, self._forest = store, linker, linker.new_forest("clusters")
+        for entries in linker.buckets([store.digests.view(np.uint32)[::2]], None):
             link_equal(entries, store.digests, self._forest)
-        open_to_match = np.concatenate([np.packbits(self._unmatched(first)) for first in self._firsts()])
-        for entries in self._buckets(store.bands, open_to_match):
-            self._link(entries)
+        distinct = linker.those(self.stay_with_text)
+        self.frames = Frames(store, distinct, options.ngram)
+        self.framed = sum(self._rekeyed(records, bands) for records in store.slices(distinct) if self.frames.found)
+        self._judge = linker.judge(options.threshold, store.sets, self.frames.own)
+        self.compared = linker.link(store.bands, distinct, self._judge, self._forest)
+
+    def stay_with_text(self, records: Ints) -> Flags:
+        """Return which of these records have shingles, and are not known to repeat an earlier one."""
+        return np.asarray((self._forest.parents[records] == records) & (sizes_of(self._store.sets, records) > 0))
 
     def duplicates(self) -> Iterator[pl.DataFrame]:
         """Yield each `record` but the first of its cluster: that `first`, the `other` that it is like, their `score`.
@@ -40,64 +39,31 @@ class Clustering:
         `opens` is true for one record of each cluster.
         """
         store, counted = self._store, np.zeros(self._store.count, bool)
-        for start in self._firsts():
-            parents = self._forest.parents[start : start + READ_AT_ONCE]
-            records = start + np.flatnonzero(parents != np.arange(start, start + len(parents)))
+        for records in store.slices(self._linker.those(lambda records: self._forest.parents[records] != records)):
             pieces = []
-            for at in range(0, len(records), _LINKED_AT_ONCE):
-                some = records[at : at + _LINKED_AT_ONCE]
+            for at in range(0, len(records), linking.LINKED_AT_ONCE):
+                some = records[at : at + linking.LINKED_AT_ONCE]
                 pieces.append(np.empty((3, len(some))))
-                explain(some, store.sets, store.digests, self._judge, self._forest, pieces[-1])
+                explain(some, store.digests, self._judge, self._forest, pieces[-1])
                 store.release()
-            if pieces:
-                found = np.hstack(pieces)
-                first, other = found[:2].astype(np.int64)
-                opens = pl.Series(first).is_first_distinct().to_numpy() & ~counted[first]
-                counted[first] = True
-                yield pl.DataFrame(
-                    {"record": records, "first": first, "other": other, "score": found[2], "opens": opens}
-                )
+            first, other, score = np.hstack(pieces)
+            first, other = first.astype(np.int64), other.astype(np.int64)
+            opens = pl.Series(first).is_first_distinct().to_numpy() & ~counted[first]
+            counted[first] = True
+            yield pl.DataFrame({"record": records, "first": first, "other": other, "score": score, "opens": opens})
 
-    def _firsts(self) -> range:
-        return range(0, self._store.count, READ_AT_ONCE)
+    def _rekeyed(self, records: Ints, bands: Bands) -> int:
+        """Give the framed among these records the bands of their own shingles, and return how many they are.
 
-    def _unmatched(self, first: int) -> np.ndarray:
-        """Return the records that have shingles, and are no exact copies."""
-        parents = self._forest.parents[first : first + READ_AT_ONCE]
-        sizes = np.diff(self._store.sets.offsets[first : first + READ_AT_ONCE + 1])
-        self._store.release()
-        return np.asarray((parents == np.arange(first, first + len(parents))) & (sizes > 0))
-
-    def _buckets(self, columns: list[Numbers], chosen: np.ndarray | None) -> Iterator[Hashes]:
-        """Yield each column's `key << 32 | record`, sorted, where the key is shared.
-
-        `chosen` has a bit for each record.
+        With the bands of the whole, all records of one frame would be candidates for each other.
         """
-
-        def shared(job: tuple[Numbers, int]) -> Hashes:
-            column, number = job
-            low, high = ((step << 32) // self._ranges for step in (number, number + 1))
-            pieces = []
-            for first in self._firsts():
-                keys = column[first : first + READ_AT_ONCE]
-                wanted = keys - np.uint32(low) <= high - 1 - low
-                if chosen is not None:
-                    wanted &= np.unpackbits(chosen[first // 8 :], count=len(keys)).view(bool)
-                records = np.flatnonzero(wanted)
-                pieces.append(keys[records].astype(np.uint64) << _HALF | (records + first).view(np.uint64))
-                self._store.release()
-            entries = np.concatenate(pieces)
-            del pieces
-            entries.sort()
-            halves, repeats = entries.view(np.uint32)[1::2], np.zeros(len(entries) + 1, bool)
-            repeats[1:-1] = halves[1:] == halves[:-1]
-            return entries[repeats[1:] | repeats[:-1]]
-
-        return map_ahead(shared, product(columns, range(self._ranges)), self._threads)
-
-    def _link(self, entries: Hashes) -> None:
-        buckets = Buckets(entries, np.empty(len(entries), np.uint32), np.zeros((HUBS, 2), np.int64))
-        for first in range(0, len(entries), _LINKED_AT_ONCE):
-            after = min(first + _LINKED_AT_ONCE, len(entries))
-            self.compared += link_alike(buckets, first, after, self._store.sets, self._judge, self._forest)
-            self._store.release()
+        own, sizes = self.frames.own, sizes_of(self.frames.own, records)
+        is_framed = sizes < (1 - FRAMED_SHARE) * sizes_of(self._store.sets, records)
+        if len(chosen := records[is_framed & (sizes > 0)]):
+            offsets = own.offsets[chosen[0] : chosen[-1] + 2]
+            between = Sets(own.members[offsets[0] : offsets[-1]], offsets - offsets[0])
+            is_other = ~np.isin(np.arange(chosen[0], chosen[-1] + 1), chosen)
+            keys = band_keys(without(between, np.repeat(is_other, np.diff(offsets))), *bands)
+            for band, of_band in zip(self._store.bands, keys, strict=True):
+                band[chosen] = of_band[~is_other]
+        return int(is_framed.sum())

@@ -3,24 +3,28 @@
 Ids, provenance and other metadata are no content. A system prompt or a list of tools is, but gives no shingles: a
 long one would make all its records alike. Nor does a tag, such as a label or a date: it would set short texts apart.
 A table row has a digest alone, since any two rows share most of their cells.
+A record's media are part of its digest and of every shingle, so that records with different media share nothing.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from synthsieve.checks.duplicates.media import media_of
 from synthsieve.checks.readings import undisguised
 from synthsieve.corpus.batch import Batch
 from synthsieve.corpus.content.roles import INPUT, METADATA, OTHER
 from synthsieve.corpus.fields import folded
 from synthsieve.corpus.formats.preambles import preambles
-from synthsieve.support.columns import to_texts
+from synthsieve.corpus.generated import joined_texts
+from synthsieve.support.columns import to_column, to_texts
 from synthsieve_kernels.bleu.spans import Spans, count_words, hash_places, hash_spans, spans_of
 from synthsieve_kernels.bleu.tokens import Hashes
-from synthsieve_kernels.duplicates.shingles import Sets, shingle_sets
-from synthsieve_kernels.texts import Ints, pack
+from synthsieve_kernels.duplicates.shingles import Numbers, Sets, shingle_sets
+from synthsieve_kernels.texts import Ints, pack, slices
 
 _PROSE_NAMES = r"(?i)(^|\.)(text|content|body|document|sentence)$"
 _TAGS = r"(?i)(^|[._])(labels?|class|category|tags?|source|dataset|split|date|time)(\[\d+\])?$"
@@ -35,12 +39,15 @@ class Content(NamedTuple):
     """Of the records that have any. `cells`: how many values of table rows were compared.
 
     prompts: where one input is most of a record, `hash << 32 | its number of shingles`; else 0.
+    media: a hash of the record's media, or 0. texts: gives the strings that have shingles, joined.
     """
 
     records: Ints
     digests: Hashes
     sets: Sets
     prompts: Hashes
+    media: Numbers
+    texts: Callable[[], pl.Series]
     cells: int
 
 
@@ -54,8 +61,11 @@ def content_of(batch: Batch, ngram: int, id_fields: tuple[str, ...]) -> Content:
     prose = counted & (role != OTHER) | document
     unsure = np.flatnonzero(counted & ~prose)
     prose[unsure] = count_words(strings.take(unsure)) >= _PROSE_WORDS
+    media = media_of(batch, names, is_prose=prose, is_id=_are_ids(names, id_fields).to_numpy()[path])
+    prose &= ~media.strings
     is_text = np.bincount(record[prose], minlength=count) > 0
     counted |= filled & ~is_text[record] & _are_facts(names, id_fields).to_numpy()[path]
+    counted &= ~media.strings
     long = strings.ends - strings.starts >= _TAGGED_BYTES
     has_document, has_prose = (np.bincount(record[long & kind], minlength=count) > 0 for kind in (document, prose))
     tags = ~prose & (has_document[record] | has_prose[record] & names.str.contains(_TAGS).to_numpy()[path])
@@ -69,24 +79,35 @@ def content_of(batch: Batch, ngram: int, id_fields: tuple[str, ...]) -> Content:
     values = np.bincount(owners, minlength=count)
     places[values[owners] == 1] = 0  # a lone text is the same under any name
     hash_places(hashes, places.view(np.int64), np.zeros(len(hashes), np.int64))
-    digests = np.zeros(count, np.uint64)
+    digests = media.digests.copy()
     np.add.at(digests, owners, hashes)
 
+    values += media.digests != 0
     records = np.flatnonzero(values)
     shingled = np.flatnonzero(counted & is_text[record] & ~tags & ~batch.derived(preambles))
     sets = _sets(strings.take(shingled), record[shingled], records, ngram)
+    salts = media.digests[records].astype(np.uint32)
+    if salts.any():
+        sets.members[:] ^= np.repeat(salts, np.diff(sets.offsets))
     prompts, sizes = np.zeros(count, np.uint64), (strings.ends - strings.starts)[shingled]
     whole = np.bincount(record[shingled], sizes, count)[record[shingled]]
     if len(bulk := shingled[(role[shingled] == INPUT) & (2 * sizes > whole) & (sizes < whole)]):
         own = np.diff(shingle_sets(strings.take(bulk), np.arange(len(bulk) + 1), ngram).offsets)
         prompts[record[bulk]] = hash_spans(strings.take(bulk)) << np.uint64(32) | own.astype(np.uint64)
-    return Content(records, digests[records], sets, prompts[records], int(values[~is_text].sum()))
+
+    def texts() -> pl.Series:
+        return to_column(slices(*joined_texts(strings, shingled, record, count).take(records)))
+
+    return Content(records, digests[records], sets, prompts[records], salts, texts, cells=int(values[~is_text].sum()))
+
+
+def _are_ids(names: pl.Series, id_fields: tuple[str, ...]) -> pl.Series:
+    return names.str.strip_chars().str.to_lowercase().is_in([folded(name) for name in id_fields])
 
 
 def _are_facts(names: pl.Series, id_fields: tuple[str, ...]) -> pl.Series:
     """Return whether each field tells rows apart, as `user_id` does ratings and `timestamp` does readings."""
-    own = names.str.strip_chars().str.to_lowercase().is_in([folded(name) for name in id_fields])
-    return names.str.contains(_FACTS) & ~(own | names.str.contains(f"{_COUNTERS}|{_PROVENANCE}"))
+    return names.str.contains(_FACTS) & ~(_are_ids(names, id_fields) | names.str.contains(f"{_COUNTERS}|{_PROVENANCE}"))
 
 
 def _numbers(

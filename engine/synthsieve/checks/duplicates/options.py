@@ -1,7 +1,7 @@
 """The keys of the policy's `[duplicates]` section, and the bands that follow from them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from synthsieve.checks.base import Action
 from synthsieve.errors import UsageError
@@ -16,10 +16,15 @@ class DuplicatesOptions:
     threshold: float = 0.8
     ngram: int = 5
     action: Action = "reject"
+    semantic: Literal["review", "reject", "off"] = "review"
+    semantic_threshold: float = 0.95
+    model: str | None = None
 
     def __post_init__(self) -> None:
         if not 0.3 <= self.threshold <= 1:
             raise UsageError(f"threshold must be a number from 0.3 to 1, not {self.threshold!r}")
+        if not 0.5 <= self.semantic_threshold < 1:
+            raise UsageError(f"semantic_threshold must be from 0.5 to under 1, not {self.semantic_threshold!r}")
         if not 1 <= self.ngram <= 64:
             raise UsageError(f"ngram must be a whole number from 1 to 64, not {self.ngram!r}")
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from synthsieve.corpus.content.opaque import names_media_array
 from synthsieve.corpus.content.token_ids import may_name_token_ids
 from synthsieve.corpus.fields import is_text
 from synthsieve.corpus.options import ReadOptions
@@ -25,6 +26,8 @@ def is_scanned(field: pa.Field, options: ReadOptions, in_list: bool = False) -> 
             return True
         if is_integer_list(kind) and may_name_token_ids(name):
             return True
+        if options.opaque and holds_numbers(kind) and (name == "array" or names_media_array(name)):
+            return True
         if options.scalars and is_scalar(kind) and not (in_list and most_digits(kind) < options.scalars):
             return True
         is_struct = pa.types.is_struct(kind)
@@ -35,6 +38,15 @@ def is_scanned(field: pa.Field, options: ReadOptions, in_list: bool = False) -> 
 
 def is_integer_list(kind: pa.DataType) -> bool:
     return isinstance(kind, _LISTS) and pa.types.is_integer(kind.value_type)
+
+
+def holds_numbers(kind: pa.DataType) -> bool:
+    """Return whether this is a list of numbers, or of such lists."""
+    if not isinstance(kind, _LISTS):
+        return False
+    return (
+        pa.types.is_integer(kind.value_type) or pa.types.is_floating(kind.value_type) or holds_numbers(kind.value_type)
+    )
 
 
 def is_scalar(kind: pa.DataType) -> bool:

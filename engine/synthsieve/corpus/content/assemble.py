@@ -73,6 +73,7 @@ def _joined(batches: list[Batch], options: ReadOptions) -> Batch:
         unscanned=[entry for batch in batches for entry in batch.unscanned],
         names=[name for batch in batches for name in batch.names],
         round_trips=[trip for batch in batches for trip in batch.round_trips],
+        opaque=renumbered([batch.opaque for batch in batches]),
     )
 
 

@@ -10,9 +10,10 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from synthsieve.corpus.batch import STRINGS, Batch, Unreadable
+from synthsieve.corpus.batch import OPAQUE, STRINGS, Batch, Unreadable
 from synthsieve.corpus.chunks import Chunk, JsonChunk, TableChunk
 from synthsieve.corpus.content.choice import to_scan, under_fields
+from synthsieve.corpus.content.opaque import hashed
 from synthsieve.corpus.content.partitions import with_partitions
 from synthsieve.corpus.content.roles import BLANK_OUTPUT, blank_outputs
 from synthsieve.corpus.content.strings import Content, Strings, joined
@@ -81,9 +82,9 @@ def batch_of_chunks(chunks: list[PlacedChunk], options: ReadOptions) -> Batch:
         scalars = joined([scalars, strings.where(sizes == 0)])
     if not options.columns_only:
         strings = strings.where(sizes > 0)
+    readable = np.ones(count, bool)
+    readable[list(faults)] = False
     if faults:
-        readable = np.ones(count, bool)
-        readable[list(faults)] = False
         records = records.filter(readable)
         columns = columns.filter(readable) if columns.width else columns
         strings, scalars, texts_of_ids = (_of_readable(some, readable) for some in (strings, scalars, texts_of_ids))
@@ -99,6 +100,8 @@ def batch_of_chunks(chunks: list[PlacedChunk], options: ReadOptions) -> Batch:
     )
     if len(scalars.record) and not options.columns_only:
         batch.scalars = to_scan(scalars.take(np.flatnonzero(scalars.text.is_not_null())), options)
+    if options.opaque:
+        batch.opaque = _opaque([*content.opaque, hashed(decoded.ids)], readable, options)
     return batch
 
 
@@ -192,6 +195,13 @@ def _of_readable(strings: Strings, readable: NDArray[np.bool_]) -> Strings:
     """Return the strings of the readable records, which are numbered anew."""
     strings = strings.where(readable[strings.record])
     return strings._replace(record=(np.cumsum(readable) - 1)[strings.record])
+
+
+def _opaque(hashes: list[Strings], readable: NDArray[np.bool_], options: ReadOptions) -> pl.DataFrame:
+    """Return those of the readable records' hashes that `--field` reaches, as `Batch.opaque` has them."""
+    values = _of_readable(under_fields(joined(hashes), options), readable)
+    fields = pl.Series(values.paths, dtype=pl.String).gather(values.path)
+    return pl.DataFrame({"record": values.record, "field": fields, "hash": values.text}).cast(OPAQUE)
 
 
 def _all_to_scan(strings: Strings, texts_of_ids: Strings, options: ReadOptions) -> pl.DataFrame:

@@ -12,16 +12,17 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from synthsieve.corpus.content.opaque import hashed, names_media_array
 from synthsieve.corpus.content.strings import NO_STRINGS, Content, Strings, as_utf8
 from synthsieve.corpus.content.token_ids import may_name_token_ids, parsed_lists
 from synthsieve.corpus.content.unscanned import count_left_out
 from synthsieve.corpus.fields import LONG_PHRASE, LONG_WORD, folded
 from synthsieve.corpus.inputs.streams import not_encoded
 from synthsieve.corpus.options import MAX_DEPTH, MAX_RECORD_BYTES, MAX_RECORD_STRINGS, TOO_DEEP, TOO_MANY, ReadOptions
-from synthsieve.support.columns import Numbers, coded
+from synthsieve.support.columns import Numbers, coded, to_column
 from synthsieve_kernels.parsing.integer_lists import MARK, quote_integer_lists
 from synthsieve_kernels.parsing.walk import BROKEN, CONTAINER, CROWDED, DEEP, KEY, SCALAR, STRING, Entries, Limits, walk
-from synthsieve_kernels.texts import Bytes, Ints
+from synthsieve_kernels.texts import Bytes, Ints, slices
 
 _LIMITS = Limits(MAX_DEPTH, MAX_RECORD_STRINGS, MAX_RECORD_BYTES, LONG_PHRASE, LONG_WORD)
 _INTEGER_LIST = r"\[\s*-?\d+\s*,\s*-?\d+\s*[,\]]"  # how one begins
@@ -52,7 +53,16 @@ def json_content(data: Bytes, starts: Ints, ends: Ints, options: ReadOptions) ->
         unscanned=NO_STRINGS,
         left_out=count_left_out(unnamed, options.fields),
         names=[path for path in unnamed.paths if _TOP_LEVEL.fullmatch(path)] if options.id_field else [],
+        opaque=[_media_arrays(data, entries, values)] if options.opaque else [],
     )
+
+
+def _media_arrays(data: Bytes, entries: Entries, values: Strings) -> Strings:
+    """Return the lists of numbers that are images or recordings, each with a hash of its spelling."""
+    chosen = np.flatnonzero(values.path_is(names_media_array) & (entries.kind[: len(values.path)] == CONTAINER))
+    arrays = values.take(chosen)._replace(text=to_column(slices(data, entries.start[chosen], entries.end[chosen])))
+    arrays = arrays.where(arrays.text.str.contains(r"^\[[\[\s]*-?\d").to_numpy())
+    return hashed(arrays._replace(text=arrays.text.str.replace_all(" ", "", literal=True)))
 
 
 def _columns(

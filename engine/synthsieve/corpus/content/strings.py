@@ -43,6 +43,7 @@ class Content(NamedTuple):
     unscanned: the binary values that are no text. Why each is not scanned stands in place of a text.
     left_out: how many records have each part that no `--field` reaches.
     names: the top-level fields, if the options name an id field, which may turn out to be none of them.
+    opaque: media, if the options ask for them. A hash stands in place of each text.
     """
 
     strings: Strings
@@ -53,6 +54,7 @@ class Content(NamedTuple):
     unscanned: Strings
     left_out: dict[str, int]
     names: list[str]
+    opaque: Sequence[Strings] = ()
 
 
 NO_STRINGS = Strings(np.empty(0, np.int64), np.empty(0, np.int64), [], pl.Series(dtype=pl.String))

@@ -13,6 +13,7 @@ import pyarrow as pa
 from synthsieve.corpus.content.arrow_types import (
     TEXT_TYPES,
     as_bytes,
+    holds_numbers,
     is_bytes,
     is_integer_list,
     is_scalar,
@@ -21,8 +22,10 @@ from synthsieve.corpus.content.arrow_types import (
     without_dictionary,
 )
 from synthsieve.corpus.content.binary import sort_bytes
+from synthsieve.corpus.content.opaque import hashed, names_media_array
 from synthsieve.corpus.content.strings import Strings, as_utf8, joined
 from synthsieve.corpus.content.token_ids import may_name_token_ids
+from synthsieve.corpus.content.unscanned import DIGEST
 from synthsieve.corpus.fields import child, is_text
 from synthsieve.corpus.options import MAX_DEPTH, TOO_DEEP, ReadOptions
 from synthsieve.support.columns import Numbers, coded
@@ -66,6 +69,7 @@ class Walk:
         self.scalars: list[Strings] = []
         self.lists: list[Strings] = []
         self.unscanned: list[Strings] = []
+        self.opaque: list[Strings] = []
         self.faults: dict[int, str] = {}
         self._strings: list[Strings] = []
         self._paths: list[_Path] = []
@@ -91,6 +95,9 @@ class Walk:
             text, why = sort_bytes(pl.Series(array))
             self._add(text, place)
             self.unscanned.append(place.holding(why).where(why.is_not_null().to_numpy()))
+            if self._options.opaque:
+                is_content = (why != DIGEST).fill_null(False).to_numpy()
+                self.opaque.append(hashed(place.holding(pl.Series(array)).where(is_content)))
         elif isinstance(kind, pa.BaseExtensionType):
             self.visit(array.storage, place)
         elif pa.types.is_dictionary(kind):
@@ -108,6 +115,8 @@ class Walk:
         elif pa.types.is_map(kind):
             self._visit_map(array, place)
         elif kind.num_fields:
+            if self._options.opaque and holds_numbers(kind) and any(names_media_array(at.name) for at in place.paths):
+                self.opaque.append(hashed(place.holding(pl.Series(array))))
             if is_integer_list(kind):
                 self._add_lists(array, place)
             if is_scanned(kind.field(0), self._options, in_list=True):

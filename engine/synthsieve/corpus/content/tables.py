@@ -32,6 +32,7 @@ def table_content(table: pa.Table, options: ReadOptions, unread: Sequence[str] =
         unscanned=unscanned,
         left_out=_left_out(table, unread, [strings, lists, unscanned], options) if options.fields else {},
         names=[*_shown_names(table), *unread] if options.fields or options.id_field else [],
+        opaque=walk.opaque,
     )
 
 

@@ -100,11 +100,13 @@ class Decoded(NamedTuple):
 
     texts: the text of those that are token ids. undecoded: why each of those that have no text has none.
     round_trips: `record`, `field`, `tried` and `lost` for the sampled ones, if there are any.
+    ids: the lists that are `undecoded`.
     """
 
     texts: Strings = NO_STRINGS
     undecoded: Strings = NO_STRINGS
     round_trips: pl.DataFrame | None = None
+    ids: Strings = NO_STRINGS
 
 
 def decode_lists(lists: Strings, tokenizer_name: str | None, rows: Ints) -> Decoded:
@@ -116,7 +118,7 @@ def decode_lists(lists: Strings, tokenizer_name: str | None, rows: Ints) -> Deco
     measures = _measured(ids)
     are_ids = _are_token_ids(lists, measures)
     if tokenizer_name is None:
-        return Decoded(undecoded=because(TOKEN_IDS, lists, are_ids))
+        return Decoded(undecoded=because(TOKEN_IDS, lists, are_ids), ids=lists.where(are_ids))
 
     tokenizer, lists = load_tokenizer(tokenizer_name), lists._replace(text=pl.Series(ids))
     known = (measures.least >= 0) & (measures.most < tokenizer.size)
@@ -126,6 +128,7 @@ def decode_lists(lists: Strings, tokenizer_name: str | None, rows: Ints) -> Deco
     return Decoded(
         texts=decoded.where((decoded.text != "").to_numpy()),
         undecoded=because(FOREIGN_IDS, lists, are_ids & ~known),
+        ids=lists.where(are_ids & ~known),
         round_trips=_round_trips(lists.where(known & are_ids & are_sampled(rows)[lists.record]), tokenizer),
     )
 
