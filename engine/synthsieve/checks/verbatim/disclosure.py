@@ -30,7 +30,8 @@ Bits = NDArray[np.float64]
 _LEAST_BITS = 8.0  # about one rare word
 _BEYOND_COMMONPLACE = 32.0  # the least for a passage of common code or well-known text,
 _COMMONPLACE_SHARES = (0.2, 0.45)  # reached as the share of such words goes from that of prose to that of code
-_FORMULAIC_SHARES = (0.05, 0.15)  # the shares of shared wording in diaries and manuals, and in clinical notes
+_FORMULAIC_SHARES = (0.07, 0.13)  # of shared wording: prose and code have less, and clinical notes more
+_OWN_PART = 0.3  # how much the source counts in that share. One text is a small sample, so the reference counts more
 _PER_CONTRADICTED = 6.0  # bits that the bar rises by for each contradicted one, in the span
 _PER_CONTRADICTED_AROUND = 1.75  # and in its margins
 _ENOUGH_OF_SOURCE = 0.6  # the bar is no higher than this share of all the source's bits, within these bounds:
@@ -77,7 +78,7 @@ class Weighed(NamedTuple):
 class Scales:
     def __init__(self, reference: Side, sizes: Ints, sharing: Sharing, options: VerbatimOptions) -> None:
         self._reference, self._sizes, self._sharing, self._options = reference, sizes, sharing, options
-        word_bytes = sharing.word_bytes
+        word_bytes = sharing.word_bytes.astype(np.float64)
         self._shared_overall = float((sharing.formulaic * word_bytes).sum() / max(word_bytes.sum(), 1))
 
     def weigh(self, records: Side, matches: Ints) -> Weighed:
@@ -146,8 +147,8 @@ class Scales:
         return np.asarray((weights[span.reference_start] == WITHIN) | (weights[span.reference_end] == WITHIN))
 
     def _formulaic(self, sources: Ints) -> Bits:
-        """Return from 0 to 1 how formulaic each source is. One text is a small sample, so the reference counts half."""
-        shared = (self._sharing.formulaic[sources].astype(np.float64) + self._shared_overall) / 2
+        """Return from 0 to 1 how formulaic each source is."""
+        shared = _OWN_PART * self._sharing.formulaic[sources] + (1 - _OWN_PART) * self._shared_overall
         return np.interp(shared, _FORMULAIC_SHARES, (0, 1))
 
     def _bar(self, agreement: Agreement[Bits], sources: Ints, formulaic: Bits) -> Bits:
