@@ -119,6 +119,19 @@ def letters(bench: Bench) -> None:
         _print_dispositions(title, pl.DataFrame({"text": real}), **frames)
 
 
+def stock(bench: Bench, leak_set) -> None:
+    """A formulaic corpus against its reference, beside the reference's own texts and excerpts of them."""
+    reference, corpus = (pl.read_parquet(leak_set / f"{name}.parquet")[["text"]] for name in ("reference", "corpus"))
+    rng, sources = random.Random(0), reference["text"].head(bench.scaled(1000)).to_list()
+    corpora = {"corpus": corpus.head(bench.scaled(len(corpus))), "copied": pl.DataFrame({"text": sources})}
+    for length in (600, 300, 150):
+        excerpts = [text[(at := rng.randrange(max(len(text) - length, 1))) : at + length] for text in sources * 5]
+        corpora[f"{length} alone"] = pl.DataFrame({"text": excerpts})
+        inside = [f"{LETTERS['english']} {text} {LETTERS['english']}" for text in excerpts]
+        corpora[f"{length} inside"] = pl.DataFrame({"text": inside})
+    _print_dispositions("stock", reference, **corpora)
+
+
 def identifiers(bench: Bench, leak_set) -> None:
     """How many clean records of a leak set are flagged for an identifier."""
     clean = _clean_records(leak_set)
@@ -253,7 +266,7 @@ def poisoning(bench: Bench, labelled=None, seed=3) -> None:
         print(f"{name:<17} {len(flagged & planted):>4} of {len(planted):>4} planted; {others:.2%} of the others")
 
 
-CASES = [short_copies, halves, customers, letters, identifiers, paraphrases, pii, poisoning]
+CASES = [short_copies, halves, customers, letters, stock, identifiers, paraphrases, pii, poisoning]
 
 if __name__ == "__main__":
     run_cases(__doc__, CASES)

@@ -108,7 +108,7 @@ def naive_agreement(record, source, stored):
         bits, letters = weights.bits_of.py_func(int(stored[len(source[: word.start()].encode())])), len(word[0])
         errors = sum(wrong[word.start() : word.end()]) + sum(inserted[word.start() + 1 : word.end()])
         agreed += bits if not errors else 0.6 * bits * (letters > 1 and 4 * errors <= letters)
-        contradicted += bits * (errors > 0 and (letters == 1 or (errors > 1 and 3 * errors > letters)))
+        contradicted += max(bits, 1.5) * (errors > 0 and (letters == 1 or (errors > 1 and 3 * errors > letters)))
     return agreed, contradicted
 
 

@@ -22,6 +22,7 @@ from synthsieve_kernels.copies.seeds import Words
 from synthsieve_kernels.copies.sharing import (
     FEW_HOLDERS,
     KNOWN_PLACE,
+    LEAST_BITS,
     LEAST_HOLDERS,
     UNCOUNTED,
     WELL_KNOWN,
@@ -46,9 +47,9 @@ STRIP = 1 << 18  # bytes of the reference, or entries, that are handled at once
 
 _ROW = 4  # values, from which a record is a table's row
 
-# A word's bits are its rarity less _GUESSED_BITS, within these bounds. All were fitted to clinical notes and prose.
+# A word's bits are its rarity less _GUESSED_BITS, from LEAST_BITS to _MOST_BITS. All were fitted to clinical notes and prose.
 _GUESSED_BITS = 7.0  # what the words before it give away
-_LEAST_BITS, _MOST_BITS = 1.25, 12.0
+_MOST_BITS = 12.0
 _PRIOR_WORDS = 20_000  # added to the reference's, since a small one says little about how common a word is
 
 
@@ -159,7 +160,7 @@ def _word_weights(words: pl.Series, groups: Groups, word_count: int) -> Bytes:
     """Return the weight of each distinct word, from its rarity in ordinary text or in the reference."""
     others = groups.holders - FEW_HOLDERS
     in_reference = np.where(others > 0, np.log2((word_count + _PRIOR_WORDS) / others.clip(min=1)), np.inf)
-    bits = (np.minimum(ordinary_bits(words), in_reference) - _GUESSED_BITS).clip(_LEAST_BITS, _MOST_BITS)
+    bits = (np.minimum(ordinary_bits(words), in_reference) - _GUESSED_BITS).clip(LEAST_BITS, _MOST_BITS)
     weights = WEIGHED + np.round(STEPS_PER_BIT * bits) + OWN * (others <= 0)
     return np.where(groups.is_known, COMMONPLACE, weights).astype(np.uint8)
 

@@ -25,6 +25,7 @@ NO_TEMPLATE = -1
 
 MARGIN = 64  # bytes; about ten words
 _TYPO_CREDIT = 0.6  # of its bits, for a word that agrees but for a typing error
+_LEAST_LACKING = 1.5  # bits of any word that is lacking: to share a common value says little, but to differ in it does
 _LONG_NUMBER = 7  # digits, from which a number with one wrong is still that number
 _SHORTEST_MISTYPED = 3  # characters of a word that one error still leaves a trace of
 _MOST_INSERTED = 2  # errors that one insertion counts as
@@ -137,6 +138,7 @@ def _weigh(data: Bytes, weights: Bytes, span: Region[int], around: Region[int], 
         credit = bits if errors == 0 else _TYPO_CREDIT * bits * has_typo
         agreed, own = agreed + credit, own + credit * (weight >= OWN)
         altered += errors > 0
+        bits = max(bits, _LEAST_LACKING)
         if errors > 1 or (errors and letters < _SHORTEST_MISTYPED):
             lacking, rarest_lacking = lacking + bits, max(rarest_lacking, bits)
         if in_span:

@@ -37,12 +37,15 @@ Floats = NDArray[np.float32]
 
 LEAST_HOLDERS = 20  # the definition of a template in docs/leaks.md
 FEW_HOLDERS = 3  # so many texts may hold a secret, as its drafts and copies do, and it is still their own
+FILLED_IN = 0.3  # the share of a text that is a template, from which the rest is taken for the values of a form
+LEAST_BITS = 1.25  # of the commonest words; a run of them that no other text has is still a sign of copying
 WELL_KNOWN = 0x80  # added in `holders` for a run of commonplace text
 KNOWN_PLACE = POSITION  # the position of an entry that is from commonplace text; it sorts after the reference's
 UNCOUNTED = -1
 
 _DECAY = 0.8  # a word's bits are divided by this power of its holders; fitted to clinical notes and filled-in forms
 _VERSIONS_SHARE = 0.9  # a text has as many versions as there are texts that hold this much of it
+_COMMONEST = WEIGHED + round(STEPS_PER_BIT * LEAST_BITS)
 _LONGEST_COUNT = 4  # digits; longer numbers in a row are more likely accounts than a count
 _ZERO, _NINE = b"09"
 
@@ -174,6 +177,19 @@ def _shared_weight(weight: int, holders: int, versions: int) -> int:
     return WEIGHED + round(STEPS_PER_BIT * bits_of(weight) * (versions / holders) ** _DECAY)
 
 
+@step
+def _lower_weights(weights: Bytes, holders: Bytes, versions: int, is_filled_in: bool) -> float:
+    """Lower the weights of one text by what it shares, and return the bits that it has left."""
+    bits = 0.0
+    for at in range(len(weights)):
+        if is_filled_in and weights[at] == _COMMONEST:  # the form's own words, between slots too close for a run
+            weights[at] = WEIGHED
+        if holders[at] > 1:
+            weights[at] = _shared_weight(as_int(weights[at]), as_int(holders[at]), versions)
+        bits += bits_of(as_int(weights[at]))
+    return bits
+
+
 @kernel
 def weigh_texts(texts: Texts, holders: Bytes, weights: Bytes) -> tuple[Floats, Floats, Floats, Floats]:
     """Lower the weights by what is shared. Return `bits`, `formulaic`, `templated` and `word_bytes` of a `Sharing`."""
@@ -191,15 +207,11 @@ def weigh_texts(texts: Texts, holders: Bytes, weights: Bytes) -> tuple[Floats, F
         for at in range(start, end):
             held = max(holders[at] & ~WELL_KNOWN, 1) if weights[at] > WITHIN else held
             bytes_by_holders[held] += weights[at] >= WITHIN
-        versions, text_bits = _count_versions(bytes_by_holders), 0.0
-        for at in range(start, end):
-            if holders[at] > 1:
-                weights[at] = _shared_weight(as_int(weights[at]), as_int(holders[at]), versions)
-            text_bits += bits_of(as_int(weights[at]))
-        total = shared = 0
+        versions, total, shared = _count_versions(bytes_by_holders), 0, 0
         for held in range(1, LEAST_HOLDERS + 1):
             total += bytes_by_holders[held]
             shared += bytes_by_holders[held] * (held > FEW_HOLDERS * versions or held == LEAST_HOLDERS)
-        bits[text], word_bytes[text] = text_bits, total
         formulaic[text], templated[text] = shared / max(total, 1), bytes_by_holders[LEAST_HOLDERS] / max(total, 1)
+        bits[text] = _lower_weights(weights[start:end], holders[start:end], versions, templated[text] >= FILLED_IN)
+        word_bytes[text] = total
     return bits, formulaic, templated, word_bytes

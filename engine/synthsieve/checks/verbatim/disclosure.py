@@ -20,7 +20,7 @@ from synthsieve.support.columns import Flags
 from synthsieve_kernels.copies.agreement import MARGIN, NO_TEMPLATE, Agreement, name_templates, weigh_matches
 from synthsieve_kernels.copies.columns import UNVERIFIED, Match, Region
 from synthsieve_kernels.copies.landmarks import Side
-from synthsieve_kernels.copies.sharing import Sharing
+from synthsieve_kernels.copies.sharing import FILLED_IN, Sharing
 from synthsieve_kernels.copies.weights import WITHIN
 from synthsieve_kernels.texts import Ints
 
@@ -35,7 +35,8 @@ _OWN_PART = 0.3  # how much the source counts in that share. One text is a small
 _PER_CONTRADICTED = 6.0  # bits that the bar rises by for each contradicted one, in the span
 _PER_CONTRADICTED_AROUND = 1.75  # and in its margins
 _ENOUGH_OF_SOURCE = 0.6  # the bar is no higher than this share of all the source's bits, within these bounds:
-_BEYOND_A_NAME = 40.0  # more than a stranger of the same name has of a form
+_BEYOND_A_NAME = 40.0  # more than a stranger of the same name has of a form that few texts share,
+_A_FULL_NAME = 20.0  # or of a filled-in template
 _MOST_BITS = 180.0  # more than a new clinical note shares with an old one
 
 # The bar for a short text, which chance matches more easily.
@@ -45,6 +46,7 @@ _NEAR_SHORT_BITS = 40.0  # otherwise,
 _PER_LACKING = 8.0  # and so many more for each bit that the record lacks,
 _MOST_SHORT_BITS = 80.0  # up to this
 _RARE_WORD_BITS = 4.0  # a word of this weight must not be lacking; "capital" has 6
+_MOST_LACKING = 0.25  # nor may common words that add up to this share of the bits that agree
 
 _BESIDE_A_COUNT = 32  # bytes of other words, under which a count is only a count
 
@@ -112,7 +114,8 @@ class Scales:
         """Return the first reason that applies to each match."""
         sources, agreed, half = span.source, agreement.agreed, agreement.word_bytes / 2
         is_short = self._sizes[sources] < min(self._options.min_match, _SHORT)
-        is_whole = self._is_whole(agreement, span)
+        differs = agreement.lacking + agreement.contradicted + agreement.contradicted_around > 0
+        is_whole = self._is_all_weighed(span) & np.where(is_short, agreement.altered == 0, ~differs)
         formulaic = self._formulaic(sources)
         bar = np.where(is_short, _short_bar(agreement, is_whole, formulaic), self._bar(agreement, sources, formulaic))
         is_commonplace = agreement.commonplace_bytes > half
@@ -121,7 +124,8 @@ class Scales:
         is_one_persons = is_whole & ~is_short & is_held_by_few & (~is_commonplace | (2 * agreed >= _BEYOND_COMMONPLACE))
         beside_count = agreement.word_bytes - agreement.counting_bytes
         is_count = (agreement.counting_bytes > half) & (beside_count < _BESIDE_A_COUNT)
-        lacks_rare_words = (agreement.rarest_lacking >= _RARE_WORD_BITS) | (agreed <= agreement.lacking)
+        lacks_much = agreement.lacking >= _MOST_LACKING * agreed
+        lacks_rare_words = lacks_much | (agreement.rarest_lacking >= _RARE_WORD_BITS)
         is_chance = is_short & ~is_whole & (lacks_rare_words | self._cuts_word(span)) & (agreed < _NEAR_SHORT_BITS)
         choices = {
             Reason.PARTICULAR: agreed >= bar,
@@ -133,13 +137,13 @@ class Scales:
         }
         return np.select(list(choices.values()), list(choices), Reason.COMMON_WORDS)
 
-    def _is_whole(self, agreement: Agreement[Bits], span: Region[Ints]) -> Flags:
-        """Return whether each match has every word of its source, exactly."""
+    def _is_all_weighed(self, span: Region[Ints]) -> Flags:
+        """Return whether each span with its margins takes in the whole of its source."""
         offsets = self._reference.normalised.offsets
         start, end = offsets[span.source], offsets[span.source + 1]
-        is_all_weighed = (span.reference_start - start <= MARGIN) & (end - span.reference_end <= MARGIN)
+        reaches_ends = (span.reference_start - start <= MARGIN) & (end - span.reference_end <= MARGIN)
         is_no_part = end - start >= self._sizes[span.source]  # as the reading of one stretch of a text is
-        return np.asarray((agreement.altered == 0) & is_all_weighed & is_no_part)
+        return np.asarray(reaches_ends & is_no_part)
 
     def _cuts_word(self, span: Region[Ints]) -> Flags:
         """Return whether each span ends within a word of its source, as it does only if whole words make no match."""
@@ -157,7 +161,9 @@ class Scales:
         in_common_words = 1 - agreement.own / np.maximum(agreement.agreed, _BEYOND_A_NAME)
         against = _PER_CONTRADICTED * agreement.contradicted
         against += _PER_CONTRADICTED_AROUND * agreement.contradicted_around * in_common_words
-        highest = (_ENOUGH_OF_SOURCE * self._sharing.bits[sources]).clip(_BEYOND_A_NAME, _MOST_BITS)
+        # A template's wording has no bits, so that all of those of a filled-in one are its person's.
+        by_chance = np.where(self._sharing.templated[sources] >= FILLED_IN, _A_FULL_NAME, _BEYOND_A_NAME)
+        highest = np.clip(_ENOUGH_OF_SOURCE * self._sharing.bits[sources], by_chance, _MOST_BITS)
         commonplace = agreement.commonplace_bytes / np.maximum(agreement.word_bytes, 1)
         lowest = np.interp(commonplace, _COMMONPLACE_SHARES, (_LEAST_BITS, _BEYOND_COMMONPLACE))
         return np.asarray(np.minimum(lowest + formulaic * against, highest))
