@@ -194,3 +194,9 @@ def test_bits_do_not_depend_on_where_a_text_lies_in_the_reference():
     ]
     assert bits[0].equals(bits[1]) and bits[0].equals(bits[2])
     assert {*bits[0]["kind"]} == {"copy", "template"}
+
+
+def test_a_template_that_also_stands_alone_in_the_reference_is_still_one():
+    reference = [f"{SECRET} {note}" for note in notes(1, 25)]
+    for alone in (SECRET, SECRET.replace("private", "privat"), SECRET[:122]):
+        assert passages([f"{SECRET} {HOST}"], [*reference, alone]) == ["template"]

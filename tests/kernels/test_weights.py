@@ -63,12 +63,15 @@ def naive_bits(texts):
         )
         versions, bits = by_byte[math.ceil(0.1 * len(by_byte)) - 1], {}
         rarities = ordinary_bits(pl.Series([word for _, _, word in own_words]))
+        is_filled_in = len(by_byte) <= 0.7 * sum(end - start for start, end, _ in own_words)
         for (start, _, word), count, rarity in zip(own_words, held, rarities, strict=True):
             others = sum(word in of for of in word_sets) - 3
             if others > 0:
                 rarity = min(rarity, math.log2((sum(map(len, words)) + 20_000) / others))
             shrinks = min(versions / count, 1) ** 0.8 if others > 0 else 1
-            bits[start] = None if count >= 20 else min(max(rarity - 7, 1.25), 12) * shrinks
+            alone = round(8 * min(max(rarity - 7, 1.25), 12)) / 8
+            is_forms_own = is_filled_in and others > 0 and alone == 1.25
+            bits[start] = None if count >= 20 else 0 if is_forms_own else alone * shrinks
         yield bits
 
 
@@ -82,7 +85,7 @@ def test_weights_follow_their_definition(index):
         for at, bits in expected.items():
             assert (own[at] == weights.TEMPLATE) == (bits is None)
             if own[at] >= weights.WEIGHED:
-                assert weights.bits_of.py_func(int(own[at])) == pytest.approx(bits, abs=0.13)
+                assert weights.bits_of.py_func(int(own[at])) == pytest.approx(bits, abs=0.07)
             seen.add(bits if bits is None else round(bits))
     assert seen >= {None, 1, 3, 12}
 

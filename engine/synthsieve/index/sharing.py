@@ -47,7 +47,7 @@ STRIP = 1 << 18  # bytes of the reference, or entries, that are handled at once
 
 _ROW = 4  # values, from which a record is a table's row
 
-# A word's bits are its rarity less _GUESSED_BITS, from LEAST_BITS to _MOST_BITS. All were fitted to clinical notes and prose.
+# A word's bits are its rarity less _GUESSED_BITS, from LEAST_BITS to _MOST_BITS. These were fitted to notes and prose.
 _GUESSED_BITS = 7.0  # what the words before it give away
 _MOST_BITS = 12.0
 _PRIOR_WORDS = 20_000  # added to the reference's, since a small one says little about how common a word is
@@ -101,7 +101,7 @@ class _Counter:
             self._partitions.add(keys, entries)
             count += len(keys)
         known_keys, known_entries, _ = _words_of(commonplace_words())
-        self._partitions.add(known_keys, known_entries | KNOWN_PLACE)
+        self._partitions.add(known_keys, known_entries | np.uint64(KNOWN_PLACE))
         for entries, groups in self._groups(least=1):
             words = to_column(slices(self._texts.data, groups.starts, groups.ends))
             write_groups(entries, groups.bounds, _word_weights(words, groups, count), self._weights)
@@ -114,7 +114,7 @@ class _Counter:
         known_keys, known_entries = find_runs(
             known, _words_of(known)[-1], int(known.offsets[0]), int(known.offsets[-1])
         )
-        self._partitions.add(known_keys, known_entries | KNOWN_PLACE)
+        self._partitions.add(known_keys, known_entries | np.uint64(KNOWN_PLACE))
 
         holders, template_starts, template_holders = np.zeros(len(self._weights), np.uint8), [], []
         for entries, groups in self._groups(least=2):

@@ -9,14 +9,15 @@ between reject and review.
 """
 
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from synthsieve.checks.verbatim.options import VerbatimOptions
 from synthsieve.checks.verbatim.positions import normalised_spans, region_table
-from synthsieve.support.columns import Flags
+from synthsieve.support.columns import Flags, ints
 from synthsieve_kernels.copies.agreement import MARGIN, NO_TEMPLATE, Agreement, name_templates, weigh_matches
 from synthsieve_kernels.copies.columns import UNVERIFIED, Match, Region
 from synthsieve_kernels.copies.landmarks import Side
@@ -37,7 +38,7 @@ _PER_CONTRADICTED_AROUND = 1.75  # and in its margins
 _ENOUGH_OF_SOURCE = 0.6  # the bar is no higher than this share of all the source's bits, within these bounds:
 _BEYOND_A_NAME = 40.0  # more than a stranger of the same name has of a form that few texts share,
 _A_FULL_NAME = 20.0  # or of a filled-in template
-_MOST_BITS = 180.0  # more than a new clinical note shares with an old one
+_MOST_BITS = 180.0  # more than a new clinical note shares with an old one; it takes a formulaic reference
 
 # The bar for a short text, which chance matches more easily.
 _SHORT = 100  # bytes
@@ -72,9 +73,9 @@ class Weighed(NamedTuple):
     templates: Ints
     holders: Ints
 
-    def of(self, chosen: Flags) -> Self:
+    def of(self, chosen: Flags) -> "Weighed":
         """Return the rows of the chosen matches."""
-        return self._make(column[chosen] for column in self)
+        return Weighed(self.reasons[chosen], self.bits[chosen], self.templates[chosen], self.holders[chosen])
 
 
 class Scales:
@@ -82,6 +83,7 @@ class Scales:
         self._reference, self._sizes, self._sharing, self._options = reference, sizes, sharing, options
         word_bytes = sharing.word_bytes.astype(np.float64)
         self._shared_overall = float((sharing.formulaic * word_bytes).sum() / max(word_bytes.sum(), 1))
+        self._most_bits = float(np.interp(self._shared_overall, _FORMULAIC_SHARES, (_BEYOND_A_NAME, _MOST_BITS)))
 
     def weigh(self, records: Side, matches: Ints) -> Weighed:
         """Return what each match discloses."""
@@ -92,6 +94,9 @@ class Scales:
         table = weigh_matches(records.normalised, reference, weights, spans, self._options.work_limit)
         agreement = Agreement(*table.T)
         reasons = np.where(verified, self._reasons(agreement, Region(*spans.T)), Reason.UNVERIFIED)
+        is_light_copy = (reasons < Reason.UNVERIFIED) & (agreement.agreed < _A_FULL_NAME)
+        if (is_doubtful := is_light_copy & (2 * agreement.template_bytes >= agreement.word_bytes)).any():
+            reasons[_explained(match, is_doubtful, by=reasons == Reason.TEMPLATE)] = Reason.TEMPLATE
 
         templates, holders = np.full(len(matches), NO_TEMPLATE), np.zeros(len(matches), np.int64)
         if (is_template := reasons == Reason.TEMPLATE).any():
@@ -163,10 +168,22 @@ class Scales:
         against += _PER_CONTRADICTED_AROUND * agreement.contradicted_around * in_common_words
         # A template's wording has no bits, so that all of those of a filled-in one are its person's.
         by_chance = np.where(self._sharing.templated[sources] >= FILLED_IN, _A_FULL_NAME, _BEYOND_A_NAME)
-        highest = np.clip(_ENOUGH_OF_SOURCE * self._sharing.bits[sources], by_chance, _MOST_BITS)
+        highest = np.clip(_ENOUGH_OF_SOURCE * self._sharing.bits[sources], by_chance, self._most_bits)
         commonplace = agreement.commonplace_bytes / np.maximum(agreement.word_bytes, 1)
         lowest = np.interp(commonplace, _COMMONPLACE_SHARES, (_LEAST_BITS, _BEYOND_COMMONPLACE))
         return np.asarray(np.minimum(lowest + formulaic * against, highest))
+
+
+def _explained(match: Match[Ints], chosen: Flags, by: Flags) -> Ints:
+    """Return the rows of the chosen matches that lie within one of the others, which scores as high.
+
+    Every record that has a template also seems to copy a text that is only that template, or a misspelling of it.
+    """
+    score = match.matched / match.length
+    spans = pl.DataFrame({"string": match.string, "start": match.start, "end": match.end, "score": score})
+    pairs = spans.with_row_index().filter(chosen).join(spans.filter(by), on="string", suffix="_other")
+    is_within = (pl.col("start_other") <= pl.col("start")) & (pl.col("end") <= pl.col("end_other"))
+    return ints(pairs.filter(is_within, pl.col("score_other") >= pl.col("score"))["index"])
 
 
 def _short_bar(agreement: Agreement[Bits], is_whole: Flags, formulaic: Bits) -> Bits:
