@@ -77,5 +77,5 @@ def test_a_label_needs_its_surroundings(needs, with_it, without):
 def test_the_densest_labels_fit(join_within):
     texts = pack([*["u"] * 300, ("u" + " " * max(join_within, 1)) * 300])
     places = kernel.find_labels(texts, kernel.build_labels(["u"], [kernel.ANYTHING]), join_within)
-    assert len(places) == 600 <= len(texts.data) // (join_within + 1) + len(texts.offsets)
+    assert len(places) == 600 <= (texts.offsets[-1] - PADDING) // (join_within + 1) + len(texts.offsets)
     assert places[0, kernel.START] == PADDING

@@ -81,7 +81,8 @@ def _openings(spellings: Iterable[bytes]) -> Bytes:
 def find_labels(texts: Texts, labels: Labels, join_within: int = 0) -> Ints:
     """Return the places of labels, in order. One that starts under `join_within` bytes after another prolongs it."""
     # A label has a byte or more, and a new row starts a text or stands `join_within` bytes from the last.
-    places = np.empty((len(texts.data) // (join_within + 1) + len(texts.offsets), 5), np.int64)
+    size = texts.offsets[-1] - texts.offsets[0]
+    places = np.empty((size // (join_within + 1) + len(texts.offsets), 5), np.int64)
     return places[: _find_labels(texts, labels, join_within, places)]
 
 

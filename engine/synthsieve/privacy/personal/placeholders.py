@@ -19,7 +19,7 @@ _NOBODYS_MAILBOX = (
     r"(?:your|my|some|first|user|recipient|sender|receiver)[._-]?(?:(?:e-?mail|user|full|last)[._-]?)?"
     r"(?:name|e?-?mail|address|account|id|last)(?:[._-]?(?:here|address))?|firstname[._-]?lastname|name[._-]surname"
     r"|(?:user|example|test|sample|dummy|email|name|recipient|sender)[._-]?[0-9]?|you|some(?:one|body)|nobody|null"
-    r"|foo|bar|baz|foo[._-]?bar|x{3,}|(?:do[._-]?not|no)[._-]?reply"
+    r"|pass(?:word)?|foo|bar|baz|foo[._-]?bar|x{3,}|(?:do[._-]?not|no)[._-]?reply"
 )
 _STOCK_DOMAIN = (
     r"(?:[^@]*\.)?(?:e-?mail|company|business|website|site|host|server|provider|test|acme|abc|xyz|foo|bar|baz"
@@ -30,7 +30,7 @@ _STOCK_GIVEN_NAMES = r"alice|bob|carol|charlie|dan|eve|john|jane"
 
 EVIDENT_EMAIL = equals(rf"(?i:.*{_AT}(?:{_NOBODYS_DOMAIN})|(?:{_NOBODYS_MAILBOX}){_AT}.*)")
 ROUTINE_EMAIL = equals(
-    rf"(?i:(?:{_STOCK_PEOPLE}){_AT}.*|[a-z]+[0-9]?{_AT}{_STOCK_DOMAIN}"
+    rf"(?i:(?:{_STOCK_PEOPLE}){_AT}.*|[a-z]+[0-9]?{_AT}{_STOCK_DOMAIN}|.*{_AT}(?:email|company|test)\.com"
     rf"|(?:{_STOCK_GIVEN_NAMES}){_AT}(?:gmail|yahoo|hotmail|outlook)\.com)"
 )
 
@@ -56,7 +56,9 @@ TEST_CARD = equals(
 )
 
 PUBLIC_RESOLVER = equals(r"8\.8\.(?:8\.8|4\.4)|1\.(?:1\.1|0\.0)\.1|9\.9\.9\.9|208\.67\.22[02]\.22[02]|(?:114\.?){4}")
-ROUTINE_ADDRESS = equals(r"1\.2\.3\.4|5\.6\.7\.8|123?\.(?:45|34)\.(?:67|56)\.(?:89|78)|(?:123\.?){4}|11\.22\.33\.44")
+ROUTINE_ADDRESS = equals(
+    r".*:2:3:4:5:.*|(?i-u:dead:beef):.*|1\.2\.3\.4|5\.6\.7\.8|123?\.(?:45|34)\.(?:67|56)\.(?:89|78)|(?:123\.?){4}|11\.22\.33\.44"
+)
 
 EVIDENT_KEY = holds(
     r"(?i-u:example|your[_-]?(?:api|key|token|secret|own|access)|placeholder|redacted|changeme|x{8})|0{16}"

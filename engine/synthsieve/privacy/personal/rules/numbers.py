@@ -107,6 +107,7 @@ _WEAK_LABELS = {
     "bank_account": phrases("account, acct, 账号, 帐号, 账户, 帳號"),
 }
 _WEAK = frozenset(label for labels in _WEAK_LABELS.values() for label in labels)
+_ANYONES = _WEAK.union(phrases("license, licence", "number, no"))  # firms and programs have licences too
 _FEWEST_DIGITS, _FEWEST_AFTER_WEAK = 5, 7  # a year has four, and most amounts under seven
 
 _LEAD = (
@@ -141,7 +142,7 @@ def _number(found: Candidates) -> Verdict:
     is_a_code, has_check = _is_a_code(found), found.beside(CHECKS)
     asked = is_a_code & has_check
     valid = found.with_labels().ask(asked, _passes_check) > 0 if asked.any() else asked
-    routine = found[placeholders.COUNTS_OR_REPEATS] | (has_check & ~valid) | found.beside(_WEAK)
+    routine = found[placeholders.COUNTS_OR_REPEATS] | (has_check & ~valid) | found.beside(_ANYONES)
     return Verdict(valid, is_a_code, routine=routine)
 
 

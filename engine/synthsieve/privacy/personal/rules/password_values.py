@@ -24,7 +24,8 @@ _FILLED_IN_LATER = equals(
     r"|<.*>|\[[A-Za-z_ -]+(?:_[a-z2-7]{13})?\]|[^A-Za-z0-9]*|[xX*.]+|.*\.\.\..*|.*\*\*\*.*"
 )
 _EVIDENT = equals(
-    r"(?i-u:[a-z0-9_. -]*(?:pass(?:word|wd|phrase|code)|secret|example|change[_-]?(?:me|it|this)|placeholder|redacted"
+    r"(?i-u:[a-z0-9_. -]*(?:pass[/_.-]?(?:word|wd|phrase|code)|secret|example|change[_-]?(?:me|it|this)|placeholder"
+    r"|redacted"
     r"|dummy|xxxx)[a-z_. -]*\d{0,6}!?|(?:your|my|some|test|new|old|db|user|wrong|bad)?[_-]?(?:pass|pwd?|key"
     r"|token)\d{0,3}"
     r"|(?:your|enter|insert|replace)[_ -][ -~]*|foobar|blah|test(?:ing)?|none|null|true|false|string|required|optional"
