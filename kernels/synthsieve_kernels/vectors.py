@@ -1,5 +1,10 @@
-"""Moving many items at once, as portable LLVM. Each may write 64 items, so a target needs that many to spare."""
+"""Moving many items at once. Each operation may write 64 items, so a target needs that many to spare.
 
+LLVM's portable way to pack the chosen items of a vector is one instruction with AVX-512, but a store for each item
+elsewhere. There the mask is taken a few bits at a time, and a table gives the places of the bits that are set.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -7,39 +12,91 @@ from numba import types
 
 from synthsieve_kernels.machine import _BIT, _BYTE, _INT, _LONG, _address, _call, _load, _operation, _splat, _store
 
+_EIGHT_BYTES, _EIGHT_INTS = ir.VectorType(_BYTE, 8), ir.VectorType(_INT, 8)
+
+
+def _has(array: Any, feature: str) -> bool:
+    """Return whether the CPU that is compiled for has a feature."""
+    _triple, _name, features = array.context.codegen().magic_tuple()
+    return f"+{feature}" in features.split(",")
+
 
 def _packed(builder: Any, items: Any, mask: Any) -> Any:
-    """The items whose bits are set, moved to the front."""
+    """Return the items whose bits are set, moved to the front."""
     lanes = items.type.count
     chosen = builder.bitcast(builder.trunc(mask, ir.IntType(lanes)), ir.VectorType(_BIT, lanes))
     name = f"llvm.experimental.vector.compress.v{lanes}{items.type.element}"
     return _call(builder, name, items.type, items, chosen, ir.Constant(items.type, ir.Undefined))
 
 
-def _keep(builder: Any, target: Any, to: Any, source: Any, at: Any, mask: Any, item: Any) -> None:
-    _store(
-        builder, target, to, _packed(builder, _load(builder, source, at, ir.VectorType(item, 512 // item.width)), mask)
-    )
+def _set_places(builder: Any, bits: Any, group: int) -> Any:
+    """Return eight bytes that start with the places of the set bits. A bit stands for 8 / `group` places."""
+    name, each = f"set_places_{group}", 8 // group
+    if name not in builder.module.globals:
+        rows = [[place for place in range(8) if mask >> place // each & 1] for mask in range(1 << group)]
+        words = [int.from_bytes(bytes(row), "little") for row in rows]
+        table = ir.GlobalVariable(builder.module, ir.ArrayType(_LONG, len(words)), name)
+        table.initializer, table.global_constant, table.linkage = table.value_type(words), True, "internal"
+    return builder.bitcast(builder.load(builder.gep(builder.module.globals[name], [_LONG(0), bits])), _EIGHT_BYTES)
+
+
+def _store_groups(
+    builder: Any, target: Any, to: Any, mask: Any, *, items: int, group: int, packed: Callable[[int, Any], Any]
+) -> None:
+    """Store `packed(first, places)` for each group of the items, each behind the kept ones of the groups before."""
+    stores = []
+    for first in range(0, items, group):
+        bits = builder.and_(builder.lshr(mask, _LONG(first)), _LONG((1 << group) - 1))
+        kept_before = builder.ctpop(builder.and_(mask, _LONG((1 << first) - 1)))
+        stores.append((builder.add(to, kept_before), packed(first, _set_places(builder, bits, group))))
+    for at, vector in stores:  # after all loads, since the target may be the source
+        _store(builder, target, at, vector)
 
 
 @_operation(types.void)
 def keep_bytes(builder: Any, target: Any, to: Any, source: Any, at: Any, mask: Any) -> None:
     """keep_bytes(target, to, source, at, mask): copy those of 64 bytes whose bits are set, side by side."""
-    _keep(builder, target, to, source, at, mask, _BYTE)
+
+    def shuffled(first: int, places: Any) -> Any:
+        eight = _load(builder, source, builder.add(at, _LONG(first)), _EIGHT_BYTES)
+        twice = ir.Constant(ir.VectorType(_INT, 16), [*range(8)] * 2)
+        wide = [builder.shuffle_vector(half, half, twice) for half in (eight, places)]
+        moved = _call(builder, "llvm.x86.ssse3.pshuf.b.128", wide[0].type, *wide)
+        return builder.shuffle_vector(moved, moved, ir.Constant(_EIGHT_INTS, [*range(8)]))
+
+    if _has(target, "ssse3") and not _has(target, "avx512vbmi2"):
+        _store_groups(builder, target, to, mask, items=64, group=8, packed=shuffled)
+    else:
+        _store(builder, target, to, _packed(builder, _load(builder, source, at, ir.VectorType(_BYTE, 64)), mask))
 
 
 @_operation(types.void)
 def keep_words(builder: Any, target: Any, to: Any, source: Any, at: Any, mask: Any) -> None:
     """keep_words(target, to, source, at, mask): the same for eight 64-bit words."""
-    _keep(builder, target, to, source, at, mask, _LONG)
+
+    def shuffled(first: int, places: Any) -> Any:
+        halves = _load(builder, source, builder.add(at, _LONG(first)), _EIGHT_INTS)
+        return _call(builder, "llvm.x86.avx2.permd", _EIGHT_INTS, halves, builder.zext(places, _EIGHT_INTS))
+
+    if _has(target, "avx2") and not _has(target, "avx512f"):
+        _store_groups(builder, target, to, mask, items=8, group=4, packed=shuffled)
+    else:
+        _store(builder, target, to, _packed(builder, _load(builder, source, at, ir.VectorType(_LONG, 8)), mask))
 
 
 @_operation(types.void)
 def list_bits(builder: Any, target: Any, to: Any, base: Any, mask: Any) -> None:
     """list_bits(target, to, base, mask): write `base + i`, in 32 bits, for each bit i that is set."""
-    bits = _packed(builder, ir.Constant(ir.VectorType(_BYTE, 64), list(range(64))), mask)
-    wide = builder.zext(bits, ir.VectorType(_INT, 64))
-    _store(builder, target, to, builder.add(wide, _splat(builder, builder.trunc(base, _INT), 64)))
+
+    def numbered(first: int, places: Any) -> Any:
+        lanes, start = places.type.count, builder.trunc(builder.add(base, _LONG(first)), _INT)
+        return builder.add(builder.zext(places, ir.VectorType(_INT, lanes)), _splat(builder, start, lanes))
+
+    if _has(target, "avx512vbmi2"):
+        places = _packed(builder, ir.Constant(ir.VectorType(_BYTE, 64), list(range(64))), mask)
+        _store(builder, target, to, numbered(0, places))
+    else:
+        _store_groups(builder, target, to, mask, items=64, group=8, packed=numbered)
 
 
 @_operation(types.void)

@@ -45,7 +45,7 @@ def touch(data, numbers, way, at):
     if way == 5:
         copy64(data, at - 63, data, 0)
     if way == 6:
-        list_bits(numbers, at - 63, 0, 1)
+        list_bits(numbers, at - 63, 0, -1)
     return 0
 
 def raises(way, at):
