@@ -101,7 +101,9 @@ def test_an_index_without_the_part_says_that_the_test_was_not_made(tmp_path):
 
 def test_text_gets_no_such_test(index):
     labelled = notes(50, 1).with_columns(label=pl.int_range(50) % 2, score=pl.int_range(50) % 5)
-    assert "membership" in synthsieve.scan(notes(20, 2), reference=labelled).summary["checks_not_run"]
+    with_choices = notes(50, 1).hstack(survey(50, 1))
+    for reference in (labelled, with_choices):
+        assert "membership" in synthsieve.scan(notes(20, 2), reference=reference).summary["checks_not_run"]
     assert figures(synthsieve.scan(notes(20, 2), index=index))["note"].startswith("not made: the corpus has no rows")
     with pytest.raises(SieveError, match="no rows with the columns"):
         synthsieve.scan(notes(20, 2), index=index, checks="membership")

@@ -142,12 +142,18 @@ def holds_table(manifest: Mapping[str, Any]) -> bool:
     if HAS_TABLE in manifest:
         return bool(manifest[HAS_TABLE])
     roles = list(manifest["roles"].values())
-    return manifest["records"] >= LEAST_RECORDS and _is_tabular(roles.count("category"), roles.count("prose"))
+    short = roles.count("category")
+    return manifest["records"] >= LEAST_RECORDS and _is_tabular(short, numeric=short, prose=roles.count("prose"))
 
 
-def _is_tabular(short: int, prose: int) -> bool:
-    """Return whether records with so many short fields and fields of prose are rows, rather than texts with labels."""
-    return short >= LEAST_COLUMNS * (1 + prose) or short > _COLUMNS_BESIDE_PROSE
+def _is_tabular(short: int, *, numeric: int, prose: int) -> bool:
+    """Return whether records with so many fields are rows, rather than texts with labels or questions with choices.
+
+    The `short` fields hold categories, or are `numeric`.
+    """
+    if not prose:
+        return short >= LEAST_COLUMNS
+    return (short >= LEAST_COLUMNS * (1 + prose) and numeric >= LEAST_COLUMNS) or short > _COLUMNS_BESIDE_PROSE
 
 
 def _files_by_fields(reference: Reference, files: Ints, rows: Ints) -> list[tuple[set[str], list[int]]]:
@@ -166,12 +172,20 @@ def _files_by_fields(reference: Reference, files: Ints, rows: Ints) -> list[tupl
     repeats = 2 * pl.col("value").n_unique() <= pl.len()
     is_prose, is_numeric = pl.col("size").mean() > _PROSE_BYTES, pl.col("digits").mean() > _MOSTLY_NUMBERS
     data = cells.filter(pl.col("field").is_in(names))
-    fields = data.group_by("field").agg(prose=is_prose & ~repeats, short=~is_prose & (repeats | is_numeric))
+    fields = data.group_by("field").agg(
+        prose=is_prose & ~repeats, short=~is_prose & (repeats | is_numeric), numeric=is_numeric
+    )
     is_short = pl.col("short") & pl.col("field").is_in(list(filter(_is_column, names)))
     of_files = data.select("file", "field").unique().join(fields, "field")
-    each = of_files.group_by("file").agg(pl.col("prose").sum(), short=pl.col("field").filter(is_short).sort())
-    kinds = each.group_by("short", "prose").agg(pl.col("file").sort()).sort(pl.col("file").list.first())
-    return [(set(short), numbers) for short, prose, numbers in kinds.iter_rows() if _is_tabular(len(short), prose)]
+    each = of_files.group_by("file").agg(
+        pl.col("prose", "numeric").sum(), short=pl.col("field").filter(is_short).sort()
+    )
+    kinds = each.group_by("short", "numeric", "prose").agg(pl.col("file").sort()).sort(pl.col("file").list.first())
+    return [
+        (set(short), numbers)
+        for short, numeric, prose, numbers in kinds.iter_rows()
+        if _is_tabular(len(short), numeric=numeric, prose=prose)
+    ]
 
 
 def _is_numeric(text: pl.Expr) -> pl.Expr:

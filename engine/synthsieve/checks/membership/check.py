@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
-from synthsieve.checks.diversity.grouping import name_groups, naming_columns, refuse_unmet
+from synthsieve.checks.diversity.grouping import naming_columns, refuse_unmet
 from synthsieve.checks.membership.options import MembershipOptions
 from synthsieve.checks.membership.stored import comparable_columns, load_tables, save_tables, shuffled_rows
 from synthsieve.checks.membership.table_space import Rows, TableSpace, read_rows
@@ -55,14 +55,12 @@ class MembershipCheck(Check):
             self._test = _against_train(RealData("[membership] train", options.train, setup), holdout, options)
         else:
             self._test = _against_reference(setup.indexes, holdout, options)
-        self._names = naming_columns(options.batch_field)
-        self.columns, self.stages = (*self._names, *self._test.columns), {"nearest": "cpu"}
+        self.columns, self.stages = (*naming_columns(options.batch_field), *self._test.columns), {"nearest": "cpu"}
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         if batch.records.is_empty():
             return Observation(groups=pl.Series(dtype=pl.UInt64))
-        names = name_groups(batch.columns[self._names], len(batch.records), self.options.batch_field)
-        return self._test.observe(batch, names, earlier)
+        return self._test.observe(batch, earlier)
 
     def merge(self, states: Sequence[State]) -> State:
         return self._test.merge(states)

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from synthsieve.checks.diversity.grouping import name_groups, naming_columns
 from synthsieve.checks.sampling import draw_keys, lowest, shared_quota
+from synthsieve.corpus.batch import Batch
 from synthsieve.support.columns import Flags
 from synthsieve_kernels.bleu.tokens import Hashes
 
@@ -37,6 +39,11 @@ class Judged(NamedTuple):
         """Return its entry in the summary."""
         counts = {"batch": self.batch, "by": self.by, "records": self.records, "sampled": self.sampled}
         return counts | {"verdict": "review" if self.leak else "pass", "reason": self.leak and self.leak.reason}
+
+
+def named_groups(batch: Batch, batch_field: str | None) -> pl.DataFrame:
+    """Return each record's `group`, with its `batch` and `by`."""
+    return name_groups(batch.columns[naming_columns(batch_field)], len(batch.records), batch_field)
 
 
 def quota(counts: pl.DataFrame, sample_size: int) -> int:

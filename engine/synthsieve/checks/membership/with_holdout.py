@@ -14,7 +14,7 @@ from functools import cached_property
 import polars as pl
 
 from synthsieve.checks.base import Conclusion, Observation, State
-from synthsieve.checks.membership.groups import draw, quota
+from synthsieve.checks.membership.groups import draw, named_groups, quota
 from synthsieve.checks.membership.options import MembershipOptions
 from synthsieve.checks.membership.space import TRAIN, Space
 from synthsieve.checks.membership.too_close import Baseline
@@ -37,13 +37,13 @@ class WithHoldout:
         space = self._make_space()
         return space, Baseline.of(space)
 
-    def observe(self, batch: Batch, names: pl.DataFrame, earlier: pl.DataFrame) -> Observation:
-        """Return what `Check.observe` does. `names` has each record's `group`, with its `batch` and `by`."""
+    def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         with self._lock:
             space, baseline = self._real
         compared, nearest, grain, kept, filled, reach = space.survey(batch, baseline.limit)
         levels, (distance, record) = baseline.suspect_levels(nearest, grain) * compared, nearest.of_pool()
         values = pl.DataFrame(filled, [f"filled {number}" for number in range(filled.shape[1])], orient="row")
+        names = named_groups(batch, self._options.batch_field)
         counts = names.hstack(batch.records["file", "row"])
         counts = _summed(counts.with_columns(*values, level=levels, records=1, compared=compared))
 

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.checks.base import Conclusion, Observation, State
-from synthsieve.checks.membership.groups import Leak, draw, group_findings, judge_groups, quota
+from synthsieve.checks.membership.groups import Leak, draw, group_findings, judge_groups, named_groups, quota
 from synthsieve.checks.membership.neighbours import NearCopies, Neighbours, Ratios, snapped
 from synthsieve.checks.membership.options import MembershipOptions
 from synthsieve.checks.real import LEAST_COLUMNS
@@ -55,14 +55,15 @@ class WithoutHoldout:
         largest = max((table.rows * len(table.names) for table in self._tables), default=1)
         self._sample_size = min(int(np.clip(_WORK // largest, *_MEASURED)), options.sample_size)
 
-    def observe(self, batch: Batch, names: pl.DataFrame, earlier: pl.DataFrame) -> Observation:
-        """Return what `Check.observe` does. `names` has each record's `group`, with its `batch` and `by`."""
-        if sum(batch.columns[name].null_count() < len(names) for name in self.columns) < LEAST_COLUMNS:
-            return Observation(groups=pl.zeros(len(names), pl.UInt64, eager=True))
-        cells, tables = self._columns.cells(batch.columns), np.zeros(len(names), np.uint64)
+    def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
+        records = len(batch.records)
+        if sum(batch.columns[name].null_count() < records for name in self.columns) < LEAST_COLUMNS:
+            return Observation(groups=pl.zeros(records, pl.UInt64, eager=True))
+        cells, tables = self._columns.cells(batch.columns), np.zeros(records, np.uint64)
         for bit, numbers in enumerate(self._numbers):
             has_columns = (~np.isnan(cells[:, numbers])).sum(axis=1) >= LEAST_COLUMNS
             tables |= has_columns.astype(np.uint64) << np.uint64(bit)
+        names = named_groups(batch, self._options.batch_field)
         groups = np.where(tables > 0, names["group"].to_numpy() + tables * BATCH_STEP, 0)
         compared = (tables > 0) & ~_are_rejected(batch, earlier)
         counts = _summed(names.with_columns(group=groups, records=1, compared=compared).filter(tables > 0))
