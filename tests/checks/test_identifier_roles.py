@@ -44,9 +44,9 @@ def test_a_persons_number_is_an_identifier_in_any_number_of_rows(field, values):
     assert rejected(values, table(**{field: values * 150})) == values
 
 
-def test_a_name_that_repeats_with_its_number_is_an_identifier():
+def test_a_name_that_repeats_with_its_number_goes_to_review():
     names = ["Marta Okonkwo", "Piotr Lindqvist", "Ann Beaumont"]
-    assert rejected(names, table(name=names * 4, ssn=SSNS[:3] * 4)) == names
+    assert scan(names, table(name=names * 4, ssn=SSNS[:3] * 4)).findings["action"].to_list() == ["review"] * 3
 
 
 def test_a_busy_account_is_no_placeholder():

@@ -53,7 +53,7 @@ def test_roles_are_inferred(language, tmp_path):
     reference = people(200, 0, language).with_columns(
         notes=pl.Series([text(language, row, 150) for row in rows]),
         email=pl.format("p{}@clinic.org", rows),
-        revenue=10**8 + rows * 7919,
+        revenue=rows**3 * 7900,
         day=20240101 + rows % 28 + rows // 28 * 100,
         seen=pl.format("2024-03-05T10:{}:00Z", 10 + rows % 50),
         job=pl.Series([text(language, -row, 18) for row in rows]),
@@ -73,7 +73,7 @@ def test_words_in_a_small_reference_are_no_identifiers():
             "sold": ["2024-03-05", "5 March 2024"],
         }
     )
-    said = "On 2024-03-05 gpt-4-0613 sold a standing desk: self-assembly furniture."
+    said = "On 2024-03-05 gpt-4-0613 sold an office chair, and some self-assembly kit."
     assert scan(pl.DataFrame({"text": [said], "model": "gpt-4-0613"}), reference).verdict == "pass"
 
 
@@ -130,9 +130,9 @@ def test_a_placeholder_is_no_identifier():
 
 def test_overrides(tmp_path):
     reference = pl.DataFrame({"code": ["Falcon", "Osprey"], "ref": ["AB-1234567", "AB-7654321"]})
-    corpus, given = ["the falcon has AB-1234567"], {"CODE": "identifier", "ref": "category"}
-    assert found(scan(corpus, reference), "reference_field") == [("ref",)]
-    assert found(scan(corpus, reference, reference_fields=given), "reference_field") == [("code",)]
+    corpus, given = ["the falcon", "it has AB-1234567"], {"CODE": "identifier", "ref": "category"}
+    assert found(scan(corpus, reference), "row", "reference_field") == [(1, "ref")]
+    assert found(scan(corpus, reference, reference_fields=given), "row", "reference_field") == [(0, "code")]
     for wrong, message in (("cod=prose", "no field cod"), ("code=secret", "NAME=ROLE"), ("code", "NAME=ROLE")):
         with pytest.raises(synthsieve.SieveError, match=message):
             roles(reference, tmp_path, reference_fields=[wrong])
@@ -176,8 +176,8 @@ def test_a_line_with_its_fields_reversed_or_from_inside_a_long_reference(languag
     ]
     corpus = [", ".join(reversed(lines[7])), f"{text(language, 3, 200)} {line}", text(language, 4, 200)]
     result = scan(corpus, pl.DataFrame({"id": range(41), "text": sources}))
-    assert {*found(result, "row", "reference_id", "action")} == {(0, "7", "review"), (1, "40", "review")}
-    for hit in result.findings.iter_rows(named=True):
+    assert {*found(result, "row", "reference_id", "action")} == {(0, "7", "reject"), (1, "40", "reject")}
+    for hit in result.findings.filter(kind="identifier").iter_rows(named=True):
         source = sources[int(hit["reference_id"])][hit["reference_start"] : hit["reference_end"]]
         assert corpus[hit["row"]][hit["start"] : hit["end"]] == source
 
@@ -216,7 +216,7 @@ def test_terms(tmp_path):
 def test_an_identifier_in_allowed_text_is_allowed_there_alone():
     notice = "Questions about this notice may be sent to kim@harbour.org at any time of the year."
     corpus = [f"é {notice} é", "write to kim@harbour.org now"]
-    assert found(scan(corpus, [f"{text('en', 0, 300)} {notice}"], allow=[notice])) == [(1, "identifier", "review")]
+    assert found(scan(corpus, [f"{text('en', 0, 300)} {notice}"], allow=[notice])) == [(1, "identifier", "reject")]
 
 
 def test_the_commands(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 
 import synthsieve
 from people import people
-from synthsieve.index.table import by_value
+from synthsieve.index.spelling import by_value
 
 BOTH = pytest.mark.parametrize("language", ["en", "zh"])
 

@@ -64,7 +64,7 @@ def test_texts_seeds_and_vectors_do_not_depend_on_the_cutting(tmp_path, shrink):
         {
             name: digest
             for name, digest in index.manifest["digests"].items()
-            if not re.search("records|sources|values", name)
+            if not re.search("records|sources|values|book|words", name)
         }
         for index in (cut, whole)
     )
@@ -93,7 +93,7 @@ def test_values_and_rows_are_found_in_every_segment(tmp_path, shrink):
         reference, tmp_path / "index", checks="verbatim", terms=["bluebird"], reference_fields={"late": "category"}
     )
     part = index.manifest["parts"]["verbatim"]
-    assert (part["lists"] > 3, len(part["tables"]) > 3, part["unmatchable"]["records"]) == (True, True, 0)
+    assert (part["books"] > 3, len(part["tables"]) > 3, part["unmatchable"]["records"]) == (True, True, 0)
     chosen = table.gather_every(57)
     rows = synthsieve.scan(pl.concat((chosen, people(50, 1)), how="diagonal"), index=index, checks="verbatim").findings
     assert rows.filter(kind="row")["reference_id"].to_list() == chosen["id"].to_list()

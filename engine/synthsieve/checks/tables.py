@@ -14,7 +14,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from synthsieve.errors import SieveError
-from synthsieve.index.table import by_value, column_name
+from synthsieve.index.spelling import by_value
+from synthsieve.index.table import column_name
 from synthsieve.support.columns import Flags, to_column, to_texts
 from synthsieve.support.times import SPELLING_FORMAT
 from synthsieve.support.values import as_text

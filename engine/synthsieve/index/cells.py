@@ -13,17 +13,18 @@ import numpy as np
 import polars as pl
 
 from synthsieve.corpus import Corpus, ReadOptions, Source, open_corpus
-from synthsieve.corpus.batch import RECORDS, STRINGS, Batch
+from synthsieve.corpus.batch import RECORDS, ROLE, STRINGS, Batch
 from synthsieve.corpus.coverage import not_scanned
 from synthsieve.corpus.fields import are_phrases, generic
 from synthsieve.corpus.inputs.sources import added_meanwhile, settled, to_list_again
 from synthsieve.corpus.tally import Tally, tally_batch
 from synthsieve.corpus.workers import BATCH_BYTES, map_batches
 from synthsieve.errors import OR_ALLOW, SieveError
-from synthsieve.index.shapes import codes_within
+from synthsieve.index.shapes import codes_within, is_trite_number
 from synthsieve.reading.folding import fold
 from synthsieve.support.columns import to_column, to_texts
 from synthsieve.support.progress import progress
+from synthsieve.support.times import is_bare_date
 from synthsieve.support.values import as_text
 from synthsieve_kernels.copies.rule import text_sizes
 from synthsieve_kernels.copies.table import MOST_BYTES
@@ -33,6 +34,8 @@ from synthsieve_kernels.texts import PADDING
 Kept = TypeVar("Kept")
 
 _STEP = r"\.?[^.\[\]]+"  # of a path
+_LONG_NUMBER = r"^\+?(?:[0-9][ ()-]{0,2}){8,}$"
+_PLACE = r"[^0-9]:[0-9]+$"  # what a record without an id goes by, such as `patients.csv:17`
 
 
 @dataclass(frozen=True)
@@ -143,6 +146,17 @@ def _require_within_limit(size: int, corpus: Corpus) -> None:
         )
 
 
+def with_id_cells(cells: pl.DataFrame, ids: pl.Series, field: str) -> pl.DataFrame:
+    """Return the cells with one more for each record's id, unless that is its place. `is_id` tells them apart."""
+    cells = cells.with_columns(is_id=False)
+    if field in cells["field"].unique():  # then the ids read like text, and are among the cells already
+        return cells
+    named = ids.to_frame("text").with_row_index("record").filter(~pl.col("text").str.contains(_PLACE))
+    named = named.with_columns(path=pl.lit(field), field=pl.lit(field), role=pl.lit("metadata", ROLE), typed=False)
+    named = _measured(named).with_columns(is_id=True).select(cells.columns)
+    return pl.concat((cells, named)).sort("record", maintain_order=True) if len(named) else cells
+
+
 def no_cells() -> tuple[pl.DataFrame, pl.Series, dict[str, Any]]:
     """Return what `read_cells` would for no reference at all, where terms are all that is sensitive."""
     facts = {"records": 0, "texts": 0, "text_bytes": 0, "inputs": [], "skipped": [], "not_scanned": []}
@@ -187,9 +201,11 @@ def _holders_of_coded_keys(cells: pl.DataFrame) -> pl.DataFrame:
     steps = steps.explode("step").drop_nulls().with_columns(pl.col("step").str.strip_chars_start("."))
     names = steps["step"].unique()
     plain = to_column(fold(to_texts(names)))
-    within = codes_within(plain)
+    within, step = codes_within(plain), pl.first()
     is_whole_step = within["plain"] == plain.gather(within["text"])
-    codes = names.gather(within.filter(is_whole_step)["text"])
+    is_long_number = step.str.contains(_LONG_NUMBER) & ~is_trite_number(step) & ~is_bare_date(step)
+    numbers = names.filter(plain.to_frame().select(is_long_number).to_series())
+    codes = pl.concat((names.gather(within.filter(is_whole_step)["text"]), numbers))
     if codes.is_empty():
         return pl.DataFrame()
     holders = cells.select("record", "path", "role").join(steps.filter(pl.col("step").is_in(codes.implode())), "path")

@@ -1,4 +1,7 @@
-"""The values that are found exactly, and where each is from."""
+"""The values that are found exactly, and where each is from: terms, e-mail addresses, mixed codes and short texts.
+
+Names, numbers, dates and addresses have many spellings, and are left to `values/`.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +11,15 @@ import polars as pl
 import pyarrow as pa
 
 from synthsieve.index.arrays import load_array, save_arrays
+from synthsieve.index.kinds import KEY, NAME, NAME_PART, NUMBER, is_number
 from synthsieve.index.prose import prose_of
 from synthsieve.index.readings import IS_STORED
 from synthsieve.index.reference import Reference, Segment, some_texts
-from synthsieve.index.roles import CATEGORY, IDENTIFIER, PROSE, SHORT
-from synthsieve.index.shapes import LEAST_BYTES, codes_within
+from synthsieve.index.roles import IDENTIFIER, PROSE
+from synthsieve.index.shapes import LEAST_BYTES, SHORT, codes_within, is_email, is_nobodys, may_hold_code
+from synthsieve.index.values.labels import ends_with_label
 from synthsieve.reading.folding import folding
+from synthsieve.reading.rarity import ordinary_bits
 from synthsieve.support.columns import to_texts
 from synthsieve.support.times import is_date
 from synthsieve.support.values import WHOLE_NUMBER, is_measure
@@ -39,7 +45,11 @@ SOURCES = pl.Schema(
 )
 
 _CROWDED = 3e-4  # the share of a field's values that repeat, from which unrelated rows are taken to agree in it
-_NO_NUMBER = 64  # `digits` of a list that holds no number
+_USUAL_SHARE = 0.02  # of a field's codes, from which their letters are a mere prefix
+_LEAST_SHORT_BITS = 30.0  # in ordinary text: once in a billion words
+_PREFIXED = r"^\p{L}+[-_ #]?(?:[0-9][- ]?){6,}$"
+_LONG_NUMBER, _LAST_NUMBER = "[0-9]{9}", r"[-+(0-9][-0-9 ().]{5,}[^0-9]*$"
+NO_NUMBER = 64  # `digits` of a list that holds no number
 _STOCK_REPLIES = (
     r"^\W*(?:(?:thank you|thanks)(?: (?:very|so) much| a lot)?|you.re welcome|no problem|good (?:morning|afternoon|"
     r"evening|night)|of course|continue|go ahead|not (?:applicable|available|provided)|谢谢[你您]|非常感谢|不客气|"
@@ -64,7 +74,7 @@ class Identifiers:
         listed = listed.with_columns(key=text_keys(to_texts(listed["plain"])))
         listed = listed.sort("key", "reason", maintain_order=True).filter(pl.col("key").is_first_distinct())
         numbers = listed["plain"].filter(listed["plain"].str.contains(WHOLE_NUMBER))
-        digits = int(np.min(numbers.str.len_bytes().to_numpy(), initial=_NO_NUMBER))
+        digits = int(np.min(numbers.str.len_bytes().to_numpy(), initial=NO_NUMBER))
         return Identifiers(
             build_values(to_texts(listed["plain"])),
             listed.select(SOURCES.names()).rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()),
@@ -101,23 +111,39 @@ def list_values(reference: Reference, segment: Segment) -> pl.DataFrame:
     # Stored as a number, an identifier has lost its leading zeros.
     padded = identifiers.filter(plain.str.contains(rf"^0+[1-9][0-9]{{{LEAST_BYTES - 1},}}$"))
     short = whole.filter(use == PROSE, size >= LEAST_BYTES, pl.col("holders") < LEAST_HOLDERS)
-    holds_code = pl.int_range(pl.len()).is_in(codes_within(short["plain"])["text"].implode())
+    holds_mixed_code = pl.int_range(pl.len()).is_in(codes_within(short["plain"])["text"].implode())
+    holds_code = holds_mixed_code | (may_hold_code(plain) & ends_with_label(plain.str.replace(_LAST_NUMBER, "")))
+    inside = _inside_prose(reference, segment)
+    is_personal = is_email(plain) & ~is_nobodys(plain)
     lists = [
         _listed(identifiers, FIELD),
         _listed(padded.with_columns(plain.str.strip_chars_start("0")), FIELD),
         _listed(short.filter(holds_code), HOLDER),
-        _listed(_inside_prose(reference, segment), INSIDE),
-        _listed(short.filter(~holds_code, ~_is_trite()), SHORT_TEXT),
+        _listed(inside.filter(is_personal), FIELD),
+        _listed(inside.filter(~is_personal), INSIDE),
+        _listed(_without_labels(short.filter(~holds_code, ~_is_trite())), SHORT_TEXT),
     ]
     return pl.concat(lists)
 
 
 def _whole_values(segment: Segment) -> pl.DataFrame:
-    """Return the cells that are identifiers or short prose, with their source and whether their field is `crowded`."""
-    use, first = pl.col("use"), pl.col("first") & IS_STORED
+    """Return the cells that are exact identifiers or short prose, with their source and their field's `crowded`.
+
+    The ids of documents are no secret, and a corpus may well name its sources by them.
+    """
+    use, kind, first = pl.col("use"), pl.col("kind"), pl.col("first") & IS_STORED
+    is_short = (use == PROSE) & (pl.col("size") < SHORT)
+    is_key = (use == IDENTIFIER) & (pl.col("named") | kind.is_in([KEY, NUMBER]))
+    is_secret = ~pl.col("is_id") | is_email(pl.when("is_id").then("plain")) | _has_names(segment)
+    whole = segment.cells.filter("is_whole", is_short | is_key)
+    has_letters = whole.filter(
+        ~is_short, ~pl.col("named"), pl.col("plain").str.contains(r"[\p{L}@]|\..*\..*\."), is_secret
+    )
+    whole = pl.concat(
+        (whole.filter(is_short | pl.col("named")), has_letters.lazy().filter(_needs_its_letters()).collect())
+    )
     repeats = (first & (pl.col("holders") > 1)).sum().over("field")
     crowded = (repeats >= 2 * LEAST_HOLDERS) & (repeats > _CROWDED * first.sum().over("field"))
-    whole = segment.cells.filter(pl.col("is_whole"), use != CATEGORY, (use == IDENTIFIER) | (pl.col("size") < SHORT))
     return whole.with_columns(
         crowded=crowded,
         reference_id=segment.ids.gather(whole["record"]),
@@ -125,6 +151,29 @@ def _whole_values(segment: Segment) -> pl.DataFrame:
         reference_start=0,
         reference_end=pl.col("text").str.len_chars(),
     )
+
+
+def _needs_its_letters() -> pl.Expr:
+    """Return whether a code is more than its number. It is not if that is long, or after a usual prefix."""
+    plain = pl.col("plain")
+    letters = pl.when(plain.str.contains(_PREFIXED)).then(plain).str.strip_chars_end("0123456789 -")
+    is_usual = letters.is_not_null() & (pl.len().over("field", letters) >= _USUAL_SHARE * pl.len().over("field"))
+    is_long = is_number(pl.when(plain.str.contains(_LONG_NUMBER)).then(plain)).fill_null(False)
+    return ~is_usual & ~is_long & (pl.col("size") >= LEAST_BYTES)
+
+
+def _has_names(segment: Segment) -> bool:
+    return bool(segment.cells["kind"].is_in([NAME, NAME_PART]).any())
+
+
+def _without_labels(short: pl.DataFrame) -> pl.DataFrame:
+    """Return the short texts that are a sentence or are rare, and so no mere label such as `Negative`."""
+    words = short.select(word=pl.col("plain").str.extract_all(r"\p{Han}|[\p{L}\p{N}&&\P{Han}]+")).with_row_index()
+    words = words.explode("word").fill_null("")
+    words = words.with_columns(bits=ordinary_bits(words["word"]))
+    texts = words.group_by("index", maintain_order=True).agg(pl.len(), pl.col("bits").sum())
+    is_sentence = short["plain"].str.contains(r"[.?!。]$") & (texts["len"] > 1)
+    return short.filter(is_sentence | (texts["bits"] >= _LEAST_SHORT_BITS))
 
 
 def _is_trite() -> pl.Expr:

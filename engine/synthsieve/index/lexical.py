@@ -1,6 +1,6 @@
-"""What an index stores for finding text as it was written: the seed table, the lists of values, and the tables.
+"""What an index stores for finding text as it was written: the seeds, the lists of values, the books and the tables.
 
-There is one seed table for the whole reference, and a table for each segment that has one.
+There is one seed table for the whole reference, and a book and a table for each segment that has one.
 """
 
 import shutil
@@ -17,9 +17,13 @@ from synthsieve.index.reference import Reference
 from synthsieve.index.roles import PROSE
 from synthsieve.index.store import Index
 from synthsieve.index.table import ReferenceTable, build_rows
+from synthsieve.index.values.building import build_book
+from synthsieve.index.values.collect import collect
+from synthsieve.index.values.shelf import Shelf, ValueBook, word_filter
 from synthsieve_kernels.copies.layout import stream_table
 from synthsieve_kernels.copies.seeds import Numbers
 from synthsieve_kernels.copies.table import SeedTable
+from synthsieve_kernels.texts import Ints
 
 # The manifest's key for whether values and cells were only normalised, and not folded for matching, as in format 2.
 KEEPS_VARIANTS = "keeps_variants"
@@ -51,6 +55,7 @@ def save_records(reference: Reference, folder: Path, min_reference: int) -> dict
     list_sizes: list[int] = []
     tables: list[list[str]] = []
     waiting = [] if reference.terms is None else [listed_terms(reference.terms)]
+    known_words: list[Ints] = []  # of each book
     unmatchable = 0
     named: list[str] = []
 
@@ -70,17 +75,28 @@ def save_records(reference: Reference, folder: Path, min_reference: int) -> dict
         if len(listed := list_values(reference, segment)):
             matchable[listed["record"].to_numpy()] = True
             waiting.append(listed)
-        if built := build_rows(cells.filter(IS_STORED), ids):
+        collected, table = collect(reference, segment), None
+        if built := build_rows(cells.filter(IS_STORED, ~pl.col("is_id")), ids, collected.people):
             table, records = built
             matchable[records] = True
             table.save(_numbered(folder, "table", len(tables)))
             tables.append(table.columns)
+        if len(collected.values):
+            book, words = build_book(collected, segment, table)
+            matchable[book.findable_records()] = True
+            book.save(_numbered(folder, "book", len(known_words)))
+            known_words.append(words)
+            del book
+        del collected, table, built
         unmatchable += int((~matchable).sum())
         named += ids.filter(~matchable).head(_MOST_NAMED - len(named)).to_list()
         release(*reference.raw, *reference.normalised)
     if waiting:
         save_list()
+    if known_words:
+        save_arrays(folder, words=word_filter(known_words))
     return {
+        "books": len(known_words),
         "values": sum(list_sizes),
         "lists": len(list_sizes),
         "columns": list(dict.fromkeys(name for columns in tables for name in columns)),
@@ -96,6 +112,8 @@ def copy_records(old: Index, check: str, folder: Path) -> dict[str, Any]:
     They hold hashes, so they cannot be folded anew as prose can.
     """
     old_folder, part = old.part(check)
+    if part.get("books"):
+        shutil.copyfile(old_folder / "words.npy", folder / "words.npy")
     for stored in old_folder.iterdir():
         if stored.is_dir():
             shutil.copytree(stored, folder / stored.name, copy_function=shutil.copyfile)
@@ -110,6 +128,12 @@ def load_seeds(folder: Path) -> tuple[SeedTable, Numbers]:
 def load_identifiers(folder: Path, part: dict[str, Any]) -> list[Identifiers]:
     """Return the lists of values. `part` is what `save_records` returned."""
     return [Identifiers.open(_numbered(folder, "values", number)) for number in range(part["lists"])]
+
+
+def load_books(folder: Path, part: dict[str, Any]) -> Shelf | None:
+    """Return the books, or None if there are none, as in an older index. `part` is what `save_records` returned."""
+    books = [ValueBook.open(_numbered(folder, "book", number)) for number in range(part.get("books", 0))]
+    return Shelf(books, load_array(folder, "words")) if books else None
 
 
 def load_tables(folder: Path, part: dict[str, Any]) -> list[ReferenceTable]:

@@ -20,12 +20,14 @@ class Segment(NamedTuple):
     cells: every value, as `assign_roles` and `with_readings` give them. `record` counts from the segment's first.
     ids: each record's. first_text: the number of its first prose text in the reference.
     first_record: the number of its first record there.
+    of_records: how many records the whole reference has.
     """
 
     cells: pl.DataFrame
     ids: pl.Series
     first_text: int
     first_record: int = 0
+    of_records: int = 0
 
 
 @dataclass(frozen=True)

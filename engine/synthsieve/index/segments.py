@@ -15,11 +15,11 @@ import pyarrow.parquet as pq
 
 from synthsieve.corpus import ReadOptions, Source
 from synthsieve.corpus.batch import RECORDS
-from synthsieve.index.cells import join_batches, no_cells, read_batches
+from synthsieve.index.cells import join_batches, no_cells, read_batches, with_id_cells
 from synthsieve.index.prose import prose_of, prose_writer
 from synthsieve.index.readings import with_readings
 from synthsieve.index.reference import Segment
-from synthsieve.index.roles import assign_roles, listed_roles
+from synthsieve.index.roles import Field, assign_roles, listed_fields
 from synthsieve.index.sharing import text_identities
 from synthsieve.index.store import RECORDS_FILE
 
@@ -90,23 +90,24 @@ def write_prose(
     waiting = _equal_segments(batches)
     del batches  # so that each batch is freed once its segment is written
     is_only_segment = len(waiting) == 1
-    roles: dict[str, str] = {}
+    fields: dict[str, Field] = {}
+    id_field = facts.get("id_field") or options.usual_ids[0]
     written: list[tuple[Load, int, int]] = []
     first_text = first_record = 0
     with prose_writer(folder) as add:
         while waiting:
             cells, ids = join_batches([load() for load in waiting.pop(0)])
-            cells, own_roles = assign_roles(cells, overrides)
+            cells, own_fields = assign_roles(with_id_cells(cells, ids, id_field), overrides)
             cells = with_readings(cells)
-            roles = own_roles | roles  # the first segment that has a field gives its listed role
+            fields = own_fields | fields  # the first segment that has a field gives its listed role
             written.append((store.put(cells, ids, in_memory=is_only_segment), first_text, first_record))
             first_text = add(prose_of(Segment(cells, ids, first_text, first_record)), text_identities(cells))
             first_record += len(ids)
             del cells, ids
-        facts["roles"] = listed_roles(roles, overrides)
+        facts |= listed_fields(fields, overrides)
 
     def segments() -> Iterator[Segment]:
-        return (Segment(*load(), text, record) for load, text, record in written)
+        return (Segment(*load(), text, record, facts["records"]) for load, text, record in written)
 
     return segments, facts
 

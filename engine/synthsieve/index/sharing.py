@@ -12,7 +12,8 @@ import polars as pl
 from synthsieve.index.arrays import release, save_arrays
 from synthsieve.index.readings import IS_STORED
 from synthsieve.index.reference import Reference
-from synthsieve.index.roles import PROSE, SHORT
+from synthsieve.index.roles import PROSE
+from synthsieve.index.shapes import SHORT
 from synthsieve.reading.commonplace import commonplace_passages, commonplace_words
 from synthsieve.reading.rarity import ordinary_bits
 from synthsieve.support.columns import to_column

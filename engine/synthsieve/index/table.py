@@ -12,10 +12,9 @@ import numpy as np
 import polars as pl
 
 from synthsieve.index.arrays import load_array, save_arrays
-from synthsieve.index.roles import LONG
-from synthsieve.support.columns import to_texts
-from synthsieve.support.times import MAY_BE_TIME, time_spelling
-from synthsieve.support.values import EMPTY_CELLS, MAY_BE_NUMBER, number_spelling
+from synthsieve.index.shapes import LONG
+from synthsieve.index.spelling import by_value, day_first_columns
+from synthsieve.support.columns import Flags, to_texts
 from synthsieve_kernels.records.rows import EMPTY, HALVES, UNKNOWN, Codes, Floats, Table
 from synthsieve_kernels.records.values import text_keys
 from synthsieve_kernels.texts import Ints
@@ -31,7 +30,7 @@ _LEAST_PAIRS, _MOST_PAIRS = 4, 20_000  # of rows, from which it is learnt how on
 _REPEATING = 0.05  # the share of a column's values from which repeats are its nature
 
 _HASH_FACTOR = np.int64(0x2545F4914F6CDD1D)
-_NO_COLUMN = r"\[\]|<(?:key|value|title)"  # fields in lists, and those that have no name
+_NO_COLUMN = r"\[\d*\]|<(?:key|value|title)"  # fields in lists, and those that have no name
 
 
 def column_name(path: str) -> str:
@@ -39,31 +38,48 @@ def column_name(path: str) -> str:
     return re.sub(r"[\s_-]", "", path.casefold())
 
 
+def is_column(path: str) -> bool:
+    return not re.search(_NO_COLUMN, path)
+
+
 @dataclass(frozen=True)
 class ReferenceTable:
     """A segment's table as it is stored.
 
     columns: their paths, the most telling first. keys: in rising order; code i stands for keys[i]. ids: each row's.
+    day_first: whether each column writes dates so; None in a table of an older index, which spelt its values otherwise.
     """
 
     columns: list[str]
     keys: Ints
     table: Table
     ids: pl.Series
+    day_first: Flags | None
 
     def save(self, folder: Path) -> None:
-        save_arrays(folder, keys=self.keys, **self.table._asdict())
+        save_arrays(folder, keys=self.keys, day_first=np.asarray(self.day_first), **self.table._asdict())
         self.ids.to_frame("id").write_parquet(folder / "ids.parquet")
 
     @staticmethod
     def open(folder: Path, columns: list[str]) -> "ReferenceTable":
         table = Table(*(load_array(folder, name) for name in Table._fields))
+        day_first = load_array(folder, "day_first") if (folder / "day_first.npy").exists() else None
         with (folder / "ids.parquet").open("rb") as ids:
-            return ReferenceTable(columns, load_array(folder, "keys"), table, pl.read_parquet(ids)["id"])
+            return ReferenceTable(columns, load_array(folder, "keys"), table, pl.read_parquet(ids)["id"], day_first)
 
     def encode(self, rows: int, row: Ints, column: Ints, plain: pl.Series) -> Codes:
         """Return the codes of so many rows, from their cells in any order."""
-        keys = _with_halves(_key_matrix(rows, len(self.columns), row, column, plain))
+        day_first = None if self.day_first is None else day_first_columns(plain, column, usual=self.day_first)[column]
+        return self._codes(_with_halves(_key_matrix(rows, len(self.columns), row, column, by_value(plain, day_first))))
+
+    def bits_in_columns(self, plain: pl.Series) -> Floats:
+        """Return [value, column]: the bits of each value as a cell of each column, or NaN where the column lacks it."""
+        spelt = by_value(plain, None if self.day_first is None else np.zeros(len(plain), np.bool_))
+        keys = np.repeat(text_keys(to_texts(spelt.fill_null("")))[:, None], len(self.columns), axis=1)
+        codes = self._codes(_with_halves(keys))[:, :-HALVES]
+        return np.where(codes >= 0, self.table.bits[codes.clip(0)], np.nan)
+
+    def _codes(self, keys: Ints) -> Codes:
         flat = keys.ravel()
         order = np.argsort(flat)  # a search for keys in order is much the quicker
         nearest = np.empty(len(flat), np.int32)
@@ -72,13 +88,17 @@ class ReferenceTable:
         return np.where(flat == 0, EMPTY, codes).reshape(keys.shape)
 
 
-def build_rows(cells: pl.DataFrame, ids: pl.Series) -> tuple[ReferenceTable, Ints] | None:
-    """Return the table, and the records that say enough to be matched as rows. Return None if no record does."""
+def build_rows(cells: pl.DataFrame, ids: pl.Series, people: Ints) -> tuple[ReferenceTable, Ints] | None:
+    """Return the table, and the records that say enough to be matched as rows. Return None if no record does.
+
+    `people` has the same number for records that are about one person.
+    """
     cells, columns = _in_columns(cells)
     if columns["holds_data"].sum() < 2:
         return None
     record, column = (np.array(cells[name], np.int64) for name in ("record", "column"))
-    all_keys = _key_matrix(len(ids), len(columns), record, column, cells["plain"])
+    day_first = day_first_columns(cells["plain"], column, usual=np.zeros(len(columns), np.bool_))
+    all_keys = _key_matrix(len(ids), len(columns), record, column, by_value(cells["plain"], day_first[column]))
 
     # Of identical records the first becomes a row, if it has two values or more.
     _, distinct, which_distinct = np.unique(_combined(all_keys), return_index=True, return_inverse=True)
@@ -101,23 +121,10 @@ def build_rows(cells: pl.DataFrame, ids: pl.Series) -> tuple[ReferenceTable, Int
         return None
     mean_bits = bits.sum(axis=0) / np.count_nonzero(keys, axis=0).clip(1)
     order = np.argsort(-mean_bits, kind="stable")
-    sorted_keys, table = _lay_out(keys[:, order], bits[:, order])
+    sorted_keys, table = _lay_out(keys[:, order], bits[:, order], people[records])
     paths = columns["field"].gather(order).to_list()
     matchable = np.flatnonzero(np.isin(distinct[which_distinct], telling))
-    return ReferenceTable(paths, sorted_keys, table, ids.gather(records)), matchable
-
-
-def by_value(plain: pl.Series) -> pl.Series:
-    """Return the cells with one spelling for each number, date and time, and null for what says that it is missing."""
-    text, spelt = pl.col("text"), plain.clone()
-    for pattern, spelling in ((MAY_BE_NUMBER, number_spelling), (MAY_BE_TIME, time_spelling)):
-        chosen = plain.str.contains(pattern).arg_true()
-        if len(chosen):
-            respelt = plain.gather(chosen).to_frame("text").select(spelling(text).fill_null(text)).to_series()
-            source = np.arange(len(plain))
-            source[chosen.to_numpy()] = len(plain) + np.arange(len(chosen))
-            spelt = pl.concat((spelt, respelt)).gather(source)
-    return spelt.set(spelt.is_in(EMPTY_CELLS), None)
+    return ReferenceTable(paths, sorted_keys, table, ids.gather(records), day_first[order]), matchable
 
 
 def _in_columns(cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -125,7 +132,8 @@ def _in_columns(cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
     A column has its `field`, and `holds_data` unless it is metadata or a side of a chat.
     """
-    cells = cells.filter(pl.col("size") < LONG, ~pl.col("field").str.contains(_NO_COLUMN))
+    cells = cells.select("record", "field", "role", "plain", "size").filter(pl.col("size") < LONG)
+    cells = cells.filter(pl.col("field").is_in([path for path in cells["field"].unique() if is_column(path)]))
     names = {path: column_name(path) for path in cells["field"].unique()}
     cells = cells.with_columns(name=pl.col("field").replace(names))
     columns = cells.group_by("name").agg(pl.col("field").min(), pl.len(), holds_data=(pl.col("role") == "other").any())
@@ -140,10 +148,10 @@ def _own_bits(cells: pl.DataFrame) -> Floats:
     return bits.clip(max=_MOST_OWN_BITS)
 
 
-def _key_matrix(rows: int, columns: int, row: Ints, column: Ints, plain: pl.Series) -> Ints:
+def _key_matrix(rows: int, columns: int, row: Ints, column: Ints, spelt: pl.Series) -> Ints:
     """Return [row, column]: a hash of the cell's value, or 0 where it has none."""
     keys = np.zeros((rows, columns), np.int64)
-    keys[row, column] = text_keys(to_texts(by_value(plain).fill_null("")))
+    keys[row, column] = text_keys(to_texts(spelt.fill_null("")))
     return keys
 
 
@@ -175,7 +183,7 @@ def _rarities(values: Ints) -> Floats:
     return bits[which]
 
 
-def _lay_out(keys: Ints, bits: Floats) -> tuple[Ints, Table]:
+def _lay_out(keys: Ints, bits: Floats, people: Ints) -> tuple[Ints, Table]:
     """Return the distinct keys in rising order, and the table of codes with the rows that hold each code."""
     keys = _with_halves(keys)
     flat, width = keys.ravel(), keys.shape[1]
@@ -189,11 +197,11 @@ def _lay_out(keys: Ints, bits: Floats) -> tuple[Ints, Table]:
     holding_rows = (places // width).astype(np.int32)
     row, column = np.divmod(places[opens_code], width)
     worth = bits[row, column.clip(max=bits.shape[1] - 1)]  # the halves have no bits of their own
-    kept = _surprise_kept(matrix[:, :-HALVES], counts=np.diff(firsts))
+    kept = _surprise_kept(matrix[:, :-HALVES], counts=np.diff(firsts), people=people)
     return flat[places[opens_code]], Table(matrix, firsts, holding_rows, worth, kept)
 
 
-def _surprise_kept(cells: Codes, counts: Ints) -> Floats:
+def _surprise_kept(cells: Codes, counts: Ints, people: Ints) -> Floats:
     """Return [column, earlier]: the share of a column's bits that still count among rows that agree in the earlier.
 
     It is 1 for columns that are independent, and 0 for a city once its postcode has agreed. `counts` has the number of
@@ -206,7 +214,7 @@ def _surprise_kept(cells: Codes, counts: Ints) -> Floats:
         rows = shuffled[cells[shuffled, earlier] >= 0]
         rows = rows[counts[cells[rows, earlier]] > 1]
         rows = rows[np.argsort(cells[rows, earlier], kind="stable")]
-        pairs = np.flatnonzero(np.diff(cells[rows, earlier]) == 0)
+        pairs = np.flatnonzero((np.diff(cells[rows, earlier]) == 0) & (np.diff(people[rows]) != 0))
         pairs = pairs[:: len(pairs) // _MOST_PAIRS + 1]
         one, other = cells[rows[pairs]], cells[rows[pairs + 1]]
         compared = (one >= 0) & (other >= 0)

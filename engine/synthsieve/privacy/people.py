@@ -10,10 +10,15 @@ import re
 import unicodedata
 from functools import cache
 from importlib import import_module
+from importlib.metadata import version
 from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
+
+from synthsieve.reading.folding import fold, folding_digest
+from synthsieve_kernels.tables import cached_table
+from synthsieve_kernels.texts import pack, unpack
 
 _CAMEL_CASE = r"(\p{Lu}\p{Ll}+)(\p{Lu}\p{Ll}+)"
 _SEPARATORS = r"[\s_,.+的-]+"
@@ -45,6 +50,17 @@ def name_people(labels: pl.Series, *, of_documents: bool = False) -> pl.Series:
     phrases = spaced.str.extract_all(_PHRASE)
     people = [phrase for phrase in phrases.explode().drop_nulls().unique() if _holds_name(phrase, of_documents)]
     return phrases.list.eval(pl.element().is_in(people)).list.any().fill_null(False)
+
+
+@cache
+def known_names() -> tuple[list[str], list[str]]:
+    """Return the folded words of the given names, and those of the surnames."""
+
+    def build() -> tuple[list[str], list[str]]:
+        given, family = (sorted({*" ".join(unpack(fold(pack(names)))).split()}) for names in name_lists()[:2])
+        return given, family
+
+    return cached_table(f"names-{version('faker')}-{folding_digest()}", build)
 
 
 def _holds_name(phrase: str, of_document: bool) -> bool:

@@ -18,6 +18,7 @@ from synthsieve.index.store import Index
 from synthsieve.report import findings
 from synthsieve.report.evidence import gather_evidence
 from synthsieve.report.figures import plot_checks, plot_scores, plot_times, tabulated
+from synthsieve.report.findable import findable
 from synthsieve.report.markup import Content, aside, badge, facts, folded, joined, rest, table, tag
 from synthsieve.report.overview import KIND, MOST_ROWS, Overview, read_overview
 from synthsieve.report.plots import shares
@@ -178,6 +179,9 @@ def _coverage(summary: Summary) -> Iterator[Content]:
         if summary[key]:
             pairs.append((title, listed([facts["name"] for facts in summary[key]])))
     yield facts([*pairs, ("Not checked", tag("ul", (tag("li", gap) for gap in _gaps(summary)), kind="points"))])
+    for index in summary["indexes"]:
+        if rows := [(listed(fields, 30), *fates) for fields, *fates in findable(index.get("kinds", {}))]:
+            yield folded("What can be found of the reference", table(("Fields", "Alone", "In company"), rows))
 
 
 def _gaps(summary: Summary) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from synthsieve.checks import DEFAULT_CHECKS, about_check
+from synthsieve.report.findable import findable
 from synthsieve.report.words import (
     MEANINGS,
     clipped,
@@ -113,9 +114,16 @@ def _next_steps(summary: Mapping[str, Any], run: str) -> list[str]:
 def _describe_roles(roles: dict[str, str]) -> list[str]:
     named = {role: [name for name in roles if roles[name] == role] for role in sorted({*roles.values()})}
     lines = [f"{role}: {listed(names, 40)}" for role, names in named.items()]
-    if "category" in named:
-        lines.append("A category's value alone is no leak. To change a role: --reference-field NAME=ROLE")
+    lines.append("To change a role: --reference-field NAME=ROLE")
     return [part for number, line in enumerate(lines) for part in _wrapped("" if number else "Fields:", line, 9)]
+
+
+def _describe_findable(kinds: dict[str, str]) -> list[str]:
+    lines: list[str] = []
+    for fields, alone, in_company in findable(kinds):
+        lines += _wrapped("" if lines else "Found:", listed(fields, 40), 9)
+        lines += [f"{'':11}alone: {alone}", f"{'':11}in company: {in_company}"]
+    return lines
 
 
 def describe_index(manifest: dict[str, Any], folder: str) -> str:
@@ -128,6 +136,7 @@ def describe_index(manifest: dict[str, Any], folder: str) -> str:
             *(f"Skipped: {line}" for line in left_out_of(manifest)),
             f"Indexed: {_counts(manifest, 'records', 'texts')}, {size_of(manifest['text_bytes'])}",
             *_describe_roles(manifest["roles"]),
+            *_describe_findable(manifest["kinds"]),
             *(line for name, facts in built.items() for line in about_check(name).index_lines(facts)),
             *(f"Warning: {gap}" for gap in unmatchable_in(manifest)),
             f"Checks:  {', '.join(manifest['parts'])}",

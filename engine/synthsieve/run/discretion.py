@@ -86,7 +86,10 @@ class Discretion:
         shown = {
             **account,
             "inputs": self.file_facts(account["inputs"]),
-            "roles": {fields.get(field, field): role for field, role in account["roles"].items()},
+            **{
+                key: {fields.get(name, name): of for name, of in account.get(key, {}).items()}
+                for key in ("roles", "kinds")
+            },
             **self.figures({key: account[key] for key in ("skipped", "not_scanned") if key in account}),
         }
         if lost := account["unmatchable"]:
@@ -143,10 +146,14 @@ class Discretion:
         self._remember([path[start:end] for path, (start, end) in keys.items()])
         return {path: path[:start] + HIDDEN_KEY + path[end:] for path, (start, end) in keys.items()}
 
-    def reference_ids(self, ids: Iterable[str], index: int) -> dict[str, str]:
-        """Return the position of the record, in that index's reference, for each of these ids that is sensitive."""
+    def reference_ids(self, ids: Iterable[str], index: int, found: Sequence[str] = ()) -> dict[str, str]:
+        """Return the position of the record, in that index's reference, for each of these ids that is sensitive.
+
+        So are those that were themselves `found` in the corpus.
+        """
         texts, source = pl.Series(sorted(ids), dtype=pl.String), self._indexes[index]
-        hidden = texts.filter(are_sensitive(texts, source.manifest.get("id_field") or "", self._finders)).to_list()
+        is_sensitive = are_sensitive(texts, source.manifest.get("id_field") or "", self._finders)
+        hidden = texts.filter(is_sensitive | texts.is_in(found)).to_list()
         if not hidden:
             return {}
         names = [file["name"] for file in self.file_facts(source.manifest["inputs"])]
@@ -198,7 +205,11 @@ class Discretion:
         numbers = findings.select(INDEX_NUMBER).to_series()
         for number in numbers.filter(from_index).unique().sort():
             chosen = from_index & (numbers == number)
-            shown = ids.replace(self.reference_ids(_distinct(ids.filter(chosen)), number)).zip_with(chosen, shown)
+            is_id = findings["reference_field"] == (self._indexes[number].manifest.get("id_field") or "id")
+            hidden_ids = self.reference_ids(
+                _distinct(ids.filter(chosen)), number, _distinct(ids.filter(chosen & is_id))
+            )
+            shown = ids.replace(hidden_ids).zip_with(chosen, shown)
         return shown
 
 

@@ -162,6 +162,7 @@ def _account(index: Index, is_temporary: bool) -> dict[str, Any]:
     manifest = index.manifest
     account = {key: manifest[key] for key in ("records", "texts", "text_bytes", "inputs", "roles", "terms")}
     account |= {key: manifest.get(key, []) for key in ("skipped", "not_scanned")}  # release 0.2.0 stored neither
+    account["kinds"] = manifest.get("kinds", {})  # an index of format 2 or 3 has only roles
     account["unmatchable"] = built_fact(manifest, "unmatchable")
     if not is_temporary:
         return {"path": str(index.path.resolve()), "sha256": manifest["sha256"], **account}

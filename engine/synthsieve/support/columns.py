@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from synthsieve_kernels.texts import Ints, Texts, pack, padded
+from synthsieve_kernels.texts import Bytes, Ints, Texts, pack, padded, slices
 
 Flags = NDArray[np.bool_]
 Numbers = NDArray[np.integer[Any]]
@@ -63,3 +63,10 @@ def values_of(hits: pl.DataFrame, texts: pl.Series) -> list[str]:
     distinct = list(dict.fromkeys(rows))
     whole = dict(zip(distinct, texts[np.array(distinct, np.int64)].to_list(), strict=True))
     return [whole[row][start:end] for row, start, end in zip(rows, starts, ends, strict=True)]
+
+
+def spans_as_column(data: Bytes, starts: Ints, ends: Ints) -> pl.Series:
+    """Return byte ranges of some text as a column. A range that starts within a character starts after it instead."""
+    for _ in range(3):
+        starts = starts + ((data[starts] & 0xC0 == 0x80) & (starts < ends))
+    return to_column(slices(data, starts, ends))

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
+from synthsieve.checks.overlap import overlap
 from synthsieve.corpus.batch import Batch
 from synthsieve.privacy.labels import spans_of_hits
 from synthsieve.privacy.personal.finder import Finder
@@ -43,6 +44,7 @@ class PiiCheck(Check):
         strings, numbers = batch.strings, whole_numbers(batch.scalars, self._finder)
         routine: Counter[str] = Counter()
         in_strings = self._held(self._finder.find(strings["text"], strings["field"], batch.disguises), routine)
+        in_strings = _without_known(in_strings, earlier)
         in_numbers = self._held(self._finder.find(numbers["text"], numbers["field"]), routine)
         in_keys = self._keys.find(batch.all_paths)
         found = []
@@ -112,6 +114,14 @@ class PiiCheck(Check):
                 "note": None if model else _NO_NAMES,
             }
         )
+
+
+def _without_known(hits: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
+    """Return the hits that no earlier check has rejected as a value of the reference, with its source."""
+    if hits.is_empty() or (known := earlier.filter(kind="identifier", action="reject").drop_nulls("string")).is_empty():
+        return hits
+    spans = hits.select("start", "end", string="text")
+    return hits.filter(2 * overlap(spans, known) <= (hits["end"] - hits["start"]).to_numpy())
 
 
 def _detail(kind: str, valid: bool, options: PiiOptions) -> str:

@@ -2,8 +2,8 @@
 
 Seeds vote for candidates, candidates grow into regions, and the judge (`judge.py`) verifies the regions with the exact
 ratio. The docstring of the kernels' `copies` package walks through those stages. They are repeated on the other
-readings of disguised stretches. Split copies (`splits.py`), table rows (`rows.py`) and identifiers (`identifiers.py`)
-follow, each only where the batch and the reference can have any.
+readings of disguised stretches. Split copies (`splits.py`) and the values of records (`values.py`) follow,
+each only where the batch and the reference can have any.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,33 +16,25 @@ import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.readings import in_stored_strings, joined, other_readings
-from synthsieve.checks.verbatim.identifiers import IdentifierFinder, in_context
 from synthsieve.checks.verbatim.options import VerbatimOptions
-from synthsieve.checks.verbatim.rows import find_rows
 from synthsieve.checks.verbatim.shared import copy_judge
 from synthsieve.checks.verbatim.splits import find_splits
 from synthsieve.checks.verbatim.templates import merge_states, tally_templates, template_findings
+from synthsieve.checks.verbatim.values import ValueFinder
 from synthsieve.corpus.batch import Batch
-from synthsieve.index.identifiers import Identifiers, listed_terms
 from synthsieve.index.lexical import (
-    KEEPS_VARIANTS,
     copy_records,
-    load_identifiers,
     load_seeds,
-    load_tables,
     save_records,
     save_seeds,
 )
 from synthsieve.index.reference import Reference
-from synthsieve.index.shapes import LEAST_BYTES
 from synthsieve.index.store import Index
 from synthsieve.privacy.labels import SPANS
-from synthsieve.reading.folding import folding
 from synthsieve.support.devices import Devices
 from synthsieve_kernels.copies.extend import find_regions
 from synthsieve_kernels.copies.table import SeedTable
 from synthsieve_kernels.copies.votes import find_candidates
-from synthsieve_kernels.normalise import basic_folding
 from synthsieve_kernels.texts import Ints, Texts
 
 # The summary's figures. `windows` is the public name of the count of regions.
@@ -69,17 +61,8 @@ class VerbatimCheck(Check):
         self._index, self._judge, self._rule = setup.index, setup.derived(copy_judge), options.rule
         folder, part = setup.index.part(self.name)
         self._seeds, self._holders = load_seeds(folder)
-        self._tables = load_tables(folder, part)
-        keeps_variants = part.get(KEEPS_VARIANTS, False)
-        self._cell_folding = basic_folding() if keeps_variants else folding()
-        lists = load_identifiers(folder, part)
-        if setup.terms is not None:
-            lists.append(Identifiers.build(listed_terms(setup.terms)))
-        self._identifiers = IdentifierFinder(lists, self._judge.public, keeps_variants) if lists else None
-        if self._identifiers:
-            self.scalars = self._identifiers.digits
-        else:
-            self.scalars = LEAST_BYTES if self._tables else 0
+        self._values = ValueFinder(folder, part, setup.terms, self._judge.public)
+        self.scalars = self._values.scalars
 
         gpu_bytes = _GPU_BYTES_ONCE_STARTED if "paraphrase" in setup.checks else _GPU_BYTES
         gpus = setup.devices.gpus(worthwhile=setup.devices.input_bytes > gpu_bytes * setup.devices.threads)
@@ -93,9 +76,7 @@ class VerbatimCheck(Check):
         copies = self._with_disguised(copies, batch)
 
         splits = find_splits(batch, candidates, self._index.reference.normalised, copies, self._copies_in)
-        rows, compared = find_rows(batch, self._tables, self._cell_folding) if self._tables else (None, None)
-        identifiers = self._identifiers.find(batch) if self._identifiers else []
-        identifiers = [in_context(frame, batch, copies, compared) for frame in identifiers]
+        values = self._values.find(batch, copies)
 
         counts = {
             "candidates": len(candidates),
@@ -104,17 +85,19 @@ class VerbatimCheck(Check):
             "allowed_bytes": allowed.size,
         }
         seen = Observation(
-            _together(copies, splits, rows, *identifiers),
+            _together(copies, splits, values.findings),
             {"counts": pl.DataFrame(counts)},
-            cells=0 if compared is None else int(compared.sum()),
+            cells=values.cells,
         )
         return tally_templates(self.name, seen, batch)
 
     def sensitive_spans(self, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
         batch = Batch.of_texts(texts, fields)
-        found = [self._copies_in(batch), self._identifiers.in_strings(batch) if self._identifiers else None]
-        columns = [frame.rename({"string": "text"}) for frame in found if frame is not None and len(frame)]
-        return pl.concat((SPANS.to_frame(), *columns), how="diagonal_relaxed").select(SPANS.names()).fill_null(False)
+        return _as_spans(self._copies_in(batch), self._values.in_strings(batch))
+
+    def known_values(self, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
+        """Return the SPANS of every value of the reference's records, also those that alone would be no finding."""
+        return _as_spans(self._values.in_strings(Batch.of_texts(texts, fields), however_weak=True))
 
     def merge(self, states: Sequence[State]) -> State:
         return merge_states(states)
@@ -147,6 +130,11 @@ def _together(copies: pl.DataFrame, *others: pl.DataFrame | None) -> pl.DataFram
     """Return all the findings in one frame, which has the columns of `copies` if there are none."""
     frames = [frame for frame in (copies, *others) if frame is not None and len(frame)] or [copies]
     return pl.concat(frames, how="diagonal_relaxed") if len(frames) > 1 else frames[0]
+
+
+def _as_spans(*found: pl.DataFrame | None) -> pl.DataFrame:
+    columns = [frame.rename({"string": "text"}) for frame in found if frame is not None and len(frame)]
+    return pl.concat((SPANS.to_frame(), *columns), how="diagonal_relaxed").select(SPANS.names()).fill_null(False)
 
 
 def _on_gpus(gpus: list[str], table: SeedTable) -> Callable[[Texts], Ints]:

@@ -9,26 +9,34 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from synthsieve.checks.overlap import overlaps_copy, places
 from synthsieve.checks.readings import other_readings
 from synthsieve.checks.verbatim.positions import basic_side_of, normalised_spans, side_of
 from synthsieve.checks.verbatim.public import PublicText
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.cells import spelt_scalars
-from synthsieve.index.identifiers import FIELD, HOLDER, INSIDE, REASONS, SHORT_TEXT, TERM, Identifiers, find_hits
+from synthsieve.index.identifiers import (
+    FIELD,
+    HOLDER,
+    INSIDE,
+    NO_NUMBER,
+    REASONS,
+    SHORT_TEXT,
+    TERM,
+    Identifiers,
+    find_hits,
+)
 from synthsieve.index.table import column_name
 from synthsieve.privacy.labels import HIDDEN_KEY
-from synthsieve.reading.disguises import Disguises
-from synthsieve.reading.folding import fold, folding
+from synthsieve.reading.folding import folding
 from synthsieve.support.columns import Flags, ints
 from synthsieve_kernels.copies.landmarks import original_spans
 from synthsieve_kernels.normalise import basic_folding
 from synthsieve_kernels.records.values import Hit
-from synthsieve_kernels.texts import Ints, Texts, pack
+from synthsieve_kernels.texts import Ints
 
 _DETAILS = {
     TERM: "a listed term",
-    FIELD: "a value of an identifier field",
+    FIELD: "an identifier of the reference",
     HOLDER: "a whole short reference that holds an identifier",
     INSIDE: "an identifier from inside a reference text",
     SHORT_TEXT: "the field equals a short reference",
@@ -42,9 +50,8 @@ _BY_REASON = pl.DataFrame(
     ["kind", "action", "detail", "ordinary"],
     orient="row",
 )
-_REJECTS = np.isin(REASONS, _REJECTED)  # by the reason's number
 _LAST_ASCII = 0x7F
-_LEAST_ROW_CELLS = 3  # compared cells from which a record counts as judged as a row: the value, and two more
+LEAST_ROW_CELLS = 3  # compared cells from which a record counts as judged as a row: the value, and two more
 
 
 class _Spans(NamedTuple):
@@ -56,13 +63,11 @@ class _Spans(NamedTuple):
     reason: Ints
 
 
-def in_context(found: pl.DataFrame, batch: Batch, copies: pl.DataFrame, compared: Ints | None) -> pl.DataFrame:
-    """Return the findings without what a copy around them already says, or unrelated rows share by chance.
+def by_chance_softened(found: pl.DataFrame, batch: Batch, compared: Ints | None) -> pl.DataFrame:
+    """Return the findings of exact values, without rejections for what unrelated rows share by chance.
 
     `compared` tells how many cells of each record were compared with the reference's table, if it has one.
     """
-    if "string" in found.columns and len(copies):
-        found = found.filter((pl.col("action") == "reject") | pl.Series(~overlaps_copy(found, copies)))
     if compared is None or not found["crowded"].any():
         return found
     by_chance = _shared_by_chance(found, batch, compared)
@@ -77,7 +82,7 @@ def _shared_by_chance(found: pl.DataFrame, batch: Batch, compared: Ints) -> pl.S
     """Return whether each value stands in its own column, where unrelated rows collide, of a record judged as a row."""
     cells = batch.strings[found["string"]] if "string" in found.columns else found
     same_column = _column_names(cells["field"]) == _column_names(found["reference_field"])
-    judged_as_row = pl.Series(compared[cells["record"]] >= _LEAST_ROW_CELLS)
+    judged_as_row = pl.Series(compared[cells["record"]] >= LEAST_ROW_CELLS)
     return (found["crowded"] & same_column).fill_null(False) & judged_as_row
 
 
@@ -85,33 +90,11 @@ def _column_names(fields: pl.Series) -> pl.Series:
     return fields.replace({field: column_name(field) for field in fields.drop_nulls().unique()})
 
 
-def _outermost(spans: _Spans) -> Ints:
-    """Return the rows of the values that lie within no other that is as grave, in order of place.
-
-    A value within such a longer one is no news, as with the number in `SSN 078-05-1120`.
-    """
-    order = np.lexsort((-spans.end, spans.reason, spans.start, spans.string))
-    ends, rejects = places(spans.string, spans.end)[order], _REJECTS[spans.reason[order]]
-    reach_of_all = _greatest_before(ends)
-    reach_of_rejected = _greatest_before(np.where(rejects, ends, 0))
-    return order[ends > np.where(rejects, reach_of_rejected, reach_of_all)]
-
-
-def _greatest_before(numbers: Ints) -> Ints:
-    """Return for each number the greatest of those before it, and -1 for the first."""
-    return np.maximum.accumulate(np.append(-1, numbers[:-1]))
-
-
 class IdentifierFinder:
     def __init__(self, lists: Sequence[Identifiers], public: PublicText, keeps_variants: bool) -> None:
         """`keeps_variants` says that some lists hold their values with accents and other variants not folded."""
         self._lists, self._public, self._keeps_variants = lists, public, keeps_variants
         self.digits = min(listed.digits for listed in lists)
-
-    def find(self, batch: Batch) -> list[pl.DataFrame]:
-        """Return the findings in strings, object keys and whole numbers. They also have the columns of SOURCES."""
-        found = [self.in_strings(batch), self._in_keys(batch), self._in_numbers(batch)]
-        return [frame for frame in found if frame is not None]
 
     def in_strings(self, batch: Batch) -> pl.DataFrame | None:
         """Return the findings in the batch's strings, or None if there are none.
@@ -124,11 +107,9 @@ class IdentifierFinder:
         if not any(len(sources) for sources, _ in each):
             return None
         sources: pl.DataFrame = pl.concat([sources for sources, _ in each])
-        spans = _Spans(*np.hstack([spans for _, spans in each]))
-        rows = _outermost(spans)
-        string, start, end, reason = (column[rows] for column in spans)
+        string, start, end, reason = np.hstack([spans for _, spans in each])
         offsets = [pl.Series("string", string), pl.Series("start", start), pl.Series("end", end)]
-        return sources[rows].hstack([*offsets, *_BY_REASON[reason]])
+        return sources.hstack([*offsets, *_BY_REASON[reason]])
 
     def _in_lists(self, batch: Batch) -> list[tuple[pl.DataFrame, _Spans]]:
         return [found for listed in self._lists if (found := self._listed_in(batch, listed)) is not None]
@@ -157,39 +138,28 @@ class IdentifierFinder:
         is_allowed = self._public.covers(batch.folded, hit.text, hit.start, hit.end)
         return np.asarray((is_whole | (reason != REASONS.index(SHORT_TEXT))) & ~is_allowed)
 
-    def _in_numbers(self, batch: Batch) -> pl.DataFrame | None:
+    def in_numbers(self, batch: Batch) -> pl.DataFrame | None:
         """Return the findings in whole numbers, which have a record and a field but no span."""
-        if batch.scalars.is_empty():
+        if batch.scalars.is_empty() or self.digits == NO_NUMBER:
             return None
         numbers = spelt_scalars(batch).filter(~pl.col("text").str.contains(".", literal=True))
         if (hits := self.in_strings(Batch(batch.records, numbers))) is None:
             return None
         return hits.drop("string").hstack(numbers[hits["string"]].select("record", "field"))
 
-    def _in_keys(self, batch: Batch) -> pl.DataFrame | None:
-        """Return the findings in object keys. A key is reported once for each record, by the path that leads to it."""
-        if not self._may_be_in(pack(batch.all_paths)):
-            return None
-        paths = pl.Series(batch.all_paths, dtype=pl.String)
-        hits = self.in_strings(Batch(batch.records, pl.DataFrame({"text": paths})))
-        if hits is None:
-            return None
-        hits = hits.filter(~pl.col("ordinary"))
-        if hits.is_empty():
-            return None
-        # The field is cut before its first listed value, so that the finding does not give that away.
-        before_first_hit = pl.col("path").str.head(pl.col("start").min().over("path"))
-        hits = hits.with_columns(path=paths.gather(hits["string"])).with_columns(field=before_first_hit + HIDDEN_KEY)
-        holders = pl.concat((batch.strings, batch.scalars)).select("record", path="field")
-        keys = hits.join(holders, on="path").drop("string", "start", "end", "path").unique()
-        return keys.sort(pl.all()).with_columns(pl.col("detail") + ", in an object key")
 
-    def _may_be_in(self, texts: Texts) -> bool:
-        """Return False if no value is in these few texts, which is quicker to tell than what `in_strings` finds."""
-        if self._keeps_variants or len(Disguises(texts).readings.of_text):
-            return True
-        plain = fold(texts)
-        return any(len(find_hits(plain, listed.values)) for listed in self._lists)
+def in_keys(batch: Batch, hits: pl.DataFrame) -> pl.DataFrame:
+    """Return the findings in object keys, given those in the batch's `all_paths`.
+
+    A key is reported once for each record, by the path that leads to it.
+    """
+    paths = pl.Series(batch.all_paths, dtype=pl.String)
+    # The field is cut before its first listed value, so that the finding does not give that away.
+    before_first_hit = pl.col("path").str.head(pl.col("start").min().over("path"))
+    hits = hits.with_columns(path=paths.gather(hits["string"])).with_columns(field=before_first_hit + HIDDEN_KEY)
+    holders = pl.concat((batch.strings, batch.scalars)).select("record", path="field")
+    keys = hits.drop("record", strict=False).join(holders, on="path").drop("string", "start", "end", "path").unique()
+    return keys.sort(pl.all()).with_columns(pl.col("detail") + ", in an object key")
 
 
 def _disguised(batch: Batch, sources: pl.DataFrame, spans: _Spans) -> tuple[pl.DataFrame, _Spans]:

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from synthsieve.checks.verbatim.pairing import paired_columns
 from synthsieve.corpus.batch import Batch
 from synthsieve.index.cells import spelt_scalars
-from synthsieve.index.roles import LONG
-from synthsieve.index.table import SURPLUS, ReferenceTable, column_name
+from synthsieve.index.shapes import LONG
+from synthsieve.index.table import SURPLUS, ReferenceTable
 from synthsieve.support.columns import ints, to_column, to_texts
 from synthsieve_kernels.copies.rule import text_sizes
 from synthsieve_kernels.normalise import Folding, normalise
@@ -45,7 +46,7 @@ def find_rows(batch: Batch, tables: Sequence[ReferenceTable], folding: Folding) 
 
 
 def _find_in(batch: Batch, reference: ReferenceTable, folding: Folding) -> Rows:
-    columns = _columns_of_fields(batch, reference)
+    columns = paired_columns(batch, reference, folding)
     if len(set(columns.values())) < _LEAST_COLUMNS:
         return Rows(None, np.zeros(len(batch.records), np.int64))
     codes = _encode(batch, reference, columns, folding)
@@ -58,12 +59,6 @@ def _find_in(batch: Batch, reference: ReferenceTable, folding: Folding) -> Rows:
         return Rows(None, compared)
     agreed = _agreeing_columns(reference, records, codes[records], rows[records])
     return Rows(_findings(agreed, reference.ids.gather(rows[records]), compared[records], surpluses[records]), compared)
-
-
-def _columns_of_fields(batch: Batch, reference: ReferenceTable) -> dict[str, int]:
-    """Return the number of the reference's column for each of the batch's fields that has one."""
-    numbers = {column_name(path): number for number, path in enumerate(reference.columns)}
-    return {path: numbers[name] for path in batch.all_paths if (name := column_name(path)) in numbers}
 
 
 def _encode(batch: Batch, reference: ReferenceTable, columns: dict[str, int], folding: Folding) -> Codes:
@@ -87,13 +82,14 @@ def _agreeing_columns(reference: ReferenceTable, records: Ints, codes: Codes, ro
 def _findings(agreed: pl.DataFrame, reference_ids: pl.Series, compared: Ints, surpluses: Floats) -> pl.DataFrame:
     count, named = pl.col("names").list.len(), pl.col("names").list.head(_MOST_NAMED).list.join(", ")
     detail = pl.format(
-        "{} of {} columns agree, {} bits beyond chance; the rarest: {}", count, "compared", "bits", named
+        "{} of {} columns agree, {} bits beyond chance; the rarest: {}", count, "compared", "whole_bits", named
     )
-    return agreed.with_columns(compared=compared, bits=surpluses.astype(np.int64)).select(
+    return agreed.with_columns(compared=compared, whole_bits=surpluses.astype(np.int64)).select(
         "record",
         kind=pl.lit("row"),
         action=pl.lit("reject"),
         reference_id=reference_ids,
         score=count / pl.col("compared"),
         detail=detail,
+        bits=pl.Series(surpluses),
     )

@@ -1,0 +1,124 @@
+"""The names, dates and codes inside a reference's longer texts, as cells of their own.
+
+Any capitalised words may be taken for a name, since a name only counts beside a date or a code of the same record. To
+count alone, a name or a short number needs a label that *vouches* for it, such as `Patient:`.
+"""
+
+import numpy as np
+import polars as pl
+
+from synthsieve.index.kinds import DATE, KIND, LEAST_DIGITS, NAME, NUMBER
+from synthsieve.index.prose import prose_of
+from synthsieve.index.reference import Reference, Segment, some_texts
+from synthsieve.index.shapes import is_trite_number
+from synthsieve.index.values import labels
+from synthsieve.index.values.atoms import numbers_in, separated
+from synthsieve.privacy.people import known_names
+from synthsieve.reading.folding import fold, folding
+from synthsieve.reading.rarity import ordinary_bits
+from synthsieve.support.columns import ints, spans_as_column, to_column, to_texts
+from synthsieve_kernels.copies.landmarks import Side, find_landmarks, original_spans
+from synthsieve_kernels.records.atoms import BARE_DATE, WHOLE
+
+_FIRST_YEAR = 1900  # an earlier date is about nobody who lives
+_NEAR = 1000  # characters between a name and a date or code that it may belong to
+_RARE_WORD = 20.0  # bits from which a word that is on no list may be a name
+_MARK = "\ufffe"  # no character, so it can stand around matches
+
+_CAPITALISED = r"\p{Lu}[\p{L}\p{M}]*(?:['’-][\p{L}\p{M}]+)*"
+_NAME = rf"\b{_CAPITALISED}(?:[.,]? (?:(?:van|von|de|der|la|da|di|bin|al) )*{_CAPITALISED}){{0,4}}"
+_FULL_NAME = _NAME.replace("{0,4}", "{1,4}")
+_HAN_NAME = r"\p{Han}{2,3}"
+_LEADING_LABELS = rf"^(?:{labels.BEFORE_NAME})+|^{labels.BEFORE_HAN_NAME}"
+_TRAILING_LABEL = rf"(?:{labels.AFTER_NAME}|{labels.AFTER_HAN_NAME})$"
+_LABELLED = "|".join(
+    (
+        rf"(?:{labels.BEFORE_NAME})+{_NAME}",
+        rf"{_FULL_NAME}(?:{labels.AFTER_NAME})",
+        rf"{labels.BEFORE_HAN_NAME}{_HAN_NAME}",
+        rf"{_HAN_NAME}(?:{labels.AFTER_HAN_NAME})",
+    )
+)
+
+
+def values_in_prose(reference: Reference, segment: Segment) -> pl.DataFrame:
+    """Return `record`, `field`, `path`, `start`, `end`, `plain`, `kind` and `vouched` of each, in the text's order."""
+    prose = prose_of(segment)
+    numbers = _numbers(reference, segment.first_text, len(prose))
+    found = pl.concat((numbers, _names(prose["text"], numbers)), how="diagonal").sort("text", "start")
+    shift = reference.read_from[segment.first_text + ints(found["text"])]
+    of_texts = prose.select("record", "field", "path", "first")[found["text"]]
+    found = found.drop("text").with_columns(pl.col("start", "end") + pl.Series(shift)).hstack(of_texts).filter("first")
+    vouched = pl.col("vouched").any().over("record", "plain")
+    return found.with_columns(vouched).unique(("record", "plain"), keep="first", maintain_order=True).drop("first")
+
+
+def _numbers(reference: Reference, first: int, count: int) -> pl.DataFrame:
+    """Return the dates and the longer numbers of these texts."""
+    raw, plain = (some_texts(texts, first, first + count) for texts in (reference.raw, reference.normalised))
+    apart = separated(plain)
+    is_date, year = pl.col("kind") >= BARE_DATE, pl.col("form")
+    atoms = numbers_in(apart, dates=True, decimals=True).filter(
+        (is_date & ((year >= _FIRST_YEAR) | (year < 100)))
+        | ((pl.col("kind") == WHOLE) & (pl.col("digits") >= LEAST_DIGITS))
+    )
+    texts, starts, ends = (ints(atoms[name]) for name in ("text", "start", "end"))
+    starts -= apart.data[starts - 1] == ord("+")
+    before = spans_as_column(apart.data, np.maximum(starts - labels.CONTEXT, apart.offsets[texts]), starts)
+    found = atoms.with_columns(plain=spans_as_column(apart.data, starts, ends), before=before)
+    side = Side(raw, plain, find_landmarks(raw, plain, np.unique(texts), folding()))
+    starts, ends = original_spans(side, folding(), starts - texts, ends - texts)  # less the line feeds
+    return (
+        found.with_columns(start=starts, end=ends)
+        .filter(is_date | ~is_trite_number(pl.col("plain")))
+        .select(
+            pl.col("text").cast(pl.Int64),
+            "start",
+            "end",
+            "plain",
+            kind=pl.when(is_date).then(pl.lit(DATE, KIND)).otherwise(pl.lit(NUMBER, KIND)),
+            vouched=labels.ends_with_label(pl.col("before")),
+        )
+    )
+
+
+def _names(texts: pl.Series, numbers: pl.DataFrame) -> pl.DataFrame:
+    """Return the names that have a label, and those that stand near one of the numbers."""
+    match = pl.col("match")
+    labelled = _matches(texts, _LABELLED).with_columns(match.str.replace(_TRAILING_LABEL, ""), vouched=True)
+    with_numbers = numbers["text"].unique().sort()
+    others = _matches(texts.gather(with_numbers), _FULL_NAME).with_columns(vouched=False)
+    others = others.with_columns(text=with_numbers.gather(others["text"]))
+    nearby = numbers.select("text", "start", near=True).sort("text", "start")
+    others = others.join_asof(
+        nearby, on="start", by="text", strategy="nearest", tolerance=_NEAR, check_sortedness=False
+    )
+
+    name = match.str.replace(_LEADING_LABELS, "")
+    found = pl.concat((labelled, others.filter("near").drop("near")))
+    found = found.with_columns(name, end=pl.col("start") + match.str.len_chars())
+    found = found.with_columns(
+        start=pl.col("end") - match.str.len_chars(), plain=to_column(fold(to_texts(found["match"])))
+    )
+    return found.filter(_may_be_names(found["plain"])).drop("match").with_columns(kind=pl.lit(NAME, KIND))
+
+
+def _matches(texts: pl.Series, pattern: str) -> pl.DataFrame:
+    """Return `text`, `start` and `match` of each match. Polars gives no offsets, so the texts are split at marks."""
+    marked = texts.str.replace_all(_MARK, " ", literal=True).str.replace_all(pattern, f"{_MARK}${{0}}{_MARK}")
+    pieces = marked.str.split(_MARK).to_frame("match").with_row_index("text").explode("match")
+    length = pl.col("match").str.len_chars().cast(pl.Int64)
+    pieces = pieces.with_columns(pl.col("text").cast(pl.Int64), start=(length.cum_sum() - length).over("text"))
+    return pieces.filter(pl.int_range(pl.len()).over("text") % 2 == 1)
+
+
+def _may_be_names(plain: pl.Series) -> pl.Series:
+    """Return whether each has a word that is on a list of names or is rare, or starts with a Chinese surname."""
+    if plain.is_empty():
+        return pl.Series(dtype=pl.Boolean)
+    given, family = known_names()
+    words = plain.str.extract_all(r"^\p{Han}|[\p{L}&&\P{Han}]{2,}").to_frame("word").with_row_index().explode("word")
+    words = words.drop_nulls()
+    is_rare = pl.Series(ordinary_bits(words["word"]) >= _RARE_WORD)
+    names = words.filter(pl.col("word").is_in(given) | pl.col("word").is_in(family) | is_rare)
+    return pl.int_range(len(plain), dtype=pl.UInt32, eager=True).is_in(names["index"].implode())
