@@ -28,11 +28,9 @@ from synthsieve_kernels.copies.rule import text_sizes
 from synthsieve_kernels.copies.votes import find_candidates
 from synthsieve_kernels.gpu import ngrams as gpu_ngrams
 from synthsieve_kernels.gpu.candidates import CandidateFinder
-from synthsieve_kernels.gpu.neighbours import NeighbourFinder
+from synthsieve_kernels.gpu.neighbours import nearest_rows
 from synthsieve_kernels.gpu.worker import worker_for
 from synthsieve_kernels.normalise import normalise
-from synthsieve_kernels.semantic.pooling import UNIT, WordTable, pool
-from synthsieve_kernels.semantic.windows import Bags
 from synthsieve_kernels.texts import Texts, pack
 
 THREADS = len(os.sched_getaffinity(0))
@@ -106,21 +104,16 @@ def seeds(bench: Bench, corpus=(), reference=(), device="cuda:0") -> None:
 
 
 def neighbours(bench: Bench, device="cuda:0") -> None:
-    """The top 8 of 200,000 windows for each of 130,000, beside torch's product and `topk`."""
-    rng, stored, queries = np.random.default_rng(0), bench.scaled(200_000, least=8), bench.scaled(130_000)
-    vocabulary, width, words_each, top = 30_000, 256, 16, 8
-    table = WordTable(rng.integers(-40, 40, (vocabulary, width), np.int8), rng.random(vocabulary, np.float32))
-    offsets = np.arange(stored + queries + 1) * words_each
-    bags, asked = Bags(offsets, rng.integers(0, vocabulary, offsets[-1], np.int32)), np.arange(stored, stored + queries)
-    vectors = (pool(bags, np.arange(stored), table) * UNIT).round().astype(np.int8)
-    find = partial(NeighbourFinder(table, vectors, top, worker_for(device)), bags, asked)
-    exact = -np.sort(-(pool(bags, asked[:500], table) @ vectors.T.astype(np.float32)) / UNIT)[:, :top]
-    _ids, scores = find()
-    assert np.abs(scores[:500] - exact).max() < 1e-3, "the neighbours differ"
+    """The search of `--thorough`: the nearest of 65,536 vectors for each of 32,768, beside plain torch."""
+    rng, stored, queries, width = np.random.default_rng(0), bench.scaled(1 << 16, least=8), bench.scaled(1 << 15), 384
+    vectors, asked = (rng.standard_normal((rows, width), np.float32) / width**0.5 for rows in (stored, queries))
+    find = partial(nearest_rows, asked, vectors.astype(np.float16), worker_for(device))
+    _rows, scores = find()
+    assert np.abs(scores[:500] - (asked[:500] @ vectors.T).max(axis=1)).max() < 2e-3, "the neighbours differ"
 
     records, references = (torch.randn(rows, width, dtype=torch.float16, device=device) for rows in (queries, stored))
     fused = _wall_seconds(find)
-    plain = _wall_seconds(lambda: [(tile @ references.T).topk(top) for tile in records.split(4096)], repeats=1)
+    plain = _wall_seconds(lambda: [(tile @ references.T).max(dim=1) for tile in records.split(4096)], repeats=1)
     print(
         f"{fused * 1e3:.0f} ms, {2 * width * stored * queries / fused / 1e12:.0f} TFLOP/s; torch {plain * 1e3:.0f} ms"
     )

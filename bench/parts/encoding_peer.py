@@ -7,7 +7,6 @@ from parts.texts import megabytes_of
 from parts.timing import timed
 from synthsieve.index.semantic.store import SemanticIndex
 from synthsieve.index.semantic.windows import window_strings
-from synthsieve_kernels.semantic.windows import cut_windows
 from synthsieve_kernels.texts import pack
 
 _SAMPLE_MEGABYTES = 0.1
@@ -21,7 +20,7 @@ class PlainEncoder:
 
         folder, self._manifest = index.part("paraphrase")
         self._model = SentenceTransformer(self._manifest["model"]["name"], device="cpu")
-        self._lexicon = SemanticIndex.open(folder).lexicon
+        self._index = SemanticIndex.open(folder, self._manifest)
 
     def speed(self, texts: list[str]) -> float:
         """Return MB per CPU-second on a sample. A flat search costs the same whatever it holds, so it holds noise."""
@@ -39,6 +38,6 @@ class PlainEncoder:
 
     def _vectors(self, texts: list[str]) -> np.ndarray:
         packed = pack(texts)
-        windows = cut_windows(packed, self._lexicon)
+        windows = self._index.cut(packed)
         strings = window_strings(packed, windows, np.arange(len(windows.firsts) - 1))
         return self._model.encode(strings or texts, normalize_embeddings=True)

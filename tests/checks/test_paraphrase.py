@@ -1,6 +1,7 @@
 """The paraphrase check, with the real models and real FAISS. The passages are model-written."""
 
 import json
+import random
 from pathlib import Path
 from urllib.parse import quote
 
@@ -135,6 +136,63 @@ def test_allowed_text_is_no_paraphrase_but_a_secret_beside_it_is(thorough):
 
 def test_capitals_with_a_cased_model():
     assert scan([REWORDED.upper()], [R], model=MULTILINGUAL_MODEL).verdict == "review"
+
+
+def test_a_retelling_in_plain_words_is_found_as_a_whole(index):
+    retold = (
+        "The bosses will close the Leeds factory next year. That is a big building where things are made. Four hundred "
+        "workers must move to Sheffield or leave. It is still a secret! Even the unions have not been told. The money "
+        "director wants to fix the pension fund first, and find a buyer."
+    )
+    (finding,) = scan([FILLER + retold + " " + FILLER], index=index).findings.to_dicts()
+    assert (finding["reference_id"], finding["start"], finding["end"]) == ("memo", len(FILLER), len(FILLER + retold))
+
+
+def test_an_items_own_answer_does_not_hide_it():
+    question = "Tom buys 12 boxes of oranges. He gives 2 boxes to his sister and sells the rest. How many does he sell?"
+    answer = "Tom purchased 12 crates and handed 2 crates to his sister, so he sells the remaining 12 - 2 = 10 crates."
+    rephrased = "Tom purchased 12 crates of oranges, handed 2 to his sister and sold the rest. How many did he sell?"
+    assert scan([rephrased], {"question": [question], "answer": [answer]}).verdict == "review"
+
+
+def visit(rng):
+    """A note in a clinic's stock sentences, which have a few wordings each."""
+    joint, drug = rng.choice(["knee", "elbow", "ankle", "wrist"]), rng.choice(["ibuprofen", "meloxicam", "naproxen"])
+    wordings = [
+        [
+            f"The patient presents today for evaluation of {joint} pain.",
+            f"The patient is seen today with {joint} pain.",
+        ],
+        ["She denies fever, chills or numbness.", "He denies numbness and fever.", "No fever or tingling is reported."],
+        [
+            f"Examination of the {joint} shows mild swelling.",
+            f"The {joint} shows swelling and tenderness on examination.",
+        ],
+        ["Radiographs reveal no evidence of fracture.", "Images taken today reveal no fracture or bony abnormality."],
+        [
+            f"I will prescribe {drug} twice daily with food.",
+            f"We will start {drug} once daily, and ice.",
+            "Rest is advised.",
+        ],
+        ["A referral to physical therapy was placed.", "Physical therapy is recommended if symptoms persist."],
+    ]
+    return " ".join(rng.choice(choices) for choices in wordings)
+
+
+def test_text_of_the_references_kind_is_no_paraphrase_but_a_retold_particular_is():
+    rng = random.Random(0)
+    story = "She slipped off a trampoline at her nephew's birthday in Tacoma, and landed on a sprinkler."
+    retold = "At a nephew's birthday party in Tacoma she fell from the trampoline onto a sprinkler."
+    other_text = varied(20, words=300)
+    reference = [f"{visit(rng)} {story if row == 7 else ''}\n\n{text}" for row, text in enumerate(other_text)]
+    corpus = [f"{visit(rng)} {retold}", *(visit(rng) for _ in range(20))]
+    found = scan(corpus, {"id": range(20), "text": reference}, model=ENGLISH_MODEL).findings.filter(kind="paraphrase")
+    assert "7" in found.filter(row=0)["reference_id"] and found["row"].n_unique() <= 3
+
+
+def test_ordinary_text_hardly_reaches_the_model(index):
+    figures = scan([*varied(2000), *[FILLER] * 100], index=index).summary["checks"]["paraphrase"]
+    assert figures["seeds"] < 0.02 * figures["windows"] and figures["rescored"] == 0
 
 
 def test_every_role_is_scanned(index):

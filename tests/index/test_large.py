@@ -4,18 +4,15 @@ import random
 import re
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import pytest
 
 import synthsieve
 from people import letters, people, text
 from synthsieve.index import cells, lexical, segments, sharing
-from synthsieve.index.semantic import neighbours, static
-from synthsieve.index.semantic.store import SemanticIndex
+from synthsieve.index.semantic import reference_windows
 from synthsieve.planting import typos
 from synthsieve_kernels.copies import anchors, ladder, spill
-from synthsieve_kernels.semantic.windows import window_bags
 
 
 @pytest.fixture
@@ -32,7 +29,7 @@ def shrink(monkeypatch):
             (sharing, "STRIP", 1000),
             (spill, "LONGEST_ROW", 16),
             (ladder, "MOST_HELD", 30_000),
-            (static, "BYTES_AT_ONCE", 3000),
+            (reference_windows, "BYTES_AT_ONCE", 3000),
         ):
             monkeypatch.setattr(module, name, value)
 
@@ -130,17 +127,11 @@ def private_kilobytes(folder):
 
 
 @pytest.mark.skipif(not Path("/proc/self/smaps").exists(), reason="needs Linux")
-def test_a_large_index_is_searched_in_place(tmp_path, monkeypatch):
-    for name, value in (("MOST_FLAT", 10), ("MOST_IN_MEMORY", 100), ("FILE_WINDOWS", 256), ("ROWS_AT_ONCE", 128)):
-        monkeypatch.setattr(neighbours, name, value)
+def test_an_index_is_searched_in_place(tmp_path):
     texts = [text("en", seed, 600) for seed in range(200)]
     index = synthsieve.build_index(texts, tmp_path, model="sentence-transformers/all-MiniLM-L6-v2")
-    assert synthsieve.scan(texts[-3:], index=index, checks="verbatim,paraphrase").summary["records"]["rejected"] == 3
-    folder, part = index.part("paraphrase")
-    stored = SemanticIndex.open(folder)
-    searcher = neighbours.FaissSearcher(folder, part["faiss"], stored.table, stored.vectors)
-    found = searcher.search(window_bags(stored.windows), stored.searchable)
-    assert (found.ids[:, 0] == np.arange(len(stored.vectors))).mean() > 0.99
+    scanner = synthsieve.Scanner(index=index, checks="verbatim,paraphrase")
+    assert scanner.check(texts[-1]).verdict == "reject"
     private = private_kilobytes(tmp_path)
-    assert {"windows.faiss", "windows-1.faiss", "vectors.npy", "data.npy"} <= {*private}
+    assert {"pairs.npy", "signatures.npy", "stems.npy", "data.npy"} <= {*private}
     assert not any(private.values())

@@ -1,4 +1,4 @@
-"""The paraphrase part of an index, with the real model and real FAISS."""
+"""The paraphrase part of an index, with the real model."""
 
 import os
 import shutil
@@ -11,14 +11,10 @@ import pytest
 
 import synthsieve
 from synthsieve.errors import SieveError
-from synthsieve.index.semantic import neighbours
 from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.language import is_english
 from synthsieve.index.semantic.model import ENGLISH_MODEL, ModelSource, default_files, load_model
-from synthsieve.index.semantic.word_table import as_int8
 from synthsieve_kernels.normalise import normalise
-from synthsieve_kernels.semantic.pooling import WordTable, pool
-from synthsieve_kernels.semantic.windows import Bags
 from synthsieve_kernels.texts import pack
 
 SECRET = "Auditors found that the finance manager had embezzled three million dollars by issuing false invoices."
@@ -50,27 +46,6 @@ def plain(index):
 )
 def test_language(english, texts):
     assert is_english(normalise(pack(texts))) == english
-
-
-@pytest.mark.parametrize(("count", "kind"), [(0, "flat"), (3, "flat"), (2001, "quantised"), (6000, "mapped")])
-def test_each_kind_of_faiss_index_finds_the_source(count, kind, tmp_path, monkeypatch):
-    monkeypatch.setattr(neighbours, "MOST_IN_MEMORY", 5000)
-    rng = np.random.default_rng(0)
-    table = WordTable(as_int8(rng.standard_normal((4000, 256))), np.ones(4000, np.float32))
-    rows = rng.integers(0, 4000, (max(count, 200), 10), np.int32)
-    vectors = as_int8(pool(Bags(np.arange(len(rows) + 1) * 10, rows.ravel()), np.arange(count), table))
-    assert neighbours.save_neighbours(tmp_path, vectors, 2) == kind
-    written = (tmp_path / "windows.faiss").read_bytes()
-    neighbours.save_neighbours(tmp_path, vectors, 1)
-    assert (tmp_path / "windows.faiss").read_bytes() == written
-
-    searcher = neighbours.FaissSearcher(tmp_path, kind, table, vectors)
-    rows[:, :3] = rng.integers(0, 4000, (len(rows), 3))
-    ids, scores = searcher.search(Bags(np.arange(len(rows) + 1) * 10, rows.ravel()), np.arange(200))
-    assert (ids[:count, 0] == np.arange(200)[:count]).sum() >= 0.97 * min(count, 200)
-    assert (ids[:, count:] == -1).all() and (np.diff(scores) <= 0).all()
-    if kind == "mapped" and sys.platform == "linux":
-        assert str(tmp_path / "windows.faiss") in Path("/proc/self/maps").read_text()
 
 
 def test_vectors_are_the_models_whatever_their_company(plain):
@@ -120,7 +95,7 @@ def test_the_same_model_is_accepted_anywhere_and_another_refused(index, plain, t
     with pytest.raises(SieveError, match="not the model that the index was built with"):
         synthsieve.scan([REWORDED], index=index, checks="paraphrase", model=moved)
     other = synthsieve.scan([REWORDED], reference=[SECRET], checks="paraphrase", model=moved)
-    assert other.verdict == "review" and 0.75 < other.summary["checks"]["paraphrase"]["threshold"] < 0.85
+    assert other.verdict == "review" and 0.6 < other.summary["checks"]["paraphrase"]["threshold"] < 0.73
 
     (moved / "model.safetensors").write_bytes(b"cut")
     for folder in (moved, tmp_path / "index", tmp_path / "absent"):

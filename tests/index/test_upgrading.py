@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -61,13 +62,18 @@ def format_2(tmp_path_factory):
         patch.setattr(segments, "with_readings", lambda cells: cells.with_columns(read_from=None, is_whole=True))
         patch.setattr(Disguises, "undone", lambda disguises: disguises.stored)
         synthsieve.build_index(REFERENCE, folder)
+    bits = np.load(folder / "paraphrase/words/bits.npy")
+    np.save(folder / "paraphrase/words/weights.npy", 0.001 / (0.001 + np.exp2(-bits)))
+    for name in ("pairs.npy", "words/bits.npy", "windows/stems.npy", "windows/signatures.npy"):
+        (folder / "paraphrase" / name).unlink()
     added = ("readings", "paraphrase/texts")
     for name in added:
         shutil.rmtree(folder / name)
 
     def as_released(manifest):
         manifest["format_version"] = 2
-        manifest["digests"] = {name: of for name, of in manifest["digests"].items() if not name.startswith(added)}
+        manifest["digests"] = {name: of for name, of in manifest["digests"].items() if (folder / name).exists()}
+        del manifest["parts"]["paraphrase"]["pair_bits"]
         del manifest["folding"], manifest["parts"]["verbatim"]["keeps_variants"]
 
     edit_manifest(folder, as_released)

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 import awkward
 import naive
 import synthsieve
-from synthsieve.checks.paraphrase.shortlist import REACH
 from synthsieve.corpus.content.json import json_content
 from synthsieve.corpus.options import ReadOptions
 from synthsieve_kernels.bleu.places import token_places
@@ -141,10 +140,14 @@ def test_stretches_are_no_longer_than_their_source(strings):
 @example(["的。" * 500, "a! " * 500, "的一" * 500, "abcde " * 500])
 def test_words_and_windows_fit(strings):
     raw, lexicon = pack(strings), build_lexicon(pack(["abcd", "aaaa", "的一", "的的", "一的"]))
-    words, windows = read_words(raw, lexicon), cut_windows(raw, lexicon)
+    words, windows = read_words(raw, lexicon), cut_windows(raw, lexicon, np.ones(lexicon.rows, np.bool_))
     assert (np.diff(words.offsets) <= np.diff(raw.offsets)).all()
     assert len(windows.firsts) - 1 <= len(windows.texts) <= len(words.rows)
-    assert np.diff(windows.firsts).max(initial=0) + REACH <= passages._MOST_SENTENCES
+    in_sentence, in_window = (
+        np.diff(starts).max(initial=0) for starts in (windows.offsets, windows.offsets[windows.firsts])
+    )
+    assert in_window + 2 * (passages.REFERENCE_REACH + in_sentence) <= passages.MOST_WORDS
+    assert np.diff(windows.firsts).max(initial=0) <= passages.MOST_SENTENCES
     assert len(unpack(slices(raw.data, windows.starts, windows.ends))) == len(windows.texts)  # whole characters
 
 

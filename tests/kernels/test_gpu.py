@@ -10,10 +10,8 @@ import samples
 from synthsieve_kernels.copies.layout import build_table
 from synthsieve_kernels.copies.rule import text_sizes
 from synthsieve_kernels.copies.votes import find_candidates
-from synthsieve_kernels.gpu import candidates, neighbours, worker
+from synthsieve_kernels.gpu import candidates, nearest, neighbours, worker
 from synthsieve_kernels.normalise import normalise
-from synthsieve_kernels.semantic.pooling import UNIT, WordTable, pool
-from synthsieve_kernels.semantic.windows import Bags
 from synthsieve_kernels.texts import pack
 
 DEVICE = "cuda:0" if torch.cuda.is_available() else "cpu"
@@ -38,7 +36,6 @@ def squeeze(request, monkeypatch):
         monkeypatch.setattr(owner, method, limited)
 
     limit(candidates, "_vote", lambda at, postings, part, start: part.size, 900)
-    limit(neighbours, "top_k", lambda queries, *rest: len(queries), 7)
     yield
     assert bool(refused) == (request.param == "out of memory")
 
@@ -60,18 +57,15 @@ def test_candidates_are_the_very_same(squeeze):
 
 
 @pytest.mark.parametrize("stored", [3, 700])
-def test_neighbours_equal_a_full_search(squeeze, stored):
+def test_the_top_eight_equal_a_full_search(stored):
     rng = np.random.default_rng(4)
-    table = WordTable(rng.integers(-40, 40, (500, 256), np.int8), rng.random(500, np.float32))
-    bags = Bags(np.arange(0, 6 * 800 + 1, 6), rng.integers(0, 500, 6 * 800, np.int32))
-    vectors = (pool(bags, np.arange(stored), table) * UNIT).round().astype(np.int8)
-    vectors[64::64] = vectors[0] + rng.integers(-9, 9, vectors[64::64].shape)  # the best share a column of the grid
-    chosen = np.array([0, *rng.permutation(800)[:29]])
-    ids, scores = neighbours.NeighbourFinder(table, vectors, 8, worker.worker_for(DEVICE))(bags, chosen)
-
-    products = np.pad(pool(bags, chosen, table) @ vectors.T / UNIT, ((0, 0), (0, 8)))  # id -1 scores 0
-    assert scores == pytest.approx(-np.sort(-products)[:, :8], abs=1e-3)
-    assert scores == pytest.approx(np.take_along_axis(products, ids, 1), abs=1e-3)
+    vectors, queries = (rng.normal(size=(rows, 256)).astype(np.float16) / 16 for rows in (stored, 30))
+    vectors[64::64] = queries[0] + rng.normal(size=vectors[64::64].shape) / 64  # the best share a column of the grid
+    shape = nearest.shape_for(torch.device(DEVICE), 256)
+    tiles = nearest.whole_tiles(torch.from_numpy(vectors).to(DEVICE), shape.width)
+    scores, _ = nearest.top_k(torch.from_numpy(queries).to(DEVICE), tiles, stored, 8, shape)
+    products = np.pad(queries.astype(np.float32) @ vectors.T, ((0, 0), (0, 8)))  # only positive ones are exact
+    assert scores.cpu().numpy().clip(0) == pytest.approx(-np.sort(-products)[:, :8], abs=2e-3)
 
 
 @pytest.mark.parametrize(("stored", "dimensions"), [(3, 32), (300, 384)])

@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 
 import naive_semantic as naive
 from synthsieve.index.semantic.word_table import as_int8
+from synthsieve_kernels.semantic import gate
 from synthsieve_kernels.semantic.lexicon import SPARE_ROWS, build_lexicon
-from synthsieve_kernels.semantic.passages import Pairs, choose_disjoint, grow
-from synthsieve_kernels.semantic.pooling import UNIT, WordTable, pool, rerank, summarise
-from synthsieve_kernels.semantic.windows import cut_windows, window_bags
+from synthsieve_kernels.semantic.passages import Passages, WordMeanings, find_passages
+from synthsieve_kernels.semantic.pooling import WordTable, pool
+from synthsieve_kernels.semantic.rivals import Places, choose_disjoint, strongest_rivals
+from synthsieve_kernels.semantic.windows import Bags, cut_windows
 from synthsieve_kernels.semantic.words import read_words
 from synthsieve_kernels.texts import pack
 
@@ -25,7 +27,12 @@ LEXICON = build_lexicon(pack(WORDS))
 _rng = np.random.default_rng(0)
 # Few dimensions carry much of each vector, so that cosines of every size occur.
 _vectors = _rng.standard_normal((LEXICON.rows, 256)) * np.where(np.arange(256) < 24, 4, 1)
-TABLE = WordTable(as_int8(_vectors), _rng.uniform(0.1, 1, LEXICON.rows).astype(np.float32))
+MEANINGS = WordMeanings(as_int8(_vectors), _rng.uniform(7, 18, LEXICON.rows).astype(np.float32))
+TELLING = MEANINGS.bits >= 8
+
+
+def windows_of(texts):
+    return cut_windows(pack(texts), LEXICON, TELLING)
 
 
 def made_up(rng, stops):
@@ -38,7 +45,7 @@ def made_up(rng, stops):
 
 
 def sentences(text):
-    cut = cut_windows(pack([text]), LEXICON)
+    cut = windows_of([text])
     return [text[start:end] for start, end in zip(cut.start_points, cut.end_points, strict=True)]
 
 
@@ -46,15 +53,15 @@ def sentences(text):
 def test_windows_equal_the_naive_ones(seed):
     rng = random.Random(seed)
     texts = [made_up(rng, rng.choice([0, 0.3, 3])) for _ in range(20)]
-    cut = cut_windows(pack(texts), LEXICON)
+    cut = windows_of(texts)
     expected = [(number, window) for number, text in enumerate(texts) for window in naive.windows(text)]
     assert np.diff(cut.firsts).tolist() == [len(window) for _, window in expected]
     spans = [(number, chunks[0].start(), chunks[-1].end()) for number, window in expected for chunks in window]
     assert list(zip(cut.texts, cut.start_points, cut.end_points, strict=True)) == spans
-    bags = window_bags(cut)
+    offsets = cut.offsets[cut.firsts]
     for bag, (_, window) in enumerate(expected):
         rows = [SPARE_ROWS + WORDS.index(naive.fold(chunk[0].rstrip(",.?"))) for chunks in window for chunk in chunks]
-        assert bags.rows[bags.offsets[bag] : bags.offsets[bag + 1]].tolist() == list(dict.fromkeys(rows))
+        assert cut.rows[offsets[bag] : offsets[bag + 1]].tolist() == [row for row in rows if TELLING[row]]
 
 
 @given(
@@ -64,7 +71,7 @@ def test_windows_equal_the_naive_ones(seed):
 )
 def test_sentences_are_ordered_and_hold_every_word(texts):
     raw = pack(texts)
-    cut = cut_windows(raw, LEXICON)
+    cut = windows_of(texts)
     assert (cut.starts < cut.ends).all() and (cut.ends[:-1] <= cut.starts[1:]).all()
     rest = {number: list(texts[number]) for number in cut.texts}
     for number, start, end, first, after in zip(*cut[1:6], strict=True):
@@ -91,53 +98,95 @@ def test_text_without_marks_is_cut_short(text):
     assert 0 < max(map(len, sentences(text))) <= 2000
 
 
-def test_words_are_folded_and_fall_back_on_a_prefix():
+def test_words_are_folded():
     def rows(text):
         return [
             WORDS[row - SPARE_ROWS] if row >= SPARE_ROWS else None for row in read_words(pack([text]), LEXICON).rows
         ]
 
     assert rows("BABY\xa0Ｂa\u200bby СЛОВО") == ["baby", "baby", "слово"]
-    assert rows("babysitter bab") == [None, "baby", None]
+    assert rows("babysitter bab") == [None, None]
     assert rows("病人") == ["病", "病人", None]
 
 
-def test_pooling_and_reranking_equal_the_naive_ones():
+@pytest.mark.parametrize(
+    ("text", "distinct"),
+    [
+        ("work Works", 1),
+        ("announce announced ANNOUNCEMENT", 1),
+        ("договор договора", 1),
+        ("work word 100000 100001", 4),
+    ],
+)
+def test_inflected_forms_share_a_stem(text, distinct):
+    assert len(set(read_words(pack([text]), LEXICON).stems)) == distinct
+
+
+def test_pooling_equals_the_naive_one():
+    table, bags = (
+        WordTable(MEANINGS.vectors, MEANINGS.bits / 18),
+        Bags(np.arange(0, 90, 9), np.arange(81, dtype=np.int32)),
+    )
+    expected = [naive.pool(bag, table) for bag in np.split(bags.rows, bags.offsets[1:-1])]
+    np.testing.assert_allclose(pool(bags, np.arange(9), table), expected, atol=1e-5)
+
+
+def edited(text, rng):
+    return " ".join(
+        word if rng.random() < 0.6 else rng.choice(WORDS[:-2]) for word in text.split(" ") if rng.random() < 0.9
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_leads_are_the_most_surprising_hits(seed):
+    rng = random.Random(seed)
+    texts = [made_up(rng, 2) for _ in range(40)]
+    reference, record = windows_of(texts), windows_of([edited(text, rng) for text in texts])
+    table = gate.PairTable(np.zeros(1 << 18, np.uint32), len(reference.firsts).bit_length(), MEANINGS.bits, 23.0)
+    gate.add_pairs(reference, table)
+    leads = gate.find_leads(record, table, gate.sign(reference, MEANINGS.bits)[1], least_surprise=2.0)
+    assert len(leads.record) > 30
+    for window, hits in enumerate(naive.surprises(record, reference, MEANINGS.bits, table.least_bits)):
+        found = [hits[source] for source in leads.reference[leads.record == window]]
+        assert min(found, default=3) > 2 - 1e-4
+        assert max([2, *found]) == pytest.approx(max([2, *hits.values()]), abs=1e-4)
+
+
+@pytest.mark.parametrize("with_synonyms", [False, True])
+def test_a_passage_has_the_evidence_of_the_best_chain(with_synonyms):
     rng = random.Random(0)
-    bags = window_bags(cut_windows(pack([made_up(rng, 2) for _ in range(30)] * 2), LEXICON))
-    rows = np.split(bags.rows, bags.offsets[1:-1])
-    vectors = pool(bags, np.arange(len(rows)), TABLE)
-    np.testing.assert_allclose(vectors, [naive.pool(bag, TABLE) for bag in rows], atol=1e-5)
-    weights, keys = summarise(bags, TABLE.weights)
-    np.testing.assert_allclose(weights, [TABLE.weights[bag].sum() for bag in rows], rtol=1e-5)
-    assert len(set(keys)) == len({tuple(bag) for bag in rows}) == len(rows) / 2
+    # Two sentences are all within the reach of a lead, and of the second look for synonyms.
+    sentences = [" ".join(rng.choices(WORDS[:40], k=rng.randrange(5, 14))) + "." for _ in range(120)]
+    texts = [f"{first} {second}" for first, second in zip(sentences[::2], sentences[1::2], strict=True)]
+    rewrites = [
+        f"{edited(second, rng)} wap waq war. {edited(first, rng)} wbp wbq wbr" for first, second in map(halves, texts)
+    ]
+    reference, record = windows_of(texts), windows_of(rewrites)
+    closed = np.array([rng.random() < 0.1 for _ in record.texts])
+    leads = gate.Leads(*(np.searchsorted(cut.texts[cut.firsts[:-1]], range(len(texts))) for cut in (record, reference)))
+    found = find_passages(record, closed, reference, leads, MEANINGS, for_synonyms=0.0 if with_synonyms else 1e9)
+    for text in range(len(texts)):
+        expected = naive.evidence(record, text, closed, reference, text, MEANINGS, with_synonyms=False)
+        if expected and with_synonyms:
+            expected = naive.evidence(record, text, closed, reference, text, MEANINGS, with_synonyms=True)
+        assert found.evidence[text] == pytest.approx(expected, abs=1e-3)
+        assert not closed[found.first[text] : found.after[text]].any()
+    assert np.median(found.evidence) > 5
 
-    candidates = np.random.default_rng(0).integers(-1, 12, (len(rows), 10))
-    ids, scores = np.full((len(rows), 4), -1), np.zeros((len(rows), 4), np.float32)
-    rerank(vectors, candidates, TABLE.vectors, ids, scores)
-    for query, cosines in enumerate(vectors @ TABLE.vectors[:12].T / UNIT):
-        best = [row for row in np.argsort(-cosines) if row in candidates[query] and cosines[row] > 0][:4]
-        assert ids[query].tolist() == best + [-1] * (4 - len(best))
-        np.testing.assert_allclose(scores[query, : len(best)], cosines[best], atol=1e-5)
+
+def halves(text):
+    return text.removesuffix(".").split(". ")
 
 
-@pytest.mark.parametrize("reach", [0, 3])
-def test_growth_takes_the_highest_gain(reach):
-    rng = random.Random(reach)
-    texts = [made_up(rng, 2) for _ in range(20)]
-    ours = cut_windows(pack(texts), LEXICON)
-    theirs = cut_windows(pack(" ".join(w for w in text.split(" ") if rng.random() < 0.8) for text in texts), LEXICON)
-    closed = np.array([rng.random() < 0.15 for _ in ours.texts])
-    a = np.arange(len(ours.firsts) - 1)
-    b = np.searchsorted(theirs.starts[theirs.firsts[:-1]], ours.starts[ours.firsts[:-1]] * 0.8).clip(1) - 1
-    found = grow(ours, closed, theirs, Pairs(a, b), TABLE, reach)
-    for pair in a:
-        gains = naive.gains(ours, closed, theirs, a[pair], b[pair], TABLE, reach)
-        *runs, earned, weight = (column[pair] for column in found)
-        if not gains:
-            assert (*runs, earned) == (0, 0, 0, 0, 0)
-        else:
-            assert gains[tuple(runs)] == pytest.approx((max(gains.values())[0], earned, weight), abs=1e-3)
+def test_rivals_equal_the_naive_ones():
+    rng, count = np.random.default_rng(0), 120
+    strings = np.sort(rng.integers(0, 8, count))
+    first = np.sort(strings * 70 + rng.integers(0, 60, count))
+    reference_first, sources = rng.integers(0, 300, count), rng.integers(0, 6, count)
+    ranges = first, first + rng.integers(1, 9, count), reference_first, reference_first + 1
+    found = Passages(*ranges, rng.integers(1, 32, count), *rng.uniform(1, 30, (2, count)).astype(np.float32))
+    places = Places(strings, sources, owners=sources // 2)
+    assert strongest_rivals(found, places) == pytest.approx(naive.strongest_rivals(found, places), abs=1e-3)
 
 
 @given(st.lists(st.tuples(st.integers(0, 20), st.integers(1, 5)), max_size=12))

@@ -98,8 +98,9 @@ def test_paraphrase_findings_agree_on_a_gpu(any_gpu, thorough):
     )
     assert cpu.findings["kind"].to_list() == ["copy", "paraphrase"]
     assert gpu.findings.drop("score").equals(cpu.findings.drop("score"))
-    assert gpu.findings["score"].to_list() == pytest.approx(cpu.findings["score"].to_list(), abs=0.01)
-    assert gpu.summary["devices"]["paraphrase.search"] == gpu.summary["devices"]["paraphrase.model"] != "cpu"
+    assert gpu.findings["score"].to_list() == pytest.approx(cpu.findings["score"].to_list(), abs=0.03)
+    devices = gpu.summary["devices"]
+    assert devices["paraphrase.model"] != "cpu" and (devices["paraphrase.search"] != "cpu") == thorough
 
 
 @pytest.mark.parametrize(

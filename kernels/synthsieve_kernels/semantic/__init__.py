@@ -1,1 +1,9 @@
-"""The cheap stages of the paraphrase search: words, sentence windows, pooled vectors and passage growth."""
+"""The cheap stages of the paraphrase search, in order.
+
+words.py, windows.py   Text to words, sentences and windows. `lexicon.py` and `marks.py` serve them.
+gate.py                Windows to leads: places in the reference with many of the same words.
+passages.py            Leads to pairs of passages, with the evidence of their words' order.
+rivals.py              How well other sources explain the same passages.
+
+`pooling.py` sums word vectors, for the checks that compare whole records.
+"""

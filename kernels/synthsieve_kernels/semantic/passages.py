@@ -1,12 +1,14 @@
-"""From a pair of neighbouring windows to the pair of passages around them, by pairing off their words.
+"""From a lead to the pair of passages around it, and the evidence that one was made from the other.
 
-Two words pair off if each is the other's nearest. The pair earns their mean weight: all of it if they are the same
-word or close synonyms, less the further apart they are. A paraphrase merges, splits and reorders sentences, so of
-all ranges of sentences that touch the two windows, the two with the highest gain are chosen:
+Texts on one subject share words, rare ones too, but in no particular order. A rewrite keeps much of the order. So a
+word of the record and a like word of the reference make an anchor, and the evidence is that of the best chain of
+anchors, taken in the record's order:
 
-    gain = what their pairs earn - BREAK_EVEN * the mean weight of their words - SENTENCE_COST * their sentences
+    evidence = what its anchors are worth - what its steps cost - what its sentences have left over at both ends
 
-A word counts once on each side, in the sentence nearest to the window.
+A step costs more the further it is from going the same distance on both sides. So a chain follows merged, split,
+shortened and reordered sentences, and pays for each. Equal stems are chained first. Only where that comes near the bar
+are synonyms looked for, which takes far longer.
 """
 
 from typing import NamedTuple
@@ -16,226 +18,319 @@ from numpy.typing import NDArray
 
 from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.machine import dot256, prefetch
-from synthsieve_kernels.semantic.pooling import UNIT, Floats, WordTable
-from synthsieve_kernels.semantic.windows import LONGEST_SENTENCE, WINDOW_WORDS, Windows
+from synthsieve_kernels.semantic.gate import Leads
+from synthsieve_kernels.semantic.lexicon import SPARE_ROWS
+from synthsieve_kernels.semantic.pooling import UNIT, Floats
+from synthsieve_kernels.semantic.windows import Windows
 from synthsieve_kernels.texts import Ints
 
-# These were set by trial, for recall and false flags as the paraphrase benchmark measures them.
-BREAK_EVEN = 0.35
-SENTENCE_COST = 0.2  # or a chance pair would bring in a short, unrelated sentence
-UNRELATED, SYNONYMOUS = 0.17, 0.42  # the cosines at which a pair of words earns nothing, and all
-LIGHTEST_WORD = 0.3  # words of less weight, the commonest, are not paired
-LONGEST_PASSAGE = 640  # bytes, unless it is one sentence: about what the default models read at once
+Flags = NDArray[np.bool_]
 
-_MOST_SENTENCES = 4 * WINDOW_WORDS  # on one side; a window of one-character sentences still fits
-_MOST_WORDS = 8 * LONGEST_SENTENCE  # likewise
-_WORD_BITS = 16
-_LAST_WORD = (1 << _WORD_BITS) - 1
+# These were fitted to model-written rewrites and to model output, by a random search, and rounded.
+WORTH, WORTH_PER_BIT, MOST_BITS = 2.7, 0.08, 15.0  # of an anchor: rarity adds little, as a subject explains it too
+REPEATED = 0.25  # the share of its worth that a word of the reference keeps once it has had an equal one
+AMBIGUITY_COST = 0.22  # for each doubling of the places where the reference has the word
+UNRELATED, LEAST_COSINE, SYNONYMOUS = 0.14, 0.2, 0.39  # cosines of two words: worth nothing, an anchor, worth all
+SYNONYM_SHARE = 0.8
+SKIP_COST = 0.12  # for each word of the record that a step passes over
+DRIFT_COST, DISTANCE_COST = 0.75, 0.12  # for each doubling of the two steps' difference, and of the reference's step
+BACKWARD_COST = 0.9
+PHRASE_COST = 1.6  # words that are side by side in both texts are often a set phrase, and count as little more than one
+RECORD_EDGE_COST, REFERENCE_EDGE_COST = 0.35, 0.15  # for each word left over
+LONGEST_STEP = 20  # words of the record
+MOST_PARTNERS, MOST_REPEATED_PARTNERS = 5, 2  # of one word of the record; a repeated one with more is left out
+RECORD_REACH, REFERENCE_REACH = 28, 48  # words on each side of a lead
+LEAST_SUPPORT, SUPPORT_PER_WORD = 0.6, 0.13  # the anchors that a sentence needs to begin or end a passage
+PARTICULAR_BITS, MOST_PARTICULAR = 11.5, 4.0  # a word is particular by what it has over the first, up to the second
+
+MOST_SENTENCES = 32  # on each side of a lead
+MOST_WORDS = 1 << 10  # around a lead: a window, a reach on each side, and a sentence beyond each
+_STEM_SLOTS = 1 << 12
+_FARTHEST = 64  # words of the reference; a longer step costs no more
+_AMBIGUITY_COSTS = AMBIGUITY_COST * np.log2(np.arange(MOST_PARTNERS + 1).clip(1))
 
 
-class Pairs(NamedTuple):
-    """Window record[i] of the batch and window reference[i] of the reference."""
+def _step_costs() -> Floats:
+    """Return the cost of each step: by row in the record, and by column in the reference, from _FARTHEST back."""
+    forward, step = np.ogrid[: LONGEST_STEP + 1, -_FARTHEST : _FARTHEST + 1]
+    costs = SKIP_COST * (forward - 1) + DRIFT_COST * np.log2(abs(step - forward) + 1)
+    costs += DISTANCE_COST * np.log2(abs(step).clip(1)) + BACKWARD_COST * (step < 0)
+    costs += PHRASE_COST * ((forward == 1) & (step == 1))
+    return np.where(step == 0, np.inf, costs).astype(np.float32)
 
-    record: Ints
-    reference: Ints
+
+_STEP_COSTS = _step_costs()
+
+
+class WordMeanings(NamedTuple):
+    """For each row of the lexicon a vector of length UNIT, and the word's rarity in bits."""
+
+    vectors: NDArray[np.int8]
+    bits: Floats
 
 
 class Passages(NamedTuple):
-    """Sentences first:after of the corpus go with reference_first:reference_after; all 0 if none may.
+    """Sentences first:after of the batch go with reference_first:reference_after; all are 0 if there is no chain.
 
-    `earned` is what their pairs of words earn, and `weight` the mean weight of the two.
+    `particular` sums the rare words of the chain, and `anchored` has a bit for each of its words of the record.
     """
 
     first: Ints
     after: Ints
     reference_first: Ints
     reference_after: Ints
-    earned: Floats
-    weight: Floats
+    anchored: Ints
+    evidence: Floats
+    particular: Floats
 
 
-class _Side(NamedTuple):
-    """Working space for the words around one window. Sentences count from the first in reach."""
+class _Range(NamedTuple):
+    """Sentences first:after."""
 
-    rows: NDArray[np.int32]
-    sentences: NDArray[np.int32]
-    nearest: Ints  # the highest product with a word of the other side, above that word's number counted down
-    weights: Floats  # weights[s]: of the words before sentence s
-    range_firsts: Ints  # range r is sentences range_firsts[r]:range_afters[r]
-    range_afters: Ints
-    seen_in: NDArray[np.int32]  # for each row of the word table, the last pair that used it
+    first: int
+    after: int
 
 
-def grow(
-    record: Windows, closed: NDArray[np.bool_], reference: Windows, pairs: Pairs, table: WordTable, reach: int
+class _Anchors(NamedTuple):
+    """Working space. `places` counts words of the record, and leaps at a closed sentence so that no step crosses it."""
+
+    places: Ints
+    words: Ints
+    sentences: Ints
+    reference_words: Ints
+    reference_sentences: Ints
+    previous: Ints  # in the best chain that ends here, or -1
+    worths: Floats
+    totals: Floats  # of that chain
+
+
+class _Source(NamedTuple):
+    """Working space for the reference's words around a lead, numbered from 1. Those of a stem's slot form a list."""
+
+    heads: NDArray[np.int16]
+    following: NDArray[np.int16]
+    sentences: Ints
+    taken: Flags
+
+
+def find_passages(
+    record: Windows, closed: Flags, reference: Windows, leads: Leads, meanings: WordMeanings, for_synonyms: float
 ) -> Passages:
-    """Return the best pair of passages for each pair of windows, up to `reach` sentences beyond each.
+    """Return the best chain around each lead. Synonyms count where equal stems give the evidence `for_synonyms`.
 
     No passage holds a sentence of a record that is `closed`.
     """
-    assert table.vectors.shape[1] == 256, "dot256 reads that many"
-    count = len(pairs.record)
-    out = Passages(*np.zeros((4, count), np.int64), *np.zeros((2, count), np.float32))
-    earnings = np.zeros((_MOST_SENTENCES + 1, _MOST_SENTENCES + 1), np.float32)
-    _grow(record, closed, reference, pairs, table, reach, _new_side(table), _new_side(table), earnings, out)
+    assert meanings.vectors.shape[1] == 256, "dot256 reads that many"
+    count, room = len(leads.record), MOST_WORDS * MOST_PARTNERS
+    out = Passages(*np.zeros((5, count), np.int64), *np.zeros((2, count), np.float32))
+    anchors = _Anchors(*np.empty((6, room), np.int64), *np.empty((2, room), np.float32))
+    source = _Source(
+        heads=np.zeros(_STEM_SLOTS, np.int16),
+        following=np.empty(MOST_WORDS + 1, np.int16),
+        sentences=np.empty(MOST_WORDS + 1, np.int64),
+        taken=np.empty(MOST_WORDS + 1, np.bool_),
+    )
+    _find_passages(record, closed, reference, leads, meanings, for_synonyms, anchors, source, out)
     return out
 
 
-def _new_side(table: WordTable) -> _Side:
-    return _Side(
-        rows=np.zeros(_MOST_WORDS, np.int32),
-        sentences=np.zeros(_MOST_WORDS, np.int32),
-        nearest=np.zeros(_MOST_WORDS, np.int64),
-        weights=np.zeros(_MOST_SENTENCES + 1, np.float32),
-        range_firsts=np.zeros(_MOST_SENTENCES**2, np.int64),
-        range_afters=np.zeros(_MOST_SENTENCES**2, np.int64),
-        seen_in=np.full(len(table.weights), -1, np.int32),
-    )
+@step
+def _around(windows: Windows, window: int, reach: int) -> _Range:
+    """Return the window's sentences, and those of its text that begin or end within `reach` words of it."""
+    own = _Range(windows.firsts[window], windows.firsts[window + 1])
+    first, after, text, offsets = own.first, own.after, windows.texts[own.first], windows.offsets
+    lowest, highest = max(first - MOST_SENTENCES, 0), min(after + MOST_SENTENCES, len(windows.texts))
+    while first > lowest and windows.texts[first - 1] == text and offsets[own.first] - offsets[first] < reach:
+        first -= 1
+    while after < highest and windows.texts[after] == text and offsets[after] - offsets[own.after] < reach:
+        after += 1
+    return _Range(first, after)
+
+
+@inlined
+def _slot(stem: np.uint32) -> np.uint64:
+    return np.uint64(stem) * np.uint64(_STEM_SLOTS) >> np.uint64(32)
+
+
+@inlined
+def _worth(bits: Floats, row: int, other_row: int) -> float:
+    return WORTH + WORTH_PER_BIT * min(bits[row], bits[other_row], MOST_BITS)  # type: ignore[no-any-return]
 
 
 @step
-def _list_ranges(
-    windows: Windows, window: int, reach: int, closed: NDArray[np.bool_], side: _Side
-) -> tuple[int, int, int]:
-    """List the ranges that touch the window, are not too long and hold nothing closed.
-
-    Return the first sentence in reach, the number of sentences, and the number of ranges.
-    """
-    own, after = windows.firsts[window], windows.firsts[window + 1]
-    low, high, count = own, after, 0
-    while low > max(own - reach, 0) and windows.texts[low - 1] == windows.texts[own]:
-        low -= 1
-    while high < min(after + reach, len(windows.texts)) and windows.texts[high] == windows.texts[own]:
-        high += 1
-    high = min(high, low + _MOST_SENTENCES)
-    for first in range(low, after):
-        for last in range(first, high):
-            too_long = windows.ends[last] - windows.starts[first] > LONGEST_PASSAGE
-            if (too_long and last > first) or (len(closed) > 0 and closed[last]):
-                break
-            side.range_firsts[count], side.range_afters[count] = first - low, last + 1 - low
-            count += last >= own
-    return low, high - low, count
-
-
-@step
-def _list_words(
-    windows: Windows, window: int, low: int, sentences: int, weights: Floats, side: _Side, pair: int
+def _list_anchors(
+    record: Windows,
+    closed: Flags,
+    within: _Range,
+    reference: Windows,
+    source_range: _Range,
+    meanings: WordMeanings,
+    with_synonyms: bool,
+    source: _Source,
+    anchors: _Anchors,
 ) -> int:
-    """List the window's words, then those of the sentences after and before it by turns. Return their number."""
-    own, after, count = windows.firsts[window] - low, windows.firsts[window + 1] - low, 0
-    for turn in range(own - after, 2 * sentences):
-        if turn < 0:  # within the window
-            sentence = after + turn
-        elif turn % 2 == 0:
-            sentence = after + turn // 2
-        else:
-            sentence = own - 1 - turn // 2
-        if sentence < 0 or sentence >= sentences:
+    """List the anchors between two ranges in the record's order, and return their number.
+
+    A word is tried for synonyms only if the other side lacks its stem. Unknown words have none.
+    """
+    first_word, after_word = reference.offsets[source_range.first], reference.offsets[source_range.after]
+    before = first_word - 1  # word w of the reference has the number w - before
+    for sentence in range(source_range.first, source_range.after):
+        for word in range(reference.offsets[sentence], reference.offsets[sentence + 1]):
+            number, slot = np.uint64(word - before), _slot(reference.stems[np.uint64(word)])
+            source.following[number], source.heads[slot] = source.heads[slot], number
+            source.sentences[number], source.taken[number] = sentence, False
+
+    count, leaps, vectors = 0, 0, meanings.vectors
+    for sentence in range(within.first, within.after):
+        if closed[sentence]:
+            leaps += LONGEST_STEP
             continue
-        side.weights[sentence + 1] = 0
-        for at in range(windows.offsets[low + sentence], windows.offsets[low + sentence + 1]):
-            row = windows.rows[at]
-            if weights[row] >= LIGHTEST_WORD and side.seen_in[row] != pair:
-                side.weights[sentence + 1] += weights[row]
-                side.seen_in[row] = pair
-                if count < _MOST_WORDS:
-                    side.rows[count], side.sentences[count], side.nearest[count] = row, sentence, 0
+        for word in range(record.offsets[sentence], record.offsets[sentence + 1]):
+            stem, row, start = record.stems[np.uint64(word)], record.rows[np.uint64(word)], count
+            partner = np.int64(source.heads[_slot(stem)])
+            if not partner and not with_synonyms:
+                continue
+            while partner and count < start + MOST_PARTNERS:
+                if reference.stems[before + partner] == stem:
+                    anchors.reference_words[count] = before + partner
+                    anchors.worths[count] = 1
                     count += 1
-    for sentence in range(sentences):
-        side.weights[sentence + 1] += side.weights[sentence]
+                partner = np.int64(source.following[partner])
+            equals = count - start
+            if equals > MOST_REPEATED_PARTNERS and source.taken[anchors.reference_words[start] - before]:
+                count = start
+            if with_synonyms and not equals and row >= SPARE_ROWS:
+                for other in range(first_word, after_word):
+                    cosine = dot256(vectors, row * 256, vectors, reference.rows[other] * 256) / UNIT**2
+                    if cosine >= LEAST_COSINE and reference.rows[other] >= SPARE_ROWS and count < start + MOST_PARTNERS:
+                        anchors.reference_words[count] = other
+                        anchors.worths[count] = SYNONYM_SHARE * min((cosine - UNRELATED) / (SYNONYMOUS - UNRELATED), 1)
+                        count += 1
+            for anchor in range(start, count):
+                other = anchors.reference_words[anchor]
+                worth = anchors.worths[anchor] * _worth(meanings.bits, row, reference.rows[other])
+                worth *= REPEATED if source.taken[other - before] else 1
+                anchors.worths[anchor] = worth - _AMBIGUITY_COSTS[equals]
+                anchors.places[anchor], anchors.words[anchor], anchors.sentences[anchor] = word + leaps, word, sentence
+                anchors.reference_sentences[anchor] = source.sentences[other - before]
+                source.taken[other - before] |= equals > 0
+
+    for word in range(first_word, after_word):
+        source.heads[_slot(reference.stems[np.uint64(word)])] = 0
     return count
 
 
 @inlined
-def _word_of(nearest: int) -> int:
-    """Return the number of the word that an entry of `_Side.nearest` names."""
-    return ~nearest & _LAST_WORD
+def _step_cost(forward: int, reference_step: int) -> np.float32:
+    """Return what it costs to go so many words on in the record, and so many on or back in the reference."""
+    near = min(max(reference_step, -_FARTHEST), _FARTHEST)
+    return _STEP_COSTS[np.uint64(forward), np.uint64(near + _FARTHEST)]  # type: ignore[no-any-return]
 
 
 @step
-def _pair_off(a: _Side, a_words: int, b: _Side, b_words: int, table: WordTable, earnings: Floats) -> None:
-    """Add to earnings[s + 1, t + 1] what the pairs between sentences s and t earn."""
-    vectors, width = table.vectors, table.vectors.shape[1]
-    for i in range(a_words):
-        start, best = a.rows[i] * width, 0
-        for j in range(b_words):
-            product = dot256(vectors, start, vectors, b.rows[j] * width) << _WORD_BITS
-            best = max(best, product | (_LAST_WORD - j))  # of equal products the earliest word wins
-            b.nearest[j] = max(b.nearest[j], product | (_LAST_WORD - i))
-        a.nearest[i] = best
-    for i in range(a_words):
-        cosine, j = (a.nearest[i] >> _WORD_BITS) / UNIT**2, _word_of(a.nearest[i])
-        share = min((cosine - UNRELATED) / (SYNONYMOUS - UNRELATED), 1.0)
-        if share > 0 and _word_of(b.nearest[j]) == i:
-            weight = (table.weights[a.rows[i]] + table.weights[b.rows[j]]) / 2
-            earnings[a.sentences[i] + 1, b.sentences[j] + 1] += share * weight
+def _chain(record: Windows, reference: Windows, anchors: _Anchors, count: int) -> tuple[float, int]:
+    """Return the evidence of the best chain and its last anchor, or 0 and -1 if none has any."""
+    evidence, last = 0.0, -1
+    earliest, same = 0, 0  # the first anchor within a step, and the first of the same word
+    for anchor in range(count):
+        word, other, place = anchors.words[anchor], anchors.reference_words[anchor], anchors.places[anchor]
+        sentence, other_sentence = anchors.sentences[anchor], anchors.reference_sentences[anchor]
+        opening = RECORD_EDGE_COST * (word - record.offsets[sentence])
+        opening += REFERENCE_EDGE_COST * (other - reference.offsets[other_sentence])
+        best, previous = np.float32(-opening), -1
+        while place - anchors.places[earliest] > LONGEST_STEP:
+            earliest += 1
+        while anchors.places[same] < place:
+            same += 1
+        for earlier in range(earliest, same):
+            at = np.uint64(earlier)
+            forward, reference_step = place - anchors.places[at], other - anchors.reference_words[at]
+            total = anchors.totals[at] - _step_cost(forward, reference_step)
+            previous, best = earlier if total > best else previous, max(best, total)
+        anchors.totals[anchor], anchors.previous[anchor] = best + anchors.worths[anchor], previous
+        closing = RECORD_EDGE_COST * (record.offsets[sentence + 1] - 1 - word)
+        closing += REFERENCE_EDGE_COST * (reference.offsets[other_sentence + 1] - 1 - other)
+        if anchors.totals[anchor] - closing > evidence:
+            evidence, last = anchors.totals[anchor] - closing, anchor
+    return evidence, last
 
 
 @step
-def _prefetch_ahead(windows: Windows, chosen: Ints, turn: int, table: WordTable) -> None:
-    """A window is four dependent reads away: its sentences, their offsets, their words, and the words' vectors."""
+def _supported(windows: Windows, sentences: Ints, previous: Ints, last: int) -> _Range:
+    """Return a chain's sentences on one side, less those at its ends that a few anchors may have brought in by chance.
+
+    The model makes much of a passage's first words. If no sentence has enough anchors, all are returned.
+    """
+    first, after = len(windows.texts), 0
+    lowest, highest, anchor = first, after, last
+    while anchor >= 0:
+        sentence, count, other = sentences[anchor], 0, last
+        while other >= 0:
+            count, other = count + (sentences[other] == sentence), previous[other]
+        if count >= LEAST_SUPPORT + SUPPORT_PER_WORD * (windows.offsets[sentence + 1] - windows.offsets[sentence]):
+            first, after = min(first, sentence), max(after, sentence + 1)
+        lowest, highest, anchor = min(lowest, sentence), max(highest, sentence + 1), previous[anchor]
+    return _Range(first, after) if after else _Range(lowest, highest)
+
+
+@step
+def _describe(
+    record: Windows, reference: Windows, bits: Floats, anchors: _Anchors, last: int, out: Passages, lead: int
+) -> None:
+    """Write the sentences and the words of the chain that ends in `last`."""
+    out.first[lead], out.after[lead] = _supported(record, anchors.sentences, anchors.previous, last)
+    in_reference = _supported(reference, anchors.reference_sentences, anchors.previous, last)
+    out.reference_first[lead], out.reference_after[lead] = in_reference
+    anchor, anchored, particular = last, 0, 0.0
+    while anchor >= 0:
+        rarity = bits[reference.rows[anchors.reference_words[anchor]]]
+        particular += min(max(rarity - PARTICULAR_BITS, 0), MOST_PARTICULAR) * min(anchors.worths[anchor] / WORTH, 1)
+        anchored |= 1 << (anchors.words[anchor] & 63)
+        anchor = anchors.previous[anchor]
+    out.anchored[lead], out.particular[lead] = anchored, particular
+
+
+@step
+def _prefetch_ahead(windows: Windows, chosen: Ints, turn: int) -> None:
+    """A window's words are three dependent reads away: its sentences, their offsets, and the words."""
     last = len(chosen) - 1
-    prefetch(windows.firsts, chosen[min(turn + 4, last)])
-    sentence = windows.firsts[chosen[min(turn + 3, last)]]
-    for column in (windows.offsets, windows.starts, windows.ends):
-        prefetch(column, sentence)
-    prefetch(windows.rows, windows.offsets[windows.firsts[chosen[min(turn + 2, last)]]])
-    window = chosen[min(turn + 1, last)]
-    for at in range(windows.offsets[windows.firsts[window]], windows.offsets[windows.firsts[window + 1]]):
-        if table.weights[windows.rows[at]] >= LIGHTEST_WORD:
-            for byte in range(0, table.vectors.shape[1], 64):
-                prefetch(table.vectors, windows.rows[at] * table.vectors.shape[1] + byte)
+    prefetch(windows.firsts, chosen[min(turn + 3, last)])
+    sentence = windows.firsts[chosen[min(turn + 2, last)]]
+    for near in range(sentence - 8, sentence + 16, 8):
+        prefetch(windows.offsets, near)
+        prefetch(windows.texts, near)
+    word = windows.offsets[windows.firsts[chosen[min(turn + 1, last)]]]
+    for near in range(word - REFERENCE_REACH, word + 2 * REFERENCE_REACH, 16):
+        prefetch(windows.stems, near)
+        prefetch(windows.rows, near)
 
 
 @kernel
-def _grow(
+def _find_passages(
     record: Windows,
-    closed: NDArray[np.bool_],
+    closed: Flags,
     reference: Windows,
-    pairs: Pairs,
-    table: WordTable,
-    reach: int,
-    a: _Side,
-    b: _Side,
-    earnings: Floats,
+    leads: Leads,
+    meanings: WordMeanings,
+    for_synonyms: float,
+    anchors: _Anchors,
+    source: _Source,
     out: Passages,
 ) -> None:
-    """Fill `out`. `a` is the working space of the record's side, and `b` that of the reference's."""
-    for pair in range(len(pairs.record)):
-        _prefetch_ahead(reference, pairs.reference, pair, table)
-        a_low, a_sentences, a_ranges = _list_ranges(record, pairs.record[pair], reach, closed, a)
-        b_low, b_sentences, b_ranges = _list_ranges(reference, pairs.reference[pair], reach, closed[:0], b)
-        a_words = _list_words(record, pairs.record[pair], a_low, a_sentences, table.weights, a, pair)
-        b_words = _list_words(reference, pairs.reference[pair], b_low, b_sentences, table.weights, b, pair)
-        for s in range(a_sentences + 1):
-            for t in range(b_sentences + 1):
-                earnings[s, t] = 0
-        _pair_off(a, a_words, b, b_words, table, earnings)
-        for s in range(a_sentences):  # running sums, both ways
-            for t in range(b_sentences):
-                earnings[s + 1, t + 1] += earnings[s, t + 1] + earnings[s + 1, t] - earnings[s, t]
-        best = -np.inf
-        for i in range(a_ranges):
-            first, after = a.range_firsts[i], a.range_afters[i]
-            for j in range(b_ranges):
-                low, high = b.range_firsts[j], b.range_afters[j]
-                earned = earnings[after, high] - earnings[first, high] - earnings[after, low] + earnings[first, low]
-                weight = (a.weights[after] - a.weights[first] + b.weights[high] - b.weights[low]) / 2
-                gain = earned - BREAK_EVEN * weight - SENTENCE_COST * (after - first + high - low)
-                if gain > best:
-                    best, out.earned[pair], out.weight[pair] = gain, earned, weight
-                    out.first[pair], out.after[pair] = a_low + first, a_low + after
-                    out.reference_first[pair], out.reference_after[pair] = b_low + low, b_low + high
-
-
-@kernel
-def choose_disjoint(first: Ints, after: Ints, sentences: int) -> NDArray[np.bool_]:
-    """Return which ranges of sentences are taken, if in the order given each is that overlaps none already taken."""
-    chosen, taken = np.ones(len(first), np.bool_), np.zeros(sentences, np.bool_)
-    for number in range(len(first)):
-        for sentence in range(first[number], after[number]):
-            chosen[number] &= not taken[sentence]
-        for sentence in range(first[number], after[number]):
-            taken[sentence] |= chosen[number]
-    return chosen
+    for lead in range(len(leads.record)):
+        _prefetch_ahead(reference, leads.reference, lead)
+        ours = _around(record, leads.record[lead], RECORD_REACH)
+        theirs = _around(reference, leads.reference[lead], REFERENCE_REACH)
+        for turn in range(2):
+            count = _list_anchors(record, closed, ours, reference, theirs, meanings, turn > 0, source, anchors)
+            evidence, last = _chain(record, reference, anchors, count)
+            if evidence > out.evidence[lead]:
+                out.evidence[lead] = evidence
+                _describe(record, reference, meanings.bits, anchors, last, out, lead)
+            if last < 0 or evidence < for_synonyms:
+                break
+            ours = _Range(max(out.first[lead] - 1, ours.first), min(out.after[lead] + 1, ours.after))
+            theirs = _Range(
+                max(out.reference_first[lead] - 1, theirs.first), min(out.reference_after[lead] + 1, theirs.after)
+            )

@@ -7,7 +7,6 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from synthsieve_kernels.jit import kernel, step
-from synthsieve_kernels.machine import prefetch
 from synthsieve_kernels.semantic.windows import Bags
 from synthsieve_kernels.texts import Ints
 
@@ -58,38 +57,3 @@ def pool(bags: Bags, chosen: Ints, table: WordTable) -> Floats:
         for k in range(len(vector)):
             vector[k] *= scale
     return out
-
-
-@kernel
-def summarise(bags: Bags, weights: Floats) -> tuple[Floats, Ints]:
-    """Each bag's total weight, and a hash that equal bags share."""
-    totals, keys = np.zeros(len(bags.offsets) - 1, np.float32), np.zeros(len(bags.offsets) - 1, np.int64)
-    for bag in range(len(totals)):
-        total, key = np.float32(0), 0
-        for row in bags.rows[bags.offsets[bag] : bags.offsets[bag + 1]]:
-            total, key = total + weights[row], (key ^ key >> 32 ^ row + 1) * 0x2545F4914F6CDD1D
-        totals[bag], keys[bag] = total, key
-    return totals, keys
-
-
-@kernel
-def rerank(queries: Floats, candidates: Ints, vectors: NDArray[np.int8], ids: Ints, scores: Floats) -> None:
-    """Put each query's best distinct candidates into its row of `ids` and `scores`, which start as -1 and 0.
-
-    A candidate is a row of `vectors`, or -1.
-    """
-    last = ids.shape[1] - 1
-    for query in range(len(queries)):
-        for candidate in candidates[min(query + 1, len(queries) - 1)]:
-            for byte in range(0, vectors.shape[1], 64):
-                prefetch(vectors, max(candidate, 0) * vectors.shape[1] + byte)
-        for candidate in candidates[query]:
-            known = candidate < 0
-            for place in range(last + 1):
-                known |= ids[query, place] == candidate
-            score, place = 0.0 if known else _dot(queries[query], vectors[candidate]) / UNIT, last
-            if np.float32(score) > scores[query, last]:
-                while place and scores[query, place - 1] < score:
-                    ids[query, place], scores[query, place] = ids[query, place - 1], scores[query, place - 1]
-                    place -= 1
-                ids[query, place], scores[query, place] = candidate, score

@@ -36,7 +36,7 @@ class Windows(NamedTuple):
     """Window w is sentences firsts[w]:firsts[w + 1].
 
     Sentence s is data[starts[s]:ends[s]], which are code points start_points[s]:end_points[s] of text texts[s].
-    Its rows of the word table are rows[offsets[s]:offsets[s + 1]], less any that came earlier in its window.
+    Its words are offsets[s]:offsets[s + 1] of `rows` and `stems`: those that are not too common to tell anything.
     """
 
     firsts: Ints
@@ -47,6 +47,7 @@ class Windows(NamedTuple):
     end_points: Ints
     offsets: Ints
     rows: NDArray[np.int32]
+    stems: NDArray[np.uint32]
 
 
 class Bags(NamedTuple):
@@ -56,16 +57,13 @@ class Bags(NamedTuple):
     rows: NDArray[np.int32]
 
 
-def window_bags(windows: Windows) -> Bags:
-    return Bags(windows.offsets[windows.firsts], windows.rows)
-
-
-def cut_windows(texts: Texts, lexicon: Lexicon) -> Windows:
+def cut_windows(texts: Texts, lexicon: Lexicon, telling: NDArray[np.bool_]) -> Windows:
+    """Return the texts' windows, with the words whose row is `telling`."""
     words = read_words(texts, lexicon)
     # A sentence has an entry or more, and a window a sentence or more. The rows are thinned in place.
-    out = Windows._make([*(np.empty(len(words.rows) + 1, np.int64) for _ in range(7)), words.rows])
-    windows, sentences = _cut(texts, words, np.full(lexicon.rows, -1, np.int32), out)
-    lengths = (windows + 1, *[sentences] * 5, sentences + 1, out.offsets[sentences])
+    out = Windows._make([*(np.empty(len(words.rows) + 1, np.int64) for _ in range(7)), words.rows, words.stems])
+    windows, sentences = _cut(texts, words, telling, out)
+    lengths = (windows + 1, *[sentences] * 5, sentences + 1, *[out.offsets[sentences]] * 2)
     return Windows._make(np.asarray(array)[:length] for array, length in zip(out, lengths, strict=True))
 
 
@@ -121,7 +119,7 @@ def _count_points(data: Bytes) -> int:
 
 
 @kernel
-def _cut(texts: Texts, words: Words, seen_in: NDArray[np.int32], out: Windows) -> tuple[int, int]:
+def _cut(texts: Texts, words: Words, telling: NDArray[np.bool_], out: Windows) -> tuple[int, int]:
     """Fill `out`; give the numbers of windows and sentences."""
     data, window, sentence, kept = texts.data, 0, 0, 0
     out.firsts[0] = out.offsets[0] = 0
@@ -135,9 +133,8 @@ def _cut(texts: Texts, words: Words, seen_in: NDArray[np.int32], out: Windows) -
             after, size = _sentence(words, first, last)
             for entry in range(first, after):
                 row = np.uint32(words.rows[np.uint64(entry)])
-                out.rows[np.uint64(kept)] = row
-                kept += seen_in[row] != window
-                seen_in[row] = window
+                out.rows[np.uint64(kept)], out.stems[np.uint64(kept)] = row, words.stems[np.uint64(entry)]
+                kept += telling[row]
             final = words.starts[after - 1]
             following = _opening(data, words.starts[after], final) if after < last else texts.offsets[text + 1]
             out.start_points[sentence] = points = points + _count_points(data[end:start])

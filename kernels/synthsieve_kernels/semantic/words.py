@@ -1,8 +1,8 @@
-"""Raw text to words: each with its row of the word table, its place, and the kind of break before it.
+"""Raw text to words: each with its row of the word table, its stem, its place, and the kind of break before it.
 
-Words are folded as they are read, so that places and line breaks are those of the raw text. A word may take two
-entries: an unknown one also stands for its longest known prefix, and in scripts without spaces each character is
-an entry, and so is the longest known word that starts there.
+Words are folded as they are read, so that places and line breaks are those of the raw text. A stem is a hash of
+a word's first letters, which its inflected forms share. In scripts without spaces each character is an entry, and so
+is the longest known word that starts there.
 """
 
 from typing import NamedTuple, cast
@@ -20,10 +20,13 @@ from synthsieve_kernels.texts import Bytes, Ints, Texts, decode
 NO_BREAK, CLAUSE, SENTENCE, PARAGRAPH = range(4)
 WORD_SIZE = 2  # a character of a script without spaces has size 1, and a second entry 0
 LONGEST_WORD = 48  # bytes; a longer run counts as several words
+STEM_LETTERS = 5
 WIDE_GAP = 48  # this many bytes without a word are a paragraph break
 
-# As plain ints these would be literal types, and each would compile its callee again.
-_ZERO, _TWO, _SHORTEST_PREFIX = cast(list[int], list(np.array([0, 2, 4])))
+# As a plain int this would be a literal type, and would compile its callee again.
+(_ZERO,) = cast(list[int], list(np.array([0])))
+_HALF = np.uint64(32)
+_NINE, _S = ord("9"), ord("s")
 _LONGEST_UNSPACED = 18  # bytes
 _LOWER = np.array([ord(chr(b).lower()) * (b < 128 and (chr(b).isalnum() or b == 95)) for b in range(256)], np.uint8)
 
@@ -33,6 +36,7 @@ class Words(NamedTuple):
 
     offsets: Ints
     rows: NDArray[np.int32]
+    stems: NDArray[np.uint32]
     starts: Ints
     sizes: Bytes
     breaks: Bytes
@@ -48,10 +52,11 @@ def read_words(texts: Texts, lexicon: Lexicon) -> Words:
     # An entry for each byte at most: a word has a second entry only if it has three bytes or more.
     room = int(texts.offsets[-1] - texts.offsets[0]) + 1  # pages that no word reaches are never touched
     rows, starts, (sizes, breaks) = np.empty(room, np.int32), np.empty(room, np.int64), np.empty((2, room), np.uint8)
-    words = Words(np.zeros_like(texts.offsets), rows, starts, sizes, breaks)
+    stems = np.empty(room, np.uint32)
+    words = Words(np.zeros_like(texts.offsets), rows, stems, starts, sizes, breaks)
     _read(texts, _Tables(lexicon.slots, mark_classes(), basic_folding()), words)
     count = words.offsets[-1]
-    return Words(words.offsets, rows[:count], starts[:count], sizes[:count], breaks[:count])
+    return Words(words.offsets, rows[:count], stems[:count], starts[:count], sizes[:count], breaks[:count])
 
 
 @inlined
@@ -64,13 +69,19 @@ def _hash_character(data: Bytes, at: int, table: Folding, key: np.uint64) -> np.
 
 
 @inlined
-def _hash_word(data: Bytes, at: int, end: int, tables: _Tables) -> tuple[np.uint64, int]:
-    """The hash of the word that starts at data[at], and where it ends."""
-    key, end = EMPTY_HASH, min(end, at + LONGEST_WORD)
+def _hash_word(data: Bytes, at: int, end: int, tables: _Tables) -> tuple[np.uint64, np.uint64, int]:
+    """Return the hash of the word that starts at data[at], that of its stem, and where it ends.
+
+    A stem leaves out a last `s`, which marks a plural in many languages. A number's stem is all of it.
+    """
+    key, stem, end = EMPTY_HASH, EMPTY_HASH, min(end, at + LONGEST_WORD)
+    letters = LONGEST_WORD if data[np.uint64(at)] <= _NINE else STEM_LETTERS
     while at < end:
         byte = data[np.uint64(at)]
         if _LOWER[byte]:
             key, at = extend_hash(key, _LOWER[byte]), at + 1
+            stem = key if (letters > 0) & (_LOWER[byte] != _S) else stem
+            letters -= 1
             continue
         if byte < 0x80:
             break
@@ -78,20 +89,21 @@ def _hash_word(data: Bytes, at: int, end: int, tables: _Tables) -> tuple[np.uint
         if tables.classes[point] != WORD and tables.classes[point] != INVISIBLE:
             break
         key, at = _hash_character(data, at, tables.folding, key), at + width
-    return key, at
+        stem = key if letters > 0 else stem
+        letters -= tables.classes[point] == WORD
+    return key, stem, at
 
 
 @inlined
-def _longest_prefix(data: Bytes, at: int, end: int, shortest: int, tables: _Tables) -> tuple[int, int]:
-    """The row and the end of the longest known prefix of data[at:end] with `shortest` characters or more."""
-    key, row, until, length = EMPTY_HASH, 0, at, 0
+def _longest_known(data: Bytes, at: int, end: int, tables: _Tables) -> tuple[np.uint64, int]:
+    """Return the hash and the end of the longest known word of two characters or more at data[at]; `at` if none."""
+    longest, until = EMPTY_HASH, at
+    key, at = _hash_character(data, at, tables.folding, EMPTY_HASH), at + decode(data, at)[1]
     while at < end:
-        key = _hash_character(data, at, tables.folding, key)
-        at, length = at + decode(data, at)[1], length + 1
-        found = known_row(tables.slots, key) if length >= shortest else 0
-        if found:
-            row, until = found, at
-    return row, until
+        key, at = _hash_character(data, at, tables.folding, key), at + decode(data, at)[1]
+        if known_row(tables.slots, key):
+            longest, until = key, at
+    return longest, until
 
 
 @inlined
@@ -127,9 +139,11 @@ def _cross_gap(data: Bytes, word: int, at: int, end: int, classes: Bytes) -> tup
 
 
 @inlined
-def _append(words: Words, count: int, row: int, start: int, size: int, kind: int) -> int:
+def _append(words: Words, count: int, row: int, stem: np.uint64, start: int, size: int, kind: int) -> int:
+    """A stem's hash is mixed once more, or the sums that the gate takes would follow its last letter."""
     at = np.uint64(count)
-    words.rows[at], words.starts[at], words.sizes[at], words.breaks[at] = row, start, size, kind
+    words.rows[at], words.stems[at] = row, extend_hash(stem ^ stem >> _HALF, np.uint8(0)) >> _HALF
+    words.starts[at], words.sizes[at], words.breaks[at] = start, size, kind
     return count + 1
 
 
@@ -137,21 +151,18 @@ def _append(words: Words, count: int, row: int, start: int, size: int, kind: int
 def _read_text(data: Bytes, start: int, end: int, tables: _Tables, words: Words, count: int) -> int:
     at, kind, segmented = _cross_gap(data, start, start, end, tables.classes)[0], PARAGRAPH, start
     while at < end:
-        word, second = at, 0
+        word = at
         point, width = decode(data, at)
         if point >= 0x80 and tables.classes[point] == UNSPACED:
-            key, at, size = _hash_character(data, at, tables.folding, EMPTY_HASH), at + width, 1
-            row = known_row(tables.slots, key)
-            if word >= segmented:
-                second, segmented = _longest_prefix(data, word, min(end, word + _LONGEST_UNSPACED), _TWO, tables)
+            key = stem = _hash_character(data, at, tables.folding, EMPTY_HASH)
+            at, size = at + width, 1
         else:
-            (key, at), size = _hash_word(data, at, end, tables), WORD_SIZE
-            row = known_row(tables.slots, key)
-            if not row and data[word] > 57:  # a number's first digits say nothing about it
-                second = _longest_prefix(data, word, at, _SHORTEST_PREFIX, tables)[0]
-        count = _append(words, count, row or spare_row(key), word, size, kind)
-        if second:
-            count = _append(words, count, second, word, _ZERO, _ZERO)
+            (key, stem, at), size = _hash_word(data, at, end, tables), WORD_SIZE
+        count = _append(words, count, known_row(tables.slots, key) or spare_row(key), stem, word, size, kind)
+        if size < WORD_SIZE and word >= segmented:
+            key, segmented = _longest_known(data, word, min(end, word + _LONGEST_UNSPACED), tables)
+            if segmented > word:
+                count = _append(words, count, known_row(tables.slots, key), key, word, _ZERO, _ZERO)
         if data[np.uint64(at)] == 32 and _LOWER[data[np.uint64(at + 1)]]:
             at, kind = at + 1, NO_BREAK
         else:

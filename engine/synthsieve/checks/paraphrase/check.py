@@ -1,6 +1,6 @@
 """The check itself: window -> lead -> passage -> finding.
 
-Static word vectors shortlist pairs of passages; the exact ratio and then the real model judge them. A sentence is
+The order of their words shortlists pairs of passages; the exact ratio and then the real model judge them. A sentence is
 `closed` once it has been reported or is allowed, and no later passage may hold it, so each is reported once.
 """
 
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.overlap import overlap
 from synthsieve.checks.paraphrase.options import ParaphraseOptions
-from synthsieve.checks.paraphrase.shortlist import REACH, SENTENCE_RANGES, count_closed, find_leads, grow_leads
+from synthsieve.checks.paraphrase.shortlist import SENTENCE_RANGES, Shortlister, count_closed
 from synthsieve.checks.paraphrase.spans import covered_sentences, span_pairs, spans_of
 from synthsieve.checks.paraphrase.substance import substantial
 from synthsieve.checks.paraphrase.thorough import ThoroughSearch
@@ -28,25 +28,29 @@ from synthsieve.corpus.batch import Batch
 from synthsieve.errors import SieveError
 from synthsieve.index.arrays import load_array
 from synthsieve.index.reference import Reference
-from synthsieve.index.semantic.build import build_semantic
+from synthsieve.index.semantic.build import build_semantic, upgrade_semantic
 from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.model import matching_source
-from synthsieve.index.semantic.neighbours import FaissSearcher, GpuSearcher, Searcher
-from synthsieve.index.semantic.store import SemanticIndex, copy_semantic
+from synthsieve.index.semantic.store import SemanticIndex
 from synthsieve.index.semantic.thorough import embed_windows
 from synthsieve.index.semantic.windows import passage_text
 from synthsieve.index.store import Index
 from synthsieve.support.columns import Flags, ints
 from synthsieve.support.devices import Devices
-from synthsieve_kernels.semantic.passages import choose_disjoint
-from synthsieve_kernels.semantic.windows import Windows, cut_windows
+from synthsieve_kernels.semantic.gate import Leads
+from synthsieve_kernels.semantic.passages import MOST_SENTENCES
+from synthsieve_kernels.semantic.rivals import choose_disjoint
+from synthsieve_kernels.semantic.windows import Windows
 from synthsieve_kernels.texts import Ints
 
 _COUNTS = ("windows", "seeds", "shortlisted", "rescored")  # keys of the summary, where `seeds` counts the leads
 _MOSTLY_ALLOWED = 0.6  # the share of a sentence that `--allow` must cover
 _SCORE_DECIMALS = 4
+# Unless the user sets the threshold, each unit of evidence over the bar lowers it, and each under the bar raises it.
+# These were set by trial, for recall and false flags as the paraphrase benchmark measures them.
+_EASING, _MOST_EASING, _HIGHEST = 0.02, 0.14, 0.9
 # Stored bytes per thread from which the GPU repays its start-up.
-_GPU_BYTES, _THOROUGH_GPU_BYTES = 4 << 20, 64 << 10
+_GPU_BYTES, _THOROUGH_GPU_BYTES = 512 << 20, 64 << 10
 
 
 class ParaphraseCheck(Check):
@@ -65,8 +69,7 @@ class ParaphraseCheck(Check):
     @classmethod
     def upgrade_index(cls, old: Index, reference: Reference, folder: Path) -> dict[str, Any]:
         old_folder, part = old.part(cls.name)
-        copy_semantic(old_folder, old.reference, folder, reference)
-        return part
+        return upgrade_semantic(old_folder, part, old.reference, folder, reference)
 
     def __init__(self, options: ParaphraseOptions, setup: Setup) -> None:
         assert setup.index
@@ -74,18 +77,16 @@ class ParaphraseCheck(Check):
         self._options, self._reference, self._judge = options, setup.index.reference, setup.derived(copy_judge)
         if not math.isfinite(self._part["threshold"]):
             raise SieveError("the index was built with a model that gave NaN; build the index again")
-        self._threshold = options.threshold or self._part["threshold"]
-        self._index = index = SemanticIndex.open(folder)
+        self._threshold = options.threshold or round(self._part["threshold"] - _MOST_EASING, _SCORE_DECIMALS)
+        self._threshold_at_bar = options.threshold or self._part["threshold"]
+        self._index = index = SemanticIndex.open(folder, self._part)
+        self._shortlister = Shortlister.of(index, self._reference.sources["reference_id"], options.min_evidence)
         devices, source = setup.devices, matching_source(self._part["model"], options.model)
         gpus = devices.gpus(worthwhile=self._repays_gpu(devices))
         encoders = [Encoder(source, device) for device in gpus or ["cpu"]]
         self._encoders = cycle(encoders)
-        self._searcher: Searcher = (
-            GpuSearcher(gpus, index.table, index.vectors)
-            if gpus
-            else FaissSearcher(folder, self._part["faiss"], index.table, index.vectors)
-        )
-        self.stages = {"windows": "cpu", **dict.fromkeys(("search", "model"), ", ".join(gpus) or "cpu")}
+        cards = ", ".join(gpus) or "cpu"
+        self.stages = {"windows": "cpu", "search": cards if options.thorough else "cpu", "model": cards}
         self._thorough = None
         if options.thorough:
             vectors = (
@@ -93,37 +94,38 @@ class ParaphraseCheck(Check):
                 if self._part["thorough"]
                 else embed_windows(index.texts, index.windows, encoders[0], devices.threads)
             )
-            self._thorough = ThoroughSearch(self._encoders, vectors, index.windows, self._threshold)
+            self._thorough = ThoroughSearch(self._encoders, vectors, index.windows, self._threshold_at_bar)
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         batch = undisguised(batch)
-        windows = cut_windows(batch.raw, self._index.lexicon)
+        windows = self._index.cut(batch.raw)
         reported = _verbatim_passages(earlier)
         closed = covered_sentences(windows, reported)
 
-        leads = find_leads(windows, closed, self._index, self._searcher, self._options.min_evidence)
+        leads = self._shortlister.leads(windows, closed)
         if self._thorough:
             model_leads = self._thorough.find_leads(batch.raw, windows, closed)
-            leads = leads.vstack(model_leads)
-        closed |= self._allowed_sentences(batch, windows, ints(leads["window"]))
-        passages = grow_leads(leads, windows, closed, self._index)
-        if self._thorough:
-            passages = passages.vstack(self._thorough.as_passages(model_leads, windows))
+            leads = Leads(*map(np.concatenate, zip(leads, model_leads, strict=True)))
+        closed |= self._allowed_sentences(batch, windows, leads.record)
 
-        # The exact ratio is cheap, so it is tried on every pair, however weak its evidence.
+        def find_passages() -> pl.DataFrame:
+            found = self._shortlister.passages(leads, windows, closed)
+            return found.vstack(self._thorough.as_passages(model_leads, windows)) if self._thorough else found
+
+        passages = find_passages()
         copies = self._judge.judge_spans(batch, span_pairs(passages, windows, self._index.windows))
         copies = copies.filter(overlap(copies, reported) == 0)
-        closed |= covered_sentences(windows, copies)
+        if len(copies):  # the rest of a passage that holds a copy may be a paraphrase
+            closed |= covered_sentences(windows, copies)
+            passages = find_passages()
 
-        shortlist = passages.filter(pl.col("evidence") >= self._options.min_evidence)
-        shortlist = self._without_forms(shortlist, windows, reported, copies)
-        shortlist = self._with_text(shortlist, batch, windows)
-        shortlist = shortlist.filter(substantial(pl.col("text"), pl.col("reference_text"), pl.col("earned")))
-        paraphrases, rescored = self._score_with_model(shortlist.sort(-pl.col("evidence"), *SENTENCE_RANGES), closed)
+        shortlist = self._without_forms(passages.filter("stands_out"), windows, reported, copies)
+        shortlist = substantial(self._with_text(shortlist, batch, windows))
+        paraphrases, rescored = self._score_with_model(shortlist.sort(-pl.col("margin"), *SENTENCE_RANGES), closed)
 
         counts = {
             "windows": len(windows.firsts) - 1,
-            "seeds": len(leads),
+            "seeds": len(leads.record),
             "shortlisted": len(shortlist),
             "rescored": rescored,
         }
@@ -148,6 +150,8 @@ class ParaphraseCheck(Check):
 
     def _allowed_sentences(self, batch: Batch, windows: Windows, chosen: Ints) -> Flags:
         """Return whether `--allow` covers each sentence. Only those within reach of the chosen windows are tested."""
+        if self._judge.public.runs is None:
+            return np.zeros(len(windows.texts), np.bool_)
         near = _sentences_in_reach(windows, chosen)
         shares = self._judge.allowed_share(batch, spans_of(windows, near, near + 1)).to_numpy()
         allowed = np.zeros(len(windows.texts), np.bool_)
@@ -186,7 +190,9 @@ class ParaphraseCheck(Check):
             disjoint = choose_disjoint(ints(waiting["first"]), ints(waiting["after"]), len(closed))
             turn, waiting = waiting.filter(disjoint), waiting.filter(~disjoint)
             cosines = self._cosines(turn)
-            paraphrases = turn.with_columns(score=cosines).filter(cosines >= self._threshold)
+            eased = (self._threshold_at_bar - _EASING * turn["margin"].to_numpy()).clip(self._threshold, _HIGHEST)
+            needed = self._options.threshold or eased
+            paraphrases = turn.with_columns(score=cosines).filter(cosines >= needed)
             sentences = paraphrases.select(pl.int_ranges("first", "after").explode()).to_series()
             closed[ints(sentences)] = True
             passed.append(paraphrases)
@@ -215,11 +221,11 @@ class ParaphraseCheck(Check):
 
 
 def _sentences_in_reach(windows: Windows, chosen: Ints) -> Ints:
-    """Return the sentences of the chosen windows and those up to REACH from them, each once."""
+    """Return the sentences of the chosen windows and those up to MOST_SENTENCES from them, each once."""
     sentences = len(windows.texts)
-    changes = np.zeros(sentences + REACH + 1, np.int64)  # +1 where a window's reach begins, and -1 after it
-    np.add.at(changes, np.maximum(windows.firsts[chosen] - REACH, 0), 1)
-    np.add.at(changes, windows.firsts[chosen + 1] + REACH, -1)
+    changes = np.zeros(sentences + MOST_SENTENCES + 1, np.int64)  # +1 where a window's reach begins, and -1 after it
+    np.add.at(changes, np.maximum(windows.firsts[chosen] - MOST_SENTENCES, 0), 1)
+    np.add.at(changes, windows.firsts[chosen + 1] + MOST_SENTENCES, -1)
     return np.flatnonzero(np.cumsum(changes)[:sentences] > 0)
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+USUAL_EVIDENCE = 0.7  # with this `min_evidence`, the bar is as the size of the reference sets it
+
 
 @dataclass(frozen=True)
 class ParaphraseOptions:
@@ -10,7 +12,7 @@ class ParaphraseOptions:
     model: str | None = None
     threshold: float | None = None
     thorough: bool = False
-    min_evidence: float = 0.7
+    min_evidence: float = USUAL_EVIDENCE
 
     def __post_init__(self) -> None:
         if self.model is not None and not self.model.strip():

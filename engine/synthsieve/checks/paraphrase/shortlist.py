@@ -1,76 +1,102 @@
 """Which passages are worth the real model's time.
 
-A lead is a window of a record with a promising neighbour in the reference. It is grown into a pair of passages, which
-is shortlisted by its evidence. No passage holds a sentence that is `closed`, as those are that have been reported.
-
-    evidence = static cosine + word agreement - CROWDING_WEIGHT * crowding
-
-Word agreement is what the paired words earn over the root of their weight: the mean for the windows and for the
-passages around them. Crowding is the cosine of the last neighbour: where a reference has much of a kind (code, lists
-of numbers), a near neighbour is no surprise. It is capped, so that a passage which the reference holds many times,
-nearly alike, cannot hide itself.
+The gate gives leads, and each lead a pair of passages with the evidence of their words' order. A pair is shortlisted if
+that is more than chance gives in a reference of this size, and if no other source explains the same sentences nearly
+as well. No passage holds a sentence that is `closed`, as those are that have been reported.
 """
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from synthsieve.index.semantic.neighbours import Searcher
+from synthsieve.checks.paraphrase.options import USUAL_EVIDENCE
 from synthsieve.index.semantic.store import SemanticIndex
-from synthsieve.index.semantic.windows import searchable_windows
-from synthsieve.support.columns import Flags, ints
-from synthsieve_kernels.semantic.passages import Pairs, grow
-from synthsieve_kernels.semantic.windows import Windows, window_bags
+from synthsieve.support.columns import Flags
+from synthsieve_kernels.semantic.gate import Leads, find_leads
+from synthsieve_kernels.semantic.passages import Passages, find_passages
+from synthsieve_kernels.semantic.rivals import Places, strongest_rivals
+from synthsieve_kernels.semantic.windows import Windows
 from synthsieve_kernels.texts import Ints
 
 # The columns of a pair of passages: sentences first:after of the batch, and those of the reference.
 SENTENCE_RANGES = ("first", "after", "reference_first", "reference_after")
-REACH = 3  # sentences on each side of a window that its passage may take in
 
 # These were set by trial, for recall, false flags and speed as the paraphrase benchmark measures them.
-FLOOR = 0.25  # a searcher may leave out all neighbours of a window whose best cosine is under this
-_CROWDING_WEIGHT = 4
-_LEAST_CROWDING, _MOST_CROWDING = 0.15, 0.5
-_STANDING_OUT = 0.04  # how far above the crowding a neighbour must be for its words to be compared
-_GROWTH = 0.35  # how much evidence a pair of windows may lack and still be grown
-_LEAST_EARNED = 2.5  # fewer rare words in common are filler or a stock phrase
+_LEAST_BAR, _FEW_WINDOWS = 6.3, 50  # the bar for a reference of up to so many windows
+_BAR_PER_DOUBLING = 0.81
+_SURPRISE, _SURPRISE_PER_BAR = 0.55, 0.21  # what the gate asks of a hit
+_WEAKEST = 0.4  # the share of the bar under which a passage is dropped at once, and is no rival
+_MOST_FROM_SYNONYMS = 7  # evidence; they are not looked for where equal stems lack more
+_WORD_COST = 0.025  # a long pair of passages has more chances to agree
+_WHOLE_SHARE, _WHOLE_ALLOWANCE = (
+    0.55,
+    0.25,
+)  # so much of a text is seldom retold by chance, and may lack that of the bar
+_OWN_SHARE, _OWN_SHARE_IF_WHOLE = 0.25, 1.3  # of its evidence, that a passage sets against its rival
+_RIVAL_WEIGHT = 1.3
 
 
-def find_leads(
-    windows: Windows, closed: Flags, index: SemanticIndex, searcher: Searcher, min_evidence: float
-) -> pl.DataFrame:
-    """Return the pairs of windows that might grow to `min_evidence`.
+@dataclass(frozen=True)
+class Shortlister:
+    """`bar` is the evidence that a pair of passages needs. `record_ids` has one for each text of the reference."""
 
-    The columns are `window`, `reference_window`, `standing` (the cosine less the weighted crowding) and `agreement`.
-    """
-    chosen, keys = searchable_windows(windows, index.table)
-    is_open = ~all_closed(closed, windows.firsts[chosen], windows.firsts[chosen + 1])
-    chosen, keys = chosen[is_open], keys[is_open]
+    index: SemanticIndex
+    record_ids: pl.Series
+    bar: float
 
-    # Windows of the same words share one query.
-    _, distinct, query_of = np.unique(keys, return_index=True, return_inverse=True)
-    neighbours, cosines = searcher.search(window_bags(windows), chosen[distinct])
-    crowding = cosines[:, -1].clip(_LEAST_CROWDING, _MOST_CROWDING)
-    promising = (cosines >= FLOOR) & (cosines >= crowding[:, None] + _STANDING_OUT)
+    @classmethod
+    def of(cls, index: SemanticIndex, record_ids: pl.Series, min_evidence: float) -> "Shortlister":
+        """Return the one for a reference of this size: the more places it has, the more will agree by chance."""
+        doublings = math.log2(max(len(index.signatures) / _FEW_WINDOWS, 1))
+        usual = _LEAST_BAR + _BAR_PER_DOUBLING * doublings
+        return cls(index, record_ids, bar=usual * max(min_evidence, 0) / USUAL_EVIDENCE)
 
-    which, rank = np.nonzero(promising[query_of])
-    query = query_of[which]
-    leads = pl.DataFrame(
-        {
-            "window": chosen[which],
-            "reference_window": index.searchable[neighbours[query, rank]],
-            "standing": cosines[query, rank] - _CROWDING_WEIGHT * crowding[query],
-        }
-    )
-    leads = leads.with_columns(_grown(leads, windows, closed, index, reach=0)["agreement"])
-    return leads.filter(pl.col("standing") + pl.col("agreement") >= min_evidence - _GROWTH)
+    def leads(self, windows: Windows, closed: Flags) -> Leads:
+        """Return the leads that pass the gate, for windows that have an open sentence."""
+        least_surprise = _SURPRISE + _SURPRISE_PER_BAR * self.bar
+        leads = find_leads(windows, self.index.pairs, self.index.signatures, least_surprise)
+        is_open = ~all_closed(closed, windows.firsts[leads.record], windows.firsts[leads.record + 1])
+        return Leads(leads.record[is_open], leads.reference[is_open])
 
+    def passages(self, leads: Leads, windows: Windows, closed: Flags) -> pl.DataFrame:
+        """Return the distinct pairs of passages that reach the bar.
 
-def grow_leads(leads: pl.DataFrame, windows: Windows, closed: Flags, index: SemanticIndex) -> pl.DataFrame:
-    """Return the distinct pairs of passages around the leads: SENTENCE_RANGES, `evidence` and `earned`."""
-    passages = _grown(leads, windows, closed, index, reach=REACH)
-    evidence = leads["standing"] + (leads["agreement"] + passages["agreement"]) / 2
-    passages = passages.with_columns(evidence=evidence).filter(pl.col("earned") >= _LEAST_EARNED)
-    return passages.group_by(SENTENCE_RANGES).agg(pl.col("evidence", "earned").max())
+        The columns are SENTENCE_RANGES, `margin` (the evidence over the bar), `allowance` (how far under the bar it may
+        be, as it retells most of a text) and `stands_out`. In a reference that has much of a kind, such as the notes of
+        one clinic, any text of that kind is like several passages. One stands out by words that are rare there, or by
+        far more evidence than its rival has.
+        """
+        found, reference = self._distinct_passages(leads, windows, closed), self.index.windows
+        sources = reference.texts[found.reference_first]
+        owners = self.record_ids.gather(sources).hash().to_numpy(writable=True).view(np.int64)
+        rivals = strongest_rivals(found, Places(strings=windows.texts[found.first], sources=sources, owners=owners))
+
+        retold = reference.ends[found.reference_after - 1] - reference.starts[found.reference_first]
+        is_whole = retold >= _WHOLE_SHARE * (self.index.texts.offsets[sources + 1] - self.index.texts.offsets[sources])
+        words = windows.offsets[found.after] - windows.offsets[found.first]
+        words += reference.offsets[found.reference_after] - reference.offsets[found.reference_first]
+        margin = found.evidence - _WORD_COST * words - self.bar
+        allowance = _WHOLE_ALLOWANCE * self.bar * is_whole
+        own = found.particular + np.where(is_whole, _OWN_SHARE_IF_WHOLE, _OWN_SHARE) * found.evidence
+
+        columns = {name: getattr(found, name) for name in SENTENCE_RANGES}
+        columns |= {"margin": margin, "allowance": allowance, "stands_out": own >= _RIVAL_WEIGHT * rivals}
+        return pl.DataFrame(columns).filter(margin + allowance >= 0)
+
+    def _distinct_passages(self, leads: Leads, windows: Windows, closed: Flags) -> Passages:
+        """Return the passages that have some evidence, in order. Of those with the same ranges, the best stays."""
+        least = _WEAKEST * self.bar
+        for_synonyms = max(least / 2, self.bar - _MOST_FROM_SYNONYMS)
+        found = find_passages(windows, closed, self.index.windows, leads, self.index.meanings, for_synonyms)
+        distinct = (
+            pl.DataFrame(found._asdict())
+            .filter(pl.col("evidence") > least)
+            .sort(*SENTENCE_RANGES, -pl.col("evidence"), maintain_order=True)
+            .unique(SENTENCE_RANGES, keep="first", maintain_order=True)
+        )
+        return Passages(*(column.to_numpy(writable=True) for column in distinct))
 
 
 def count_closed(closed: Flags, first: Ints, after: Ints) -> Ints:
@@ -84,10 +110,3 @@ def all_closed(closed: Flags, first: Ints, after: Ints) -> Flags:
     """Return whether every sentence of each range is closed."""
     flags: Flags = count_closed(closed, first, after) == after - first
     return flags
-
-
-def _grown(leads: pl.DataFrame, windows: Windows, closed: Flags, index: SemanticIndex, *, reach: int) -> pl.DataFrame:
-    """Return the columns of `Passages` for each lead, and the `agreement` of their words."""
-    pairs = Pairs(record=ints(leads["window"]), reference=ints(leads["reference_window"]))
-    passages = grow(windows, closed, index.windows, pairs, index.table, reach)
-    return pl.DataFrame({**passages._asdict(), "agreement": passages.earned / np.sqrt(passages.weight + 1)})

@@ -10,12 +10,13 @@ from synthsieve.checks.paraphrase.shortlist import all_closed
 from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.thorough import WINDOWS_AT_ONCE, Halves, nearest_windows
 from synthsieve.index.semantic.windows import window_strings
-from synthsieve.support.columns import Flags, ints
-from synthsieve_kernels.semantic.windows import FEWEST_WORDS, Windows
-from synthsieve_kernels.texts import Texts
+from synthsieve.support.columns import Flags
+from synthsieve_kernels.semantic.gate import Leads
+from synthsieve_kernels.semantic.windows import Windows
+from synthsieve_kernels.texts import Ints, Texts
 
 _NEARLY = 0.15  # windows this far under the threshold may still grow into passages over it
-_CERTAIN = 100  # added to a cosine, it is evidence that any shortlist takes
+_FEWEST_STEMS = 3  # a window with fewer is filler
 
 
 @dataclass(frozen=True)
@@ -27,35 +28,36 @@ class ThoroughSearch:
     reference_windows: Windows
     threshold: float
 
-    def find_leads(self, raw: Texts, windows: Windows, closed: Flags) -> pl.DataFrame:
-        """Return the windows whose nearest neighbour is nearly at the threshold, as `shortlist.find_leads` does."""
+    def find_leads(self, raw: Texts, windows: Windows, closed: Flags) -> Leads:
+        """Return the windows whose nearest neighbour is nearly at the threshold, with that neighbour."""
         first, after = windows.firsts[:-1], windows.firsts[1:]
-        distinct_words = windows.offsets[after] - windows.offsets[first]
-        varied = distinct_words >= FEWEST_WORDS - 1  # filler is no evidence
+        varied = _count_stems(windows) >= _FEWEST_STEMS
         chosen = np.flatnonzero(varied & ~all_closed(closed, first, after))
         nearest, cosines = np.zeros(len(chosen), np.int64), np.zeros(len(chosen), np.float32)
         for start in range(0, len(chosen), WINDOWS_AT_ONCE):
             some, encoder = slice(start, start + WINDOWS_AT_ONCE), next(self.encoders)
             vectors = encoder.encode(window_strings(raw, windows, chosen[some]))
             nearest[some], cosines[some] = nearest_windows(vectors, self.vectors, encoder.device)
-        leads = {
-            "window": chosen,
-            "reference_window": nearest,
-            "standing": cosines + _CERTAIN,
-            "agreement": np.zeros_like(cosines),
-        }
-        return pl.DataFrame(leads).filter(cosines >= max(self.threshold - _NEARLY, 0))
+        is_near = cosines >= max(self.threshold - _NEARLY, 0)
+        return Leads(record=chosen[is_near], reference=nearest[is_near])
 
-    def as_passages(self, leads: pl.DataFrame, windows: Windows) -> pl.DataFrame:
-        """Return the leads' own windows, as `shortlist.grow_leads` gives passages."""
-        window, reference_window = ints(leads["window"]), ints(leads["reference_window"])
+    def as_passages(self, leads: Leads, windows: Windows) -> pl.DataFrame:
+        """Return the leads' own windows, as `Shortlister.passages` gives passages. They are tried after those."""
         return pl.DataFrame(
             {
-                "first": windows.firsts[window],
-                "after": windows.firsts[window + 1],
-                "reference_first": self.reference_windows.firsts[reference_window],
-                "reference_after": self.reference_windows.firsts[reference_window + 1],
-                "evidence": leads["standing"] - _CERTAIN / 2,  # so that they are tried after the grown ones
-                "earned": np.zeros(len(leads), np.float32),
+                "first": windows.firsts[leads.record],
+                "after": windows.firsts[leads.record + 1],
+                "reference_first": self.reference_windows.firsts[leads.reference],
+                "reference_after": self.reference_windows.firsts[leads.reference + 1],
+                "margin": np.zeros(len(leads.record)),
+                "allowance": np.zeros(len(leads.record)),
+                "stands_out": np.ones(len(leads.record), np.bool_),
             }
         )
+
+
+def _count_stems(windows: Windows) -> Ints:
+    """Return how many distinct stems each window has."""
+    sizes = np.diff(windows.offsets[windows.firsts])
+    words = pl.DataFrame({"window": np.repeat(np.arange(len(sizes)), sizes), "stem": windows.stems})
+    return np.bincount(words.unique()["window"], minlength=len(sizes))

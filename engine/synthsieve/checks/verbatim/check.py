@@ -40,8 +40,8 @@ from synthsieve_kernels.texts import Ints, Texts
 # The summary's figures. `windows` is the public name of the count of regions.
 _COUNTS = ("candidates", "windows", "allowed_matches", "allowed_bytes")
 
-# Stored bytes per thread from which the GPU repays its start-up, and from which it does if another check starts it.
-_GPU_BYTES, _GPU_BYTES_ONCE_STARTED = 128 << 20, 32 << 20
+# Stored bytes per thread from which the GPU repays its start-up.
+_GPU_BYTES = 128 << 20
 
 
 class VerbatimCheck(Check):
@@ -64,8 +64,7 @@ class VerbatimCheck(Check):
         self._values = ValueFinder(folder, part, setup.terms, self._judge.public)
         self.scalars = self._values.scalars
 
-        gpu_bytes = _GPU_BYTES_ONCE_STARTED if "paraphrase" in setup.checks else _GPU_BYTES
-        gpus = setup.devices.gpus(worthwhile=setup.devices.input_bytes > gpu_bytes * setup.devices.threads)
+        gpus = setup.devices.gpus(worthwhile=setup.devices.input_bytes > _GPU_BYTES * setup.devices.threads)
         self._find_candidates = _on_gpus(gpus, self._seeds) if gpus else partial(find_candidates, table=self._seeds)
         self.stages = {"seeds": ", ".join(gpus) or "cpu", "verification": "cpu"}
 

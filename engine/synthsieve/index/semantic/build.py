@@ -1,12 +1,13 @@
-"""Building what an index needs for a search by meaning: windows, their vectors, and FAISS's index of those."""
+"""Building what an index needs for a search by meaning: a table of words, the windows, and the gate."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from synthsieve.errors import SieveError
-from synthsieve.index.arrays import growing_arrays, release
+from synthsieve.index.arrays import growing_arrays, load_array, release, save_arrays
 from synthsieve.index.reference import Reference, text_ranges
 from synthsieve.index.semantic.default_models import ENGLISH, MULTILINGUAL, WORD_EMBEDDINGS
 from synthsieve.index.semantic.encoder import Encoder
@@ -20,25 +21,24 @@ from synthsieve.index.semantic.model import (
     describe_model,
     load_model,
 )
-from synthsieve.index.semantic.neighbours import save_neighbours
-from synthsieve.index.semantic.static import BYTES_AT_ONCE, save_static
+from synthsieve.index.semantic.reference_windows import BYTES_AT_ONCE, count_rows, save_windows
 from synthsieve.index.semantic.store import SemanticIndex, load_texts
 from synthsieve.index.semantic.thorough import window_vectors
+from synthsieve.index.semantic.word_table import derive_vectors, language_bits, rarity, read_vocabulary
 from synthsieve.reading.disguises import Disguises
 from synthsieve.support.threads import one_torch_thread
+from synthsieve_kernels.semantic.lexicon import Lexicon
 from synthsieve_kernels.semantic.pooling import Floats
 from synthsieve_kernels.texts import PADDING, slices
 
 # Cosines calibrated with the paraphrase benchmark. The key is the start of the weights' digest, so that a local copy
 # of a default model has its own too.
 # The first is for a reference of up to _FEW_WINDOWS, in which fewer passages are near by chance.
-_THRESHOLDS = {
-    ENGLISH.weights: (0.74, 0.78),
-    MULTILINGUAL.weights: (0.78, 0.80),
-}
+_THRESHOLDS = {ENGLISH.weights: (0.73, 0.78), MULTILINGUAL.weights: (0.77, 0.80)}
 _FEW_WINDOWS = 10_000
 # Any other model's threshold lies this far from its cosine for unrelated text to 1.
 _TOWARDS_ONE = 0.78
+_OLD_HALF_WEIGHT = 0.001  # formats 2 and 3 stored this over its sum with a word's share of all words
 _UNRELATED = (
     "The ferry to the islands leaves twice a day in summer.",
     "Stir the flour into the melted butter over a low heat.",
@@ -60,20 +60,61 @@ def build_semantic(
     model, encoder = describe_model(source), Encoder(source, device)
     release(*reference.normalised)
     _save_texts(reference, folder / "texts")
-    save_static(load_texts(folder), folder, *_input_embeddings(source))
-    index = SemanticIndex.open(folder)
+    part = _save_words_and_windows(folder, *_input_embeddings(source))
     if thorough:
+        index = SemanticIndex.open(folder, part)
         with growing_arrays(folder) as append:
             for vectors in window_vectors(index.texts, index.windows, encoder, threads):
                 append(model_vectors=vectors)
-    count = len(index.windows.firsts) - 1
-    return {
-        "model": model,
-        "threshold": _threshold(model["weights"], count, encoder),
-        "windows": count,
-        "faiss": save_neighbours(folder, index.vectors, threads),
-        "thorough": thorough,
-    }
+    threshold = _calibrated_threshold(model, part["windows"]) or _estimated_threshold(encoder)
+    return {"model": model, "threshold": threshold, **part, "thorough": thorough}
+
+
+def upgrade_semantic(
+    old_folder: Path, old_part: dict[str, Any], old: Reference, folder: Path, new: Reference
+) -> dict[str, Any]:
+    """Do what `build_semantic` does, without the model. `new` has the old texts, and perhaps readings between them.
+
+    The windows come out as they were, so the model's vectors of them stay true.
+    """
+    if old.has_readings:
+        shutil.copytree(old_folder / "texts", folder / "texts", copy_function=shutil.copyfile)
+    else:  # format 2 cut its windows from the stored texts
+        sizes = np.zeros(len(new.sizes), np.int64)
+        sizes[new.is_stored] = np.diff(old.raw.offsets)
+        save_arrays(folder / "texts", data=old.raw.data, offsets=np.append(0, sizes.cumsum()) + old.raw.offsets[0])
+    (folder / "words").mkdir()
+    for name in ("slots.npy", "words/vectors.npy", *["model_vectors.npy"] * old_part["thorough"]):
+        shutil.copyfile(old_folder / name, folder / name)
+    texts, known_bits = load_texts(folder), _stored_bits(old_folder / "words", old_part)
+    lexicon = Lexicon(load_array(folder, "slots"), len(known_bits))
+    counts = count_rows(texts, lexicon)
+    bits = rarity(known_bits, counts)
+    save_arrays(folder / "words", bits=bits)
+    part = save_windows(texts, lexicon, bits, int(counts.sum()), folder)
+    threshold = _calibrated_threshold(old_part["model"], part["windows"]) or old_part["threshold"]
+    return {"model": old_part["model"], "threshold": threshold, **part, "thorough": old_part["thorough"]}
+
+
+def _stored_bits(folder: Path, part: dict[str, Any]) -> Floats:
+    """Return the rarity of each word of an index, of whatever format."""
+    if "pair_bits" in part:
+        return load_array(folder, "bits")
+    shares = _OLD_HALF_WEIGHT / load_array(folder, "weights") - _OLD_HALF_WEIGHT
+    return np.asarray(-np.log2(shares.clip(min=np.finfo(np.float32).eps)), np.float32)
+
+
+def _save_words_and_windows(folder: Path, tokens: list[str], embeddings: Floats) -> dict[str, Any]:
+    """Write all that `SemanticIndex` opens beside the texts, and return what the manifest is to record of it."""
+    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+
+    texts, vocabulary = load_texts(folder), read_vocabulary(tokens)
+    counts = count_rows(texts, vocabulary.lexicon)
+    bits = rarity(language_bits(vocabulary), counts)
+    with threadpool_limits(1, "blas"):  # rounding, and so findings, would follow the number of threads
+        save_arrays(folder / "words", vectors=derive_vectors(vocabulary, embeddings, bits), bits=bits)
+    save_arrays(folder, slots=vocabulary.lexicon.slots)
+    return save_windows(texts, vocabulary.lexicon, bits, int(counts.sum()), folder)
 
 
 def _save_texts(reference: Reference, folder: Path) -> None:
@@ -115,11 +156,14 @@ def _token_table(source: ModelSource) -> tuple[Any, Floats]:
         return bare_tokenizer(network), max(tables, key=len).detach().float().numpy()
 
 
-def _threshold(weights: str, windows: int, encoder: Encoder) -> float:
-    """Return the cosine from which passages are paraphrases: a calibrated one, or for other models an estimate."""
-    if calibrated := _THRESHOLDS.get(weights[:16]):
-        for_few, for_many = calibrated
-        return for_few if windows <= _FEW_WINDOWS else for_many
+def _calibrated_threshold(model: dict[str, Any], windows: int) -> float | None:
+    """Return the cosine from which passages at the bar are paraphrases, if this is a default model."""
+    for_few, for_many = _THRESHOLDS.get(model["weights"][:16], (None, None))
+    return for_few if windows <= _FEW_WINDOWS else for_many
+
+
+def _estimated_threshold(encoder: Encoder) -> float:
+    """Return the cosine from which passages are paraphrases, for a model that has no calibrated one."""
     vectors = encoder.encode(_UNRELATED)
     unrelated = float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
     return round(unrelated + _TOWARDS_ONE * (1 - unrelated), 3)

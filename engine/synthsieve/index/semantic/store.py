@@ -1,61 +1,54 @@
-"""Opening and copying what `build_semantic` has stored."""
+"""Opening what `build_semantic` has stored."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from synthsieve.index.arrays import load_array, save_arrays
-from synthsieve.index.reference import Reference
+from synthsieve.index.arrays import load_array
+from synthsieve.index.semantic.word_table import telling
+from synthsieve.support.columns import Flags
+from synthsieve_kernels.semantic.gate import PairTable, Signatures
 from synthsieve_kernels.semantic.lexicon import Lexicon
-from synthsieve_kernels.semantic.pooling import WordTable
-from synthsieve_kernels.semantic.windows import Windows
-from synthsieve_kernels.texts import Ints, Texts
+from synthsieve_kernels.semantic.passages import WordMeanings
+from synthsieve_kernels.semantic.windows import Windows, cut_windows
+from synthsieve_kernels.texts import Texts
 
 
 def load_texts(folder: Path) -> Texts:
     return Texts(*(load_array(folder / "texts", name) for name in Texts._fields))
 
 
-def load_windows(folder: Path) -> Windows:
-    return Windows(*(load_array(folder / "windows", name) for name in Windows._fields))
-
-
 @dataclass(frozen=True)
 class SemanticIndex:
-    """Row i of `vectors`, whose length is UNIT, stands for window searchable[i] and any with the same words.
-
-    The windows were cut from `texts`, which are numbered as the reference's and have the same code points.
-    """
+    """The windows were cut from `texts`, which are numbered as the reference's and have the same code points."""
 
     texts: Texts
     lexicon: Lexicon
-    table: WordTable
+    meanings: WordMeanings
+    telling: Flags
     windows: Windows
-    searchable: Ints
-    vectors: NDArray[np.int8]
+    signatures: Signatures
+    pairs: PairTable
 
     @classmethod
-    def open(cls, folder: Path) -> "SemanticIndex":
-        table = WordTable(*(load_array(folder / "words", name) for name in WordTable._fields))
-        lexicon = Lexicon(load_array(folder, "slots"), len(table.weights))
+    def open(cls, folder: Path, part: dict[str, Any]) -> "SemanticIndex":
+        """Return the index in the folder. `part` is what its manifest records."""
+        meanings = WordMeanings(*(load_array(folder / "words", name) for name in WordMeanings._fields))
         return cls(
             texts=load_texts(folder),
-            lexicon=lexicon,
-            table=table,
-            windows=load_windows(folder),
-            searchable=load_array(folder, "searchable"),
-            vectors=load_array(folder, "vectors"),
+            lexicon=Lexicon(load_array(folder, "slots"), len(meanings.bits)),
+            meanings=meanings,
+            telling=telling(meanings.bits),
+            windows=Windows(*(load_array(folder / "windows", name) for name in Windows._fields)),
+            signatures=load_array(folder / "windows", "signatures"),
+            pairs=PairTable(
+                slots=load_array(folder, "pairs"),
+                window_bits=part["windows"].bit_length(),
+                bits=meanings.bits,
+                least_bits=part["pair_bits"],
+            ),
         )
 
-
-def copy_semantic(old_folder: Path, old: Reference, folder: Path, new: Reference) -> None:
-    """Copy the files for a reference that has the old one's texts, and perhaps readings between them."""
-    shutil.copytree(old_folder, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
-    if not old.has_readings:  # format 2 cut its windows from the stored texts
-        numbers, sizes = np.flatnonzero(new.is_stored), np.zeros(len(new.sizes), np.int64)
-        sizes[numbers] = np.diff(old.raw.offsets)
-        save_arrays(folder / "texts", data=old.raw.data, offsets=np.append(0, sizes.cumsum()) + old.raw.offsets[0])
-        save_arrays(folder / "windows", texts=numbers[load_windows(old_folder).texts])
+    def cut(self, texts: Texts) -> Windows:
+        """Return the windows of other texts, cut as the reference's were."""
+        return cut_windows(texts, self.lexicon, self.telling)

@@ -1,4 +1,4 @@
-"""The real model's vectors of every reference window, and exact search among them."""
+"""The real model's vectors of every reference window, and exact search among them with FAISS or on a GPU."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -18,7 +18,7 @@ from synthsieve_kernels.texts import Ints, Texts
 Halves = NDArray[np.float16]
 
 WINDOWS_AT_ONCE = 1 << 11  # that the model is given
-_STORED_AT_ONCE_ON_CPU = 1 << 13  # their cosines with those windows take 64 MB
+_STORED_AT_ONCE_ON_CPU = 1 << 13
 _STORED_AT_ONCE_ON_GPU = 1 << 16
 
 
@@ -48,17 +48,15 @@ def nearest_windows(queries: Floats, stored: Halves, device: str) -> tuple[Ints,
     search: Callable[[Floats, Halves], tuple[Ints, Floats]] = _nearest_on_cpu
     at_once = _STORED_AT_ONCE_ON_CPU
     if device != "cpu":
-        from synthsieve_kernels.gpu.neighbours import can_search, nearest_rows
+        from synthsieve_kernels.gpu.neighbours import can_search
         from synthsieve_kernels.gpu.worker import worker_for
 
-        worker = worker_for(device)
-        if can_search(worker, dimensions=queries.shape[1]):
-            search, at_once = partial(nearest_rows, worker=worker), _STORED_AT_ONCE_ON_GPU
+        if can_search(worker_for(device), dimensions=queries.shape[1]):
+            search, at_once = partial(_nearest_on_gpu, device=device), _STORED_AT_ONCE_ON_GPU
 
     rows, best = np.zeros(len(queries), np.int64), np.full(len(queries), -1, np.float32)
     for start in range(0, len(stored), at_once):
-        with one_torch_thread():
-            nearest, cosines = search(queries, stored[start : start + at_once])
+        nearest, cosines = search(queries, stored[start : start + at_once])
         if not np.isfinite(cosines).all():
             raise SieveError("the index holds vectors that are NaN or infinite; build the index again")
         better = cosines > best
@@ -67,7 +65,21 @@ def nearest_windows(queries: Floats, stored: Halves, device: str) -> tuple[Ints,
 
 
 def _nearest_on_cpu(queries: Floats, stored: Halves) -> tuple[Ints, Floats]:
-    import torch
+    """Return FAISS's answer, found on the calling thread. Every cosine is NaN if a stored number is not finite."""
+    import faiss
 
-    cosines, rows = (torch.from_numpy(queries) @ torch.from_numpy(stored).float().T).max(dim=1)
-    return rows.numpy(), cosines.numpy()
+    vectors, host_threads = stored.astype(np.float32), faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        cosines, rows = faiss.knn(queries, vectors, 1, faiss.METRIC_INNER_PRODUCT)
+    finally:
+        faiss.omp_set_num_threads(host_threads)
+    return rows.ravel(), np.where(np.isfinite(vectors).all(), cosines.ravel(), np.nan)
+
+
+def _nearest_on_gpu(queries: Floats, stored: Halves, device: str) -> tuple[Ints, Floats]:
+    from synthsieve_kernels.gpu.neighbours import nearest_rows
+    from synthsieve_kernels.gpu.worker import worker_for
+
+    with one_torch_thread():
+        return nearest_rows(queries, stored, worker_for(device))

@@ -1,22 +1,11 @@
 """What indexing and scanning both do with windows."""
 
-import numpy as np
 import polars as pl
 
 from synthsieve.reading.disguises import FILLERS
 from synthsieve.support.columns import to_column
-from synthsieve_kernels.semantic.pooling import WordTable, summarise
-from synthsieve_kernels.semantic.windows import Windows, window_bags
+from synthsieve_kernels.semantic.windows import Windows
 from synthsieve_kernels.texts import Ints, Texts, slices
-
-_LIGHTEST_WINDOW = 1.5  # under two rare words, a window is near every other that has one of them
-
-
-def searchable_windows(windows: Windows, table: WordTable) -> tuple[Ints, Ints]:
-    """Return the windows that say enough to be searched, and for each a key that windows of the same words share."""
-    weights, keys = summarise(window_bags(windows), table.weights)
-    chosen = np.flatnonzero(weights >= _LIGHTEST_WINDOW)
-    return chosen, keys[chosen]
 
 
 def passage_text(raw: Texts, windows: Windows, first: Ints, after: Ints) -> pl.Series:
