@@ -186,7 +186,8 @@ def test_text_of_the_references_kind_is_no_paraphrase_but_a_retold_particular_is
     other_text = varied(20, words=300)
     reference = [f"{visit(rng)} {story if row == 7 else ''}\n\n{text}" for row, text in enumerate(other_text)]
     corpus = [f"{visit(rng)} {retold}", *(visit(rng) for _ in range(20))]
-    found = scan(corpus, {"id": range(20), "text": reference}, model=ENGLISH_MODEL).findings.filter(kind="paraphrase")
+    result = scan(corpus, {"id": range(20), "text": reference}, model=ENGLISH_MODEL, checks="verbatim,paraphrase")
+    found = result.findings.filter(kind="paraphrase")
     assert "7" in found.filter(row=0)["reference_id"] and found["row"].n_unique() <= 3
 
 

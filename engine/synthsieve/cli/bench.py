@@ -17,7 +17,7 @@ def _counts(_context: click.Context, _option: click.Parameter, given: tuple[str,
 @click.argument("corpus", nargs=-1)
 @click.option("--reference", multiple=True, metavar="PATH", help="Sensitive text to index.  [default: made up]")
 @click.option("--index", metavar="DIR", help="Or an index from `synthsieve index`.")
-@checks("The checks to time.  [default: verbatim, pii, diversity]")
+@checks("The checks to time.  [default: those of a default scan]")
 @click.option("--policy", metavar="FILE", help="The policy of your scans. Its checks become the default.")
 @click.option("--threads", multiple=True, metavar="N,M", callback=_counts, help="Counts.  [default: 1, and all]")
 @click.option("--device", multiple=True, metavar="A,B", help="cpu, cuda, cuda:N or auto.  [default: cpu, and any GPU]")

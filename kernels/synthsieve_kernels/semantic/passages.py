@@ -40,7 +40,7 @@ RECORD_EDGE_COST, REFERENCE_EDGE_COST = 0.35, 0.15  # for each word left over
 LONGEST_STEP = 20  # words of the record
 MOST_PARTNERS, MOST_REPEATED_PARTNERS = 5, 2  # of one word of the record; a repeated one with more is left out
 RECORD_REACH, REFERENCE_REACH = 28, 48  # words on each side of a lead
-LEAST_SUPPORT, SUPPORT_PER_WORD = 0.6, 0.13  # the anchors that a sentence needs to begin or end a passage
+LEAST_SUPPORT, SUPPORT_PER_WORD = 1.05, 0.1  # the anchors that a sentence needs to begin or end a passage
 PARTICULAR_BITS, MOST_PARTICULAR = 11.5, 4.0  # a word is particular by what it has over the first, up to the second
 
 MOST_SENTENCES = 32  # on each side of a lead

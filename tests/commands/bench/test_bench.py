@@ -34,11 +34,11 @@ def measured(tmp_path_factory):
 def test_every_stage_has_figures_that_agree(measured):
     result, folder = measured
     runs, size = result.runs, sum(len(record["text"]) for record in sample_records())
-    assert runs["stage"].to_list() == ["index", "read", "verbatim", "pii", "all"]
+    assert runs["stage"].to_list() == ["index", "all", "read", "verbatim", "pii"]
     assert result.figures["data"]["text_bytes"] == size
     assert (runs["mb_per_second"] * runs["seconds"])[1:].to_list() == pytest.approx([size / 1e6] * 4)
     assert runs["peak_mb"].is_between(20, 5000).all() and (runs["cpu_seconds"] > 0).all()
-    assert runs["recall"].is_null().to_list() == [True, True, False, True, False] and runs["recall"].min() > 0.9
+    assert runs["recall"].is_null().to_list() == [True, False, True, False, True] and runs["recall"].min() > 0.9
     assert load_figures(folder / "old.json") == result.figures and result.exit_code == 0
 
 
@@ -65,7 +65,7 @@ def test_nothing_of_the_users_is_shown_or_left(measured):
 def test_only_a_loss_beyond_the_tolerance_is_a_regression(measured, figure, factor, regressed):
     old = measured[0].figures
     new = copy.deepcopy(old)
-    new["runs"][-1][figure] = factor and factor * old["runs"][-1][figure]
+    new["runs"][1][figure] = factor and factor * old["runs"][1][figure]
     new["comparison"] = comparison = compare_figures(old, new, 0.15)
     worse = [(change["stage"], change["figure"]) for change in comparison["changes"] if change["regression"]]
     assert worse == [("all", figure)] * regressed and comparison["verdict"] == ("review" if regressed else "pass")

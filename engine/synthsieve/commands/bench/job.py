@@ -24,7 +24,6 @@ from synthsieve.support.devices import Devices, allowed_threads
 from synthsieve.support.values import several
 from synthsieve.support.verdicts import EXIT_CODES
 
-_WITHOUT_A_MODEL = ("verbatim", "pii", "diversity")
 _MOST_MEGABYTES = 100_000
 _MOST_REFERENCE_BYTES = 27_000_000  # of a made-up reference: the size of the one in the published benchmarks
 
@@ -65,7 +64,7 @@ def run_bench(
     format: str | None = None,
     overwrite: bool = False,
 ) -> Benchmark:
-    """Time indexing, reading, each check alone and all together. What is not given is made up, `megabytes` of it."""
+    """Time indexing, the whole scan, reading and each check alone. What is not given is made up, `megabytes` of it."""
     if not (0.01 <= megabytes <= _MOST_MEGABYTES and repeats >= 1 and tolerance >= 0):
         raise UsageError(f"give --megabytes from 0.01 to {_MOST_MEGABYTES:,}, --repeats from 1 and --tolerance from 0")
     if reference is not None and index is not None:
@@ -75,7 +74,7 @@ def run_bench(
     old = _earlier_figures(compare)
     if output is not None:
         results.refuse_unwritable(Path(output), overwrite)
-    rules = load_policy(policy, _WITHOUT_A_MODEL if checks is None and policy is None else checks, {})
+    rules = load_policy(policy, checks, {})
     settings, size = _settings(threads, device), int(megabytes * 1e6)
     gpus = sorted({gpu for setting in settings for gpu in setting.gpus()})
     reading = {"fields": several(fields), "encoding": encoding, "exclude": several(exclude), "format": format}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from synthsieve.checks import DEFAULT_CHECKS
 from synthsieve.report.words import size_of
 
 _HEAD = f"{'Stage':<12}{'Threads':>7} {'Device':<7}"
@@ -17,21 +18,29 @@ def describe_bench(figures: Mapping[str, Any]) -> str:
         f"Machine:   {', '.join(parts)}, {machine['system']}",
         f"Corpus:    {size_of(data['text_bytes'])} in {data['records']:,} records ({corpus})",
         *([f"Reference: {size_of(data['reference_bytes'])} ({reference})"] if data["reference_bytes"] else []),
+        _headline(figures),
         "",
         f"{_HEAD}{'Tokens/s':>13}{'MB/s':>8}{'Seconds':>9}{'CPU s':>8}{'MB/CPU-s':>10}{'Peak MB':>9}{'Recall':>8}",
     ]
     for run in runs:
+        if run["stage"] == "all" and run is not runs[0]:
+            lines.append("")
         lines.append(
             f"{_named(run)}{run['tokens_per_second']:>13,}{run['mb_per_second']:>8.1f}{run['seconds']:>9.2f}"
             f"{run['cpu_seconds']:>8.2f}{run['mb_per_cpu_second']:>10.1f}{run['peak_mb']:>9,.0f}"
             f"{_share(run['recall']):>8}"
         )
-        if run["stage"] == "all":
-            lines.append("")
-    lines.append(f"Each line is a whole process, start-up included. A token is {figures['bytes_per_token']} bytes.")
+    lines.append(f"\nEach line is a whole process, start-up included. A token is {figures['bytes_per_token']} bytes.")
     if "comparison" in figures:
         lines += ["", *_describe_comparison(figures["comparison"])]
     return "\n".join(lines)
+
+
+def _headline(figures: Mapping[str, Any]) -> str:
+    """Return the speed of all the checks together, with the first setting."""
+    run, checks = next(run for run in figures["runs"] if run["stage"] == "all"), figures["settings"]["checks"]
+    scan = "the default scan" if tuple(checks) == DEFAULT_CHECKS else ", ".join(checks)
+    return f"Speed:     {run['mb_per_cpu_second']:.1f} MB per CPU-second for {scan}"
 
 
 def _named(run: Mapping[str, Any]) -> str:

@@ -67,16 +67,15 @@ class Trial:
         return _figures("index", setting, self.built.manifest["text_bytes"], cost)
 
     def scans(self, setting: Devices) -> Iterator[dict[str, Any]]:
-        """Yield the figures of reading, of each check alone and of all together."""
-        # All together are timed first, so that bad input is refused at once.
+        """Yield the figures of all checks together, of reading and of each check alone."""
         together = self._scan("all", self._checks, setting) | {"within": self._summary["seconds"]}
+        yield together
         if setting.request == "cpu":
             arguments = json.dumps([self._files, setting.threads, self._reading])
             cost = command(arguments, module="synthsieve.commands.bench.reading", repeats=self._repeats)
             yield _figures("read", setting, self._summary["text_bytes"], cost)
         for name in self._checks:
             yield self._scan(name, (name,), setting) if len(self._checks) > 1 else together | {"stage": name}
-        yield together
 
     def describe_data(self) -> dict[str, Any]:
         return {
