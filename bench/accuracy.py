@@ -15,7 +15,7 @@ import synthsieve
 from parts.cases import Bench, run_cases
 from parts.encoding_peer import PlainEncoder
 from parts.tables import customer_table
-from parts.texts import RARE_WORDS, corpus_texts, excerpt, megabytes_of, reference_texts
+from parts.texts import RARE_WORDS, clean_records, corpus_texts, excerpt, megabytes_of, reference_texts
 from parts.timing import ONE_THREAD, VERBATIM, timed
 from synthsieve.commands.bench.made_up import made_up
 from synthsieve.planting import typos, within
@@ -66,11 +66,6 @@ def _with_one_changed(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
     """Return the rows, each with one value taken from the same row of `others`."""
     changed = pl.Series(np.random.default_rng(0).integers(0, rows.width, len(rows)))
     return pl.DataFrame(others[name].zip_with(changed == n, rows[name]) for n, name in enumerate(rows.columns))
-
-
-def _clean_records(leak_set: Path) -> pl.DataFrame:
-    corpus, truth = pl.read_parquet(leak_set / "corpus.parquet"), pl.read_parquet(leak_set / "truth.parquet")
-    return corpus.join(truth, on="id", how="anti", maintain_order="left")
 
 
 def short_copies(bench: Bench, corpus=(), reference=()) -> None:
@@ -134,7 +129,7 @@ def stock(bench: Bench, leak_set) -> None:
 
 def identifiers(bench: Bench, leak_set) -> None:
     """How many clean records of a leak set are flagged for an identifier."""
-    clean = _clean_records(leak_set)
+    clean = clean_records(leak_set)
     clean = clean.head(bench.scaled(len(clean)))
     findings = synthsieve.scan(clean, reference=leak_set / "reference.parquet", **VERBATIM).findings
     print(f"identifiers flag {findings.filter(kind='identifier')['row'].n_unique()} of {len(clean):,} clean records")
@@ -168,7 +163,7 @@ def paraphrases(bench: Bench, leak_set, pairs, half=1) -> None:
 
     rng, read_pairs = random.Random(0), pl.read_parquet if pairs.suffix == ".parquet" else pl.read_ndjson
     originals, reworded = scaled(read_pairs(pairs)[half::2]).select("original", "paraphrase")
-    clean = scaled(_clean_records(leak_set)["text"][half::2]).to_list()
+    clean = scaled(clean_records(leak_set)["text"][half::2]).to_list()
     reference = scaled(pl.read_parquet(leak_set / "reference.parquet")["text"]).to_list()
     holders = _hide(originals.to_list(), reference, rng)
     options = {"checks": "verbatim,paraphrase", **ONE_THREAD}

@@ -10,10 +10,11 @@ import parts.one_thread  # noqa: F401
 from parts.beside_peers import duplicates, fairness, indexing, membership, pii, ratio, self_bleu, verbatim
 from parts.cases import run_cases
 from parts.grid import grid
+from parts.headline import default
 from parts.overheads import governance, middleware, pii_awkward, report, scanner
 
 CASES = [
-    *(verbatim, grid, indexing, duplicates, pii, membership, fairness, ratio, self_bleu),
+    *(default, verbatim, grid, indexing, duplicates, pii, membership, fairness, ratio, self_bleu),
     *(pii_awkward, governance, scanner, middleware, report),
 ]
 

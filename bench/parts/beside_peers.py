@@ -22,7 +22,7 @@ from synthsieve.commands.bench.meter import Cost, command
 
 
 def verbatim(bench: Bench, corpus=(), reference=(), megabytes=1000, all_peers=False, plot=None) -> None:
-    """The headline: `scan --checks verbatim` beside rensa, with recall, two threads, memory and start-up.
+    """`scan --checks verbatim` beside rensa, with recall, two threads, memory and start-up.
 
     Our figures are for the whole process, with a built index. The peers' leave out start-up, indexing and reading.
     Recall is of edited passages planted in the corpus's texts.

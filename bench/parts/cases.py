@@ -25,6 +25,7 @@ _OPTIONS = {
     "half": {"type": int, "choices": (0, 1), "help": "which half to use; the defaults were tuned on half 0"},
     "megabytes": {"type": float, "help": "the size of the corpus"},
     "sizes": {"type": float, "nargs": "+", "metavar": "MB", "help": "the sizes of the references"},
+    "times": {"type": int, "help": "the factor on the size of the reference"},
     "rows": {"type": int, "help": "the size of the table"},
     "checks": {"nargs": "+", "help": "one measurement for each, such as `verbatim` or `verbatim,paraphrase`"},
     "only": {"nargs": "+", "metavar": "JOB/SHAPE", "help": "patterns such as 'verbatim/*' or '*/chinese'"},

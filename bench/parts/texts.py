@@ -20,6 +20,12 @@ def read_texts(files: Sequence[Path]) -> list[str]:
     return [text for file in files for text in pq.read_table(file, columns=["text"])["text"].to_pylist() if text]
 
 
+def clean_records(leak_set: Path) -> pl.DataFrame:
+    """Return the records of a leak set in which nothing was planted."""
+    corpus, truth = pl.read_parquet(leak_set / "corpus.parquet"), pl.read_parquet(leak_set / "truth.parquet")
+    return corpus.join(truth, on="id", how="anti", maintain_order="left")
+
+
 def corpus_texts(bench: Bench, files: Sequence[Path], size: float) -> list[str]:
     """Return the files' texts or, with no files, about `size` bytes of made-up ones."""
     return read_texts(files) or unpack(made_up(bench.scaled(size, least=200_000), 1))

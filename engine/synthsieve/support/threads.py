@@ -1,4 +1,4 @@
-"""Work spread over threads, and torch held to the thread that calls it."""
+"""Work spread over threads, and torch and FAISS held to the thread that calls them."""
 
 import sys
 import threading
@@ -74,3 +74,16 @@ def one_torch_thread() -> Iterator[None]:
         with shared.lock:
             shared.inside.remove(caller)
             torch.set_num_threads(shared.host_count)
+
+
+@contextmanager
+def one_faiss_thread() -> Iterator[None]:
+    """Let FAISS use only the calling thread."""
+    import faiss
+
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)

@@ -40,7 +40,8 @@ RECORD_EDGE_COST, REFERENCE_EDGE_COST = 0.35, 0.15  # for each word left over
 LONGEST_STEP = 20  # words of the record
 MOST_PARTNERS, MOST_REPEATED_PARTNERS = 5, 2  # of one word of the record; a repeated one with more is left out
 RECORD_REACH, REFERENCE_REACH = 28, 48  # words on each side of a lead
-LEAST_SUPPORT, SUPPORT_PER_WORD = 1.05, 0.1  # the anchors that a sentence needs to begin or end a passage
+LEAST_SUPPORT = 1.05  # the anchors that a sentence needs to begin or end a passage
+SUPPORT_PER_WORD = 0.1  # and more, if it is the record's: a summary takes little from each of its source's
 PARTICULAR_BITS, MOST_PARTICULAR = 11.5, 4.0  # a word is particular by what it has over the first, up to the second
 
 MOST_SENTENCES = 32  # on each side of a lead
@@ -257,7 +258,7 @@ def _chain(record: Windows, reference: Windows, anchors: _Anchors, count: int) -
 
 
 @step
-def _supported(windows: Windows, sentences: Ints, previous: Ints, last: int) -> _Range:
+def _supported(windows: Windows, sentences: Ints, previous: Ints, last: int, per_word: float) -> _Range:
     """Return a chain's sentences on one side, less those at its ends that a few anchors may have brought in by chance.
 
     The model makes much of a passage's first words. If no sentence has enough anchors, all are returned.
@@ -268,7 +269,7 @@ def _supported(windows: Windows, sentences: Ints, previous: Ints, last: int) -> 
         sentence, count, other = sentences[anchor], 0, last
         while other >= 0:
             count, other = count + (sentences[other] == sentence), previous[other]
-        if count >= LEAST_SUPPORT + SUPPORT_PER_WORD * (windows.offsets[sentence + 1] - windows.offsets[sentence]):
+        if count >= LEAST_SUPPORT + per_word * (windows.offsets[sentence + 1] - windows.offsets[sentence]):
             first, after = min(first, sentence), max(after, sentence + 1)
         lowest, highest, anchor = min(lowest, sentence), max(highest, sentence + 1), previous[anchor]
     return _Range(first, after) if after else _Range(lowest, highest)
@@ -279,8 +280,8 @@ def _describe(
     record: Windows, reference: Windows, bits: Floats, anchors: _Anchors, last: int, out: Passages, lead: int
 ) -> None:
     """Write the sentences and the words of the chain that ends in `last`."""
-    out.first[lead], out.after[lead] = _supported(record, anchors.sentences, anchors.previous, last)
-    in_reference = _supported(reference, anchors.reference_sentences, anchors.previous, last)
+    out.first[lead], out.after[lead] = _supported(record, anchors.sentences, anchors.previous, last, SUPPORT_PER_WORD)
+    in_reference = _supported(reference, anchors.reference_sentences, anchors.previous, last, 0.0)
     out.reference_first[lead], out.reference_after[lead] = in_reference
     anchor, anchored, particular = last, 0, 0.0
     while anchor >= 0:

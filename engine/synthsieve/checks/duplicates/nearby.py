@@ -12,8 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from synthsieve.index.semantic.neighbours import one_faiss_thread
-from synthsieve.support.threads import map_ahead
+from synthsieve.support.threads import map_ahead, one_faiss_thread
 from synthsieve_kernels.texts import Ints
 
 MOST_IN_CELL = 1 << 14  # a fuller one is taken in parts, each together with the first

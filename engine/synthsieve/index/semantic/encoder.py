@@ -14,7 +14,7 @@ from synthsieve.index.semantic.torch_network import TorchNetwork
 from synthsieve.support.models import broken_model
 from synthsieve_kernels.semantic.pooling import Floats
 
-_REMEMBERED = 40_000  # strings; about 80 MB
+REMEMBERED = 40_000  # strings; about 80 MB
 
 
 class Network(Protocol):
@@ -48,9 +48,9 @@ class Encoder:
         if new := [string for string in dict.fromkeys(strings) if string not in vectors]:
             vectors.update(zip(new, self._finite_vectors(network, new), strict=True))
             with self._lock:
-                if len(self._known) + len(new) > _REMEMBERED:
+                if len(self._known) + len(new) > REMEMBERED:
                     self._known.clear()
-                self._known.update((string, vectors[string]) for string in new[:_REMEMBERED])
+                self._known.update((string, vectors[string]) for string in new[:REMEMBERED])
         return np.stack([vectors[string] for string in strings])
 
     @cached_property

@@ -10,7 +10,7 @@ from synthsieve.errors import SieveError
 from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.windows import window_strings
 from synthsieve.support.progress import progress
-from synthsieve.support.threads import map_ahead, one_torch_thread
+from synthsieve.support.threads import map_ahead, one_faiss_thread, one_torch_thread
 from synthsieve_kernels.semantic.pooling import Floats
 from synthsieve_kernels.semantic.windows import Windows
 from synthsieve_kernels.texts import Ints, Texts
@@ -68,12 +68,9 @@ def _nearest_on_cpu(queries: Floats, stored: Halves) -> tuple[Ints, Floats]:
     """Return FAISS's answer, found on the calling thread. Every cosine is NaN if a stored number is not finite."""
     import faiss
 
-    vectors, host_threads = stored.astype(np.float32), faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
-    try:
+    vectors = stored.astype(np.float32)
+    with one_faiss_thread():
         cosines, rows = faiss.knn(queries, vectors, 1, faiss.METRIC_INNER_PRODUCT)
-    finally:
-        faiss.omp_set_num_threads(host_threads)
     return rows.ravel(), np.where(np.isfinite(vectors).all(), cosines.ravel(), np.nan)
 
 
