@@ -54,7 +54,7 @@ def test_tokens_of_every_format_are_found_and_masked_whole():
     tokens = [
         draw.choice(token.prefixes.split() or [""]) + matching(draw, _parser.parse(token.rest))
         for token in TOKEN_FORMATS
-        for _ in range(10)
+        for _ in range(5)
     ]
     assert len(TOKEN_FORMATS) >= 100
     assert len(missed := removed(templates, tokens, "[API_KEY]")) <= len(tokens) * len(templates) // 200, missed

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import date
 
 import polars as pl
@@ -7,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from faker import Faker
 
-from synthsieve import mask_corpus
+from synthsieve import build_index, mask_corpus, scan
 from synthsieve.cli.mask import command
 
 
@@ -97,3 +98,58 @@ def test_the_command_says_what_is_left(tmp_path, patients):
 def test_keys_under_a_label_keep_their_names():
     schema = [{"password": {"min_length": 8}, "first_name": {"Type": "string"}}]
     assert in_every_form(schema) == schema
+
+
+@pytest.fixture(scope="module")
+def known():
+    fake = Faker()
+    fake.seed_instance(1)
+    return pl.DataFrame(
+        {
+            "given": fake.first_name(),
+            "family": fake.last_name(),
+            "day": fake.date_between(date(1930, 1, 1), date(2005, 1, 1)),
+            "town": fake.city(),
+            "key": fake.numerify("K-########"),
+            "owes": fake.pyfloat(4, 2, positive=True),
+        }
+        for _ in range(300)
+    )
+
+
+@pytest.fixture(scope="module")
+def indexes(known, tmp_path_factory):
+    halves = known[::2], known[1::2]
+    return [build_index(half, tmp_path_factory.mktemp("half") / "index", checks="verbatim") for half in halves]
+
+
+def test_known_people_go_from_text_in_any_spelling(known):
+    forms = [
+        "I spoke with {given} {family} today. {given} was well.",
+        "{family}, {given} of {town} came on {day:%B %-d, %Y}",
+        "See {number} for more.",
+        '{{"who": "{given} {family}", "owes": {owes}}}',
+    ]
+    texts = [form.format(**row, number=row["key"][2:]) for row in known.head(10).to_dicts() for form in forms]
+    masked = mask_corpus([*texts, "I spoke with nobody on May 3, 1990."], reference=known)
+    assert masked[-1] == "I spoke with nobody on May 3, 1990."
+    assert {re.sub(r"\[[A-Z]+\]", "…", text) for text in masked[:-1]} == {
+        "I spoke with … today. … was well.",
+        "… of … came on …",
+        "See … for more.",
+        '{"who": "…", "owes": null}',
+    }
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "ndjson"])
+def test_known_people_go_from_rows_under_other_names(tmp_path, known, indexes, suffix):
+    stranger = pl.DataFrame([("Zed", "Nobody", date(1901, 2, 3), "Leeds", 1.5)], list("abcde"), orient="row")
+    rows = pl.concat(
+        (known.drop("key").head(5).rename(dict(zip(known.drop("key").columns, "abcde", strict=True))), stranger)
+    )
+    getattr(rows, f"write_{suffix}")(source := tmp_path / f"a.{suffix}")
+    mask_corpus(source, tmp_path / "out", index=indexes)
+    *masked, last = getattr(pl, f"read_{suffix}")(tmp_path / "out" / source.name).rows()
+    assert {cell for row in masked for cell in row} <= {"[KNOWN]", "[PERSON]", None}
+    assert list(map(str, last)) == list(map(str, stranger.row(0)))
+    assert scan(tmp_path / "out", index=indexes, checks="verbatim").exit_code == 0

@@ -145,6 +145,7 @@ def _masked_files(
 
         def change(chunk: Chunk, row: int) -> Chunk:
             refuse_unseen(file, chunk, job.rules)
+            masker.next_chunk(file, chunk)
             try:
                 if isinstance(chunk, JsonChunk):
                     chunk = masked_json(chunk, masker, job.rules)

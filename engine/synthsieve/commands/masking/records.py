@@ -56,15 +56,19 @@ def _frame(values: Strings) -> pl.DataFrame:
 
 def _new_values(content: Content, masker: ValueMasker) -> tuple[dict[int, dict[str, str]], dict[int, dict[str, str]]]:
     """Return for each record what becomes of its strings and numbers. An equal copy in another field goes too."""
-    strings, numbers = _frame(content.strings), whole_numbers(_frame(content.scalars), masker.finder)
+    strings, scalars = _frame(content.strings), _frame(content.scalars)
+    numbers = whole_numbers(scalars, masker.finder)
     new_numbers = masker.numbers(numbers["text"], numbers["field"])
     spelt = {row: json_number(number) for row, number in new_numbers.items()}
     owners = strings.select(text=pl.int_range(pl.len()), record=pl.col("record").cast(pl.Int64))
-    masker.next_chunk()
     new = masker.texts(strings["text"], strings["field"], owners)
     if masker.mentions:
         new |= masker.further_mentions(strings["text"].clone().scatter([*new], [*new.values()]), owners)
-    return _by_record(strings, new), _by_record(numbers, spelt)
+    by_record = _by_record(numbers, spelt)
+    others = scalars.join(numbers[[*spelt]], on=scalars.columns, how="anti") if spelt else scalars
+    for record, _, number in masker.known_numbers(others).iter_rows():
+        by_record[record][number] = json_number(None)
+    return _by_record(strings, new), by_record
 
 
 def _by_record(values: pl.DataFrame, new: dict[int, str]) -> dict[int, dict[str, str]]:

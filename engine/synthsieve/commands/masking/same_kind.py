@@ -50,15 +50,16 @@ def masked_like(given: Any, files: list[DataFile], masker: ValueMasker, rules: C
     return _from_table(given, file, _masked_table(file, masker, rules), masker)
 
 
-def _chunks(file: DataFile, rules: ColumnRules) -> Iterator[Chunk]:
+def _chunks(file: DataFile, masker: ValueMasker, rules: ColumnRules) -> Iterator[Chunk]:
     for chunk in copied_chunks(file, ReadOptions(), _CHUNK_BYTES):
         refuse_unseen(file, chunk, rules)
+        masker.next_chunk(file, chunk)
         yield chunk
 
 
 def _masked_table(file: DataFile, masker: ValueMasker, rules: ColumnRules) -> pa.Table:
     tables = TableMasker(masker, rules)
-    parts = [tables.masked(cast(TableChunk, chunk).table) for chunk in _chunks(file, rules)]
+    parts = [tables.masked(cast(TableChunk, chunk).table) for chunk in _chunks(file, masker, rules)]
     if not parts:
         return tables.masked(cast(pl.DataFrame, file.held).collect_schema().to_frame().to_arrow())
     return pa.concat_tables(parts)
@@ -66,7 +67,7 @@ def _masked_table(file: DataFile, masker: ValueMasker, rules: ColumnRules) -> pa
 
 def _masked_records(file: DataFile, masker: ValueMasker, rules: ColumnRules) -> Pairs:
     pairs: Pairs = []
-    for chunk in cast(list[JsonChunk], _chunks(file, rules)):
+    for chunk in cast(list[JsonChunk], _chunks(file, masker, rules)):
         masked = masked_json(chunk, masker, rules)
         for record, cause in (masked.faults or {}).items():
             raise SieveError(f"{file.name} row {len(pairs) + record}: {cause}")

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from synthsieve.commands.masking.columns import Bucket, ColumnRules
+from synthsieve.commands.masking.known import KNOWN
 from synthsieve.commands.masking.mentions import OWNERS
 from synthsieve.commands.masking.values import ValueMasker, distinct
 from synthsieve.corpus.content.embedded import unescaped
@@ -63,7 +64,6 @@ class TableMasker:
         else:
             columns = [pa.nulls(0, kind) for kind in table.schema.types]
         place = _Place(pl.DataFrame([np.arange(len(table))] * 2, OWNERS))
-        self._masker.next_chunk()
         fields, arrays = self._members(list(table.schema), columns, place)
         if self._masker.mentions:
             fields, arrays = _MentionMasker(self._masker, ColumnRules((), ()))._members(fields, arrays, place)
@@ -129,9 +129,9 @@ class TableMasker:
         if kind in _TEXT or kind in _BYTES or pa.types.is_fixed_size_binary(kind):
             return _with_texts(array, self._new_texts(array, place))
         if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
-            return self._dates(array, place)
+            return self._without_known(self._dates(array, place), array, place)
         is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-        return self._numbers(array, place) if is_number else array
+        return self._without_known(self._numbers(array, place), array, place) if is_number else array
 
     def _list(self, array: pa.Array, place: _Place) -> pa.Array:
         kind, keys, parents = array.type, None, pc.list_parent_indices(array).to_numpy()
@@ -194,8 +194,17 @@ class TableMasker:
         if not self._masker.may_hold_dates(fields):
             return array
         rows = [*self._masker.numbers(pl.Series(array).dt.date().cast(pl.String).fill_null(""), fields)]
-        blank = pa.scalar(None if place.nullable else 0, array.type)
-        return pc.if_else(_at(rows, len(array)), blank, array) if rows else array
+        return _blanked(array, rows, place)
+
+    def _without_known(self, array: pa.Array, unmasked: pa.Array, place: _Place) -> pa.Array:
+        """Return numbers or dates less those that the rest of their record shows to be a known person's."""
+        if not len(records := self._masker.known_records(place.path)):
+            return array
+        rows = place.owners.filter(pl.col("record").is_in(records.implode()))["text"].unique().to_numpy()
+        is_left = pc.equal(array, unmasked).fill_null(False)  # the others are null or pseudonyms by now
+        rows = rows[is_left.to_numpy(zero_copy_only=False)[rows]]
+        self._masker.found.update([KNOWN] * len(rows))
+        return _blanked(array, rows, place)
 
     def _numbers(self, array: pa.Array, place: _Place) -> pa.Array:
         kind = array.type
@@ -231,6 +240,14 @@ class _MentionMasker(TableMasker):
         return array
 
     _dates = _numbers
+
+    def _without_known(self, array: pa.Array, unmasked: pa.Array, place: _Place) -> pa.Array:
+        return array
+
+
+def _blanked(array: pa.Array, rows: Any, place: _Place) -> pa.Array:
+    blank = pa.scalar(None if place.nullable else 0, array.type)
+    return pc.if_else(_at(rows, len(array)), blank, array) if len(rows) else array
 
 
 def _at(rows: Any, count: int) -> pa.Array:

@@ -9,20 +9,23 @@ from operator import itemgetter
 import polars as pl
 
 from synthsieve.commands.masking.columns import ColumnRules
-from synthsieve.commands.masking.known import KNOWN, KnownValues
+from synthsieve.commands.masking.known import CELLS, KNOWN, KnownValues
 from synthsieve.commands.masking.mentions import Mentions
 from synthsieve.commands.masking.stand_ins import StandIns
 from synthsieve.commands.masking.whole_columns import cells_of, personal_columns
+from synthsieve.corpus.chunks import Chunk
 from synthsieve.corpus.content.embedded import unescaped
+from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.privacy.personal.finder import Finder
 from synthsieve.privacy.personal.options import LABELLED_KINDS
-from synthsieve.privacy.personal.spans import apart
+from synthsieve.privacy.personal.spans import NO_HITS, apart
 from synthsieve.support.columns import values_of
 
 _FILLER = "\xad"  # stands for the start of a decoded escape
 _HOLDS_JSON = re.compile(r"""^\s*[\[{]|"\s*:""")
 _OPENS_VALUE = re.compile(r"""(?:["'][\s\xad]*:|[\[,])[\s\xad]*$""")
 _CLOSES_VALUE = re.compile(r"(\.0+)?[\s\xad]*[,\]}]")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _LOOK_BACK = 64
 # A stand-in is a cue word, and may free a number that ran into the value. A scan of the output would find those.
 _MORE_ROUNDS, _NUMBER_LEFT = 2, r"(?:\d[^\p{L}\d]{0,3}){7}|(?:\d\.\d*){3}"
@@ -39,10 +42,26 @@ class ValueMasker:
         self.found: Counter[str] = Counter()
         self.columns: set[str] = set()
         self.mentions = Mentions()
+        self._known_cells = CELLS.to_frame()
 
-    def next_chunk(self) -> None:
-        """Forget the names of the last chunk, whose records had the same numbers."""
+    def next_chunk(self, file: DataFile, chunk: Chunk) -> None:
+        """Get ready for the values of this chunk, whose records are numbered from 0."""
         self.mentions = Mentions()
+        if self._known:
+            cells = self._known.in_cells(file, chunk, self.finder)
+            self._known_cells = cells.filter(self._as_labels(cells["field"]) == cells["field"])
+
+    def known_records(self, path: str) -> pl.Series:
+        """Return the records of the chunk that have a known value in this field, at any list position."""
+        cells = self._known_cells
+        return cells["record"].filter(cells["field"].str.replace_all(r"\[[0-9]+\]", "") == path)
+
+    def known_numbers(self, scalars: pl.DataFrame) -> pl.DataFrame:
+        """Return the rows of `record`, `field` and `text` that are known values, which count as masked."""
+        known = self._known_cells.select(pl.col("record").cast(scalars["record"].dtype), "field", text="cell")
+        rows = scalars.join(known, on=known.columns, how="semi")
+        self.found.update([KNOWN] * len(rows))
+        return rows
 
     def texts(
         self, stored: pl.Series, fields: pl.Series, owners: pl.DataFrame, originals: list[str] | None = None
@@ -52,7 +71,7 @@ class ValueMasker:
         The names are remembered for the records that `owners` gives, so that `further_mentions` can follow.
         """
         decoded = unescaped(stored)
-        hits = self._hits(decoded, fields)
+        hits = self._hits(decoded, fields, self._in_known_cells(decoded, owners))
         self.mentions.remember(hits, decoded, owners)
         new = latest = self._replaced(hits, stored, decoded, originals)
         for _ in range(0 if originals else _MORE_ROUNDS):
@@ -80,19 +99,25 @@ class ValueMasker:
         by_label = hits["routine"] & hits["kind"].is_in([*LABELLED_KINDS, "password"])
         return self._replaced(hits.filter(~by_label), names, decoded)
 
-    def _hits(self, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
+    def _hits(self, texts: pl.Series, fields: pl.Series, more: pl.DataFrame = NO_HITS) -> pl.DataFrame:
         fields = self._as_labels(fields)
-        hits = self._with_known(self.finder.find(texts, fields), texts, fields)
+        hits = self._with_known(pl.concat((self.finder.find(texts, fields), more)), texts, fields)
         if columns := personal_columns(hits, texts, fields, self.finder):
             self.columns.update(columns)
             cells = self.finder.not_allowed(cells_of(columns, texts, fields), texts)
             hits = apart(pl.concat((hits, cells)), self._kinds)
         return hits
 
+    def _in_known_cells(self, texts: pl.Series, owners: pl.DataFrame) -> pl.DataFrame:
+        if self._known_cells.is_empty():
+            return NO_HITS
+        hits = owners.with_columns(cell=texts.gather(owners["text"])).join(self._known_cells, on=("record", "cell"))
+        return hits.with_columns(valid=False, routine=False).select(NO_HITS.columns)
+
     def _with_known(self, hits: pl.DataFrame, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
         if self._known is None or texts.is_empty():
             return hits
-        return apart(pl.concat((hits, self._known.find(texts, fields))), self._kinds)
+        return apart(pl.concat((hits, self._known.find(texts, fields, self.finder))), self._kinds)
 
     @property
     def _kinds(self) -> tuple[str, ...]:
@@ -127,7 +152,7 @@ class ValueMasker:
             new = self._stand_ins.text(kind, value)
             while start > done and decoded[start - 1] == _FILLER != stored[start - 1]:
                 start -= 1
-            closed = value.isdigit() and _CLOSES_VALUE.match(decoded, end)
+            closed = _NUMBER.fullmatch(value) and _CLOSES_VALUE.match(decoded, end)
             if closed and _OPENS_VALUE.search(decoded, max(0, start - _LOOK_BACK), start):
                 in_json = bool(_HOLDS_JSON.search(decoded)) if in_json is None else in_json
                 if in_json:  # a number, where text would need quotes
@@ -144,7 +169,7 @@ class ValueMasker:
 
     def may_hold_dates(self, fields: pl.Series) -> bool:
         """Return whether a date in any of these fields could be personal data."""
-        return self._known is not None or bool(self.finder.have_labels(fields).any())
+        return bool(self.finder.have_labels(fields).any())
 
     def keys(self, names: list[str], parent: str) -> list[str]:
         """The members of one object, or the columns of a table, which stay distinct."""
