@@ -7,14 +7,14 @@ python bench/matrix.py grid --only 'verbatim/*' '*/chinese'
 import parts.one_thread  # noqa: F401
 
 # isort: split
-from parts.beside_peers import duplicates, fairness, indexing, membership, pii, ratio, self_bleu, verbatim
+from parts.beside_peers import duplicates, fairness, indexing, membership, pii, ratio, rewordings, self_bleu, verbatim
 from parts.cases import run_cases
 from parts.grid import grid
 from parts.headline import default
 from parts.overheads import governance, middleware, pii_awkward, report, scanner
 
 CASES = [
-    *(default, verbatim, grid, indexing, duplicates, pii, membership, fairness, ratio, self_bleu),
+    *(default, verbatim, grid, indexing, duplicates, rewordings, pii, membership, fairness, ratio, self_bleu),
     *(pii_awkward, governance, scanner, middleware, report),
 ]
 

@@ -114,6 +114,29 @@ def duplicates(bench: Bench, corpus=()) -> None:
     print(f"{peer.seconds / own.seconds:.1f} times rensa")
 
 
+def rewordings(bench: Bench, corpus=(), rows=3000, semhash=None) -> None:
+    """The `duplicates` check with its semantic stage, beside SemHash with the same model, on a sample of the texts.
+
+    Our time is a whole scan, the loading of the model included. SemHash's leaves that out.
+    """
+    texts = corpus_texts(bench, corpus, 1e6)
+    texts = random.Random(0).sample(texts, min(bench.scaled(rows, least=20), len(texts)))
+    scan = partial(synthsieve.scan, checks="duplicates", threads=1)
+    scan(["one text", "one text", "one text more"], policy={"duplicates": {"semantic": "off"}})  # loads the kernels
+    seconds, result = timed(lambda: scan(texts))
+    found, embedded = set(result.findings["row"]), result.summary["checks"]["duplicates"]["embedded"]
+    print(f"synthsieve {seconds:7.1f} s, {len(found):,} of {len(texts):,} records held, {embedded:,} embedded")
+    try:
+        peer_seconds, dropped = peers.semhash(semhash, texts)
+    except ImportError as error:
+        print(f"SemHash was not run: {error}")
+    else:
+        print(
+            f"SemHash    {peer_seconds:7.1f} s, {len(dropped):,} dropped, of which {len(found & {*dropped}):,} are held"
+        )
+        print(f"{peer_seconds / seconds:.1f} times SemHash")
+
+
 def pii(bench: Bench, corpus=(), presidio=None) -> None:
     """The `pii` check beside Presidio, on generated log lines and on each file of --corpus.
 

@@ -36,6 +36,7 @@ _OPTIONS = {
     "plot": {"type": Path, "metavar": "SVG", "help": "draw recall against speed here"},
     "presidio": {"metavar": "PYTHON", "help": "the interpreter of an environment that has Presidio"},
     "sdmetrics": {"metavar": "PYTHON", "help": "the interpreter of an environment that has SDMetrics and pyarrow"},
+    "semhash": {"metavar": "PYTHON", "help": "the interpreter of an environment that has SemHash"},
     "model": {"help": "a sentence-transformers name or folder"},
     "device": {"help": "a torch device; `cpu` only tries the code"},
 }

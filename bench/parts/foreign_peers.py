@@ -38,6 +38,18 @@ def sdmetrics(folder: str) -> tuple[float, float]:
     return time.process_time() - started, score
 
 
+def semhash(texts: list[str]) -> tuple[float, list[int]]:
+    """Return the CPU time to deduplicate at a cosine of 0.95, with the model loaded, and the rows that go."""
+    from semhash import SemHash
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+    records = [{"text": text, "row": str(row)} for row, text in enumerate(texts)]
+    started = time.process_time()
+    result = SemHash.from_records(records, columns=["text"], model=model).self_deduplicate(threshold=0.95)
+    return time.process_time() - started, [int(found.record["row"]) for found in result.filtered]
+
+
 if __name__ == "__main__":
-    peer = {"presidio": presidio, "sdmetrics": sdmetrics}[sys.argv[1]]
+    peer = {"presidio": presidio, "sdmetrics": sdmetrics, "semhash": semhash}[sys.argv[1]]
     print(json.dumps(peer(json.load(sys.stdin))))

@@ -152,6 +152,11 @@ def sdmetrics(python: str | None, folder: Path) -> Timed[float]:
     return Timed(*_elsewhere(python, "sdmetrics", str(folder)))
 
 
+def semhash(python: str | None, texts: list[str]) -> Timed[list[int]]:
+    """Return SemHash's time with all-MiniLM-L6-v2, and the rows that it drops."""
+    return Timed(*_elsewhere(python, "semhash", texts))
+
+
 def _elsewhere(python: str | None, peer: str, argument: object):
     line = [python or sys.executable, "-P", Path(__file__).with_name("foreign_peers.py"), peer]
     done = subprocess.run(line, input=json.dumps(argument), capture_output=True, text=True)

@@ -13,6 +13,7 @@ from synthsieve.planting import words
 
 POLICY = """
 [duplicates]
+semantic = "off"
 [poisoning]
 label = "label"
 [drift]

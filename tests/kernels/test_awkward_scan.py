@@ -61,7 +61,7 @@ def test_every_text_check_reads_awkward_text(seed, work_limit, model, tmp_path):
     )
     policy = {
         "verbatim": {"work_limit": work_limit, "allow": [allowed]},
-        "duplicates": {},
+        "duplicates": {"semantic": "off"},
         "poisoning": {},
         "drift": {"real": holdout},
         "membership": {"train": train, "holdout": holdout},
