@@ -22,7 +22,6 @@ _KINDS = ("one_record", "failed_outputs", *REPETITION)
 _MEANS = ("self_bleu", "repeat_share", "self_bleu_with_frame")
 
 # Among many files, only those that look doubtful at a glance are scored in full. That costs a hundredth of a draw.
-_FEW_LOTS = 4
 _GLANCE_TEXTS, _GLANCE_TOKENS = 32, 64
 _DOUBTFUL = 0.4  # of the limit; real sets right at the limit get about twice as much at a glance
 
@@ -80,7 +79,7 @@ class Judging:
     def _scored_alone(self) -> pl.DataFrame:
         """Return the scored rows of each lot. Those of a lot that got only a glance have that score."""
         rows, totals, options = self._seen.rows, self._seen.totals, self._options
-        crowded = totals.filter(pl.len().over("group") > _FEW_LOTS)["lot"]
+        crowded = totals.filter(pl.len().over("group") > sample.FEW_LOTS)["lot"]
         if crowded.is_empty():
             return self._scorer.scored(rows)
         first = rows.filter(pl.col("lot").is_in(crowded.implode()), pl.int_range(pl.len()).over("lot") < _GLANCE_TEXTS)

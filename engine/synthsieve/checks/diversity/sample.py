@@ -14,6 +14,7 @@ from synthsieve.support.columns import to_column, to_texts
 from synthsieve_kernels.bleu.spans import Spans, first_tokens
 from synthsieve_kernels.texts import Ints
 
+FEW_LOTS = 4  # in a group; more get one draw at most
 LONG_TOKENS = 8192  # so much of a text is looked at where a frame may fill its start
 
 _SHARED_DRAWS = 64  # among all large groups, which bounds the state; yet each gets one
@@ -28,7 +29,8 @@ def quotas(totals: pl.DataFrame, options: DiversityOptions) -> pl.DataFrame:
     draws_of_group = max(1, _SHARED_DRAWS // max(large_groups, 1))
     of_group = size * min(draws_of_group, max(_MOST_DRAWS_OF_A_GROUP, options.draws))
     sharing = (pl.col("texts") > FEWEST_TEXTS).sum().over("group").clip(lower_bound=1).cast(pl.Int64)
-    quota = ((of_group + sharing - 1) // sharing).clip(upper_bound=options.most_sampled).clip(lower_bound=FEWEST_TEXTS)
+    most = pl.when(sharing > FEW_LOTS).then(size).otherwise(options.most_sampled)
+    quota = ((of_group + sharing - 1) // sharing).clip(upper_bound=most).clip(lower_bound=FEWEST_TEXTS)
     return totals.select("lot", "texts", quota=quota)
 
 

@@ -87,7 +87,8 @@ def _pairs_from(cell: NDArray[np.float32], threshold: float, first: int) -> Pair
     ends = faiss.rev_swig_ptr(result.lims, len(queries) + 1).astype(np.int64)
     earlier, cosines = (faiss.rev_swig_ptr(values, int(ends[-1])) for values in (result.labels, result.distances))
     later = first + np.repeat(np.arange(len(queries)), np.diff(ends))
-    return Pairs(*(values[earlier < later] for values in (later, earlier, cosines)))
+    in_order = earlier < later
+    return Pairs(later[in_order], earlier[in_order], cosines[in_order])
 
 
 def _cells(vectors: Vectors) -> Iterator[Ints]:
