@@ -161,9 +161,10 @@ class ParaphraseCheck(Check):
     def _without_forms(self, passages: pl.DataFrame, windows: Windows, *findings: pl.DataFrame) -> pl.DataFrame:
         """Return the passages without those that liken a filled-in form to the form.
 
-        A string that holds a template is up for review already. That the rest of it is like the form is no news.
+        A string that holds a template or stock is up for review already. That the rest of it is like the form is no news.
         """
-        strings = np.concatenate([ints(found.filter(kind="template")["string"]) for found in findings])
+        is_shared = pl.col("kind").is_in(["template", "stock"])
+        strings = np.concatenate([ints(found.filter(is_shared)["string"]) for found in findings])
         if not len(strings):
             return passages
         pairs = span_pairs(passages, windows, self._index.windows)

@@ -31,7 +31,7 @@ from synthsieve_kernels.copies.seeds import Numbers
 from synthsieve_kernels.copies.verify import verify
 from synthsieve_kernels.texts import Bytes, Ints, Texts
 
-_FORM_SHARE = 0.5  # of a reference text that must be a template for the text to count as a filled-in form
+_FORM_SHARE = 0.4  # of a reference text that many others must share for it to count as a filled-in form
 _FEWEST_RIVALS = 3  # of a crowd that are verified first: the default `max_sources`, even if the policy asks for fewer
 
 
@@ -57,7 +57,7 @@ class CopyJudge:
         self._owners, self._read_from = index.reference.owners, index.reference.read_from
         self._is_stored = index.reference.is_stored
         self._reference = Side(index.reference.raw, index.reference.normalised, index.landmarks)
-        self._is_form = index.sharing.templated >= _FORM_SHARE
+        self._is_form = index.sharing.formulaic >= _FORM_SHARE
         self._twins = Twins(index.reference.normalised, index.sharing, self._is_form)
         self._scales = Scales(self._reference, index.sizes, index.sharing, options)
 
@@ -95,7 +95,7 @@ class CopyJudge:
         return self.public.shares(batch, spans)
 
     def are_forms(self, sources: Ints) -> Flags:
-        """Return whether each of these reference texts is mostly text that many share."""
+        """Return whether each of these reference texts is largely text that many share."""
         return np.asarray(self._is_form[sources])
 
     def _judge(self, records: Side, regions: Ints, block_holders: Numbers | None) -> Judgement:
