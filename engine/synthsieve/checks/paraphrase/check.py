@@ -161,7 +161,7 @@ class ParaphraseCheck(Check):
     def _without_forms(self, passages: pl.DataFrame, windows: Windows, *findings: pl.DataFrame) -> pl.DataFrame:
         """Return the passages without those that liken a filled-in form to the form.
 
-        A string that holds a template or stock is up for review already. That the rest of it is like the form is no news.
+        A string that holds a template or stock is up for review already. That the rest is like the form is no news.
         """
         is_shared = pl.col("kind").is_in(["template", "stock"])
         strings = np.concatenate([ints(found.filter(is_shared)["string"]) for found in findings])
