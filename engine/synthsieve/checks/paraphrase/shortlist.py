@@ -26,7 +26,7 @@ SENTENCE_RANGES = ("first", "after", "reference_first", "reference_after")
 # These were set by trial, for recall, false flags and speed as the paraphrase benchmark measures them.
 _LEAST_BAR, _FEW_WINDOWS = 6.3, 50  # the bar for a reference of up to so many windows
 _BAR_PER_DOUBLING = 0.81
-_SURPRISE, _SURPRISE_PER_BAR = 0.55, 0.21  # what the gate asks of a hit
+_BARS, _SURPRISES = (10, 16), (1.8, 3.9)  # what the gate asks of a hit rises between these bars
 _WEAKEST = 0.4  # the share of the bar under which a passage is dropped at once, and is no rival
 _MOST_FROM_SYNONYMS = 7  # evidence; they are not looked for where equal stems lack more
 _WORD_COST = 0.025  # a long pair of passages has more chances to agree
@@ -55,7 +55,7 @@ class Shortlister:
 
     def leads(self, windows: Windows, closed: Flags) -> Leads:
         """Return the leads that pass the gate, for windows that have an open sentence."""
-        least_surprise = _SURPRISE + _SURPRISE_PER_BAR * self.bar
+        least_surprise = float(np.interp(self.bar, _BARS, _SURPRISES))
         leads = find_leads(windows, self.index.pairs, self.index.signatures, least_surprise)
         is_open = ~all_closed(closed, windows.firsts[leads.record], windows.firsts[leads.record + 1])
         return Leads(leads.record[is_open], leads.reference[is_open])
