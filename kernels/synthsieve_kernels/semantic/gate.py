@@ -132,7 +132,8 @@ def sign(windows: Windows, bits: Floats) -> tuple[Signatures, Signatures]:
 def _new_probes(windows: Windows) -> _Probes:
     """Return room for the pairs of any windows that are taken at once, and for a wide read after the last."""
     room = _WINDOWS_AT_ONCE * np.diff(windows.offsets[windows.firsts]).max(initial=0) * SPAN + _WIDE_READ
-    return _Probes(*np.empty((3, room), np.int64), holders=np.empty(room, np.uint8))
+    of_words, buckets, marks = np.empty((3, room), np.int64)
+    return _Probes(of_words, buckets, marks, holders=np.empty(room, np.uint8))
 
 
 @_operation(types.int64)
@@ -214,9 +215,9 @@ def _list_hits(table: PairTable, probes: _Probes, probe_count: int, hits: Leads)
         holders = load8(probes.holders, first)
         while holders:
             bit = np.uint64(trailing_zeros(holders))
-            probe, slot = np.uint64(first) + bit // np.uint64(BUCKET), np.int64(bit % np.uint64(BUCKET))
-            hits.record[np.uint64(count)] = probes.windows[probe // np.uint64(SPAN)]
-            hits.reference[np.uint64(count)] = table.slots[np.uint64(probes.buckets[probe] + slot)] & of_window
+            pair, slot = np.uint64(first) + bit // np.uint64(BUCKET), np.int64(bit % np.uint64(BUCKET))
+            hits.record[np.uint64(count)] = probes.windows[pair // np.uint64(SPAN)]
+            hits.reference[np.uint64(count)] = table.slots[np.uint64(probes.buckets[pair] + slot)] & of_window
             holders, count = holders & holders - np.uint64(1), count + 1
     return count
 

@@ -155,7 +155,7 @@ def _slot(stem: np.uint32) -> np.uint64:
 
 @inlined
 def _worth(bits: Floats, row: int, other_row: int) -> float:
-    return WORTH + WORTH_PER_BIT * min(bits[row], bits[other_row], MOST_BITS)  # type: ignore[no-any-return]
+    return WORTH + WORTH_PER_BIT * min(bits[row], bits[other_row], MOST_BITS)
 
 
 @step

@@ -77,7 +77,7 @@ def read_default(folder: Path, files_digest: str) -> DefaultFiles | None:
     try:
         if not _is_plain_mean(folder):
             return None
-        tensors = safe_open(folder / "model.safetensors", "numpy")
+        tensors: Any = safe_open(folder / "model.safetensors", "numpy")
         vocabulary, _ = tensors.get_slice(WORD_EMBEDDINGS).get_shape()
         (model,) = (model for model in (ENGLISH, MULTILINGUAL) if model.vocabulary == vocabulary)
         weights = _weights_digest(tensors, model, modules=len(_json(folder / "modules.json")))

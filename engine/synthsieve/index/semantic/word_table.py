@@ -80,7 +80,7 @@ def derive_vectors(vocabulary: Vocabulary, embeddings: Floats, bits: Floats) -> 
         if len(script) >= _FEWEST_TO_WHITEN:
             rows, tokens, numbers = (script[name].to_numpy() for name in ("row", "token", "number"))
             vectors[rows] = _whitened(embeddings[tokens], uses[rows], numbers)
-    return vectors
+    return np.asarray(vectors)
 
 
 def as_int8(vectors: Floats) -> NDArray[np.int8]:
