@@ -14,7 +14,7 @@ from json_lines import write_lines
 from prose import varied
 from synthsieve.checks.duplicates import nearby
 from synthsieve.report.show import describe_evidence, show_run
-from synthsieve_kernels.duplicates.frames import AGAINST, FOR, Tally, cast_votes, count_holders
+from synthsieve_kernels.duplicates.frames import AGAINST, FOR, Tally, cast_votes, count_holders, look_up_votes
 from synthsieve_kernels.duplicates.shingles import Sets
 
 QUESTION = "Is there a crack in this weld? Answer yes or no, and say how sure you are of it."
@@ -176,3 +176,5 @@ def test_votes_are_those_of_the_definition(records):
     count_holders(sets, np.arange(len(records)), tally)
     cast_votes(sets, np.arange(len(records)), 3, tally)
     assert tally.votes.tolist() == [votes[member] for member in range(32)]
+    look_up_votes(np.arange(32, dtype=np.uint32), FOR, tally, elected := np.empty(32, np.int16))
+    assert elected.tolist() == [votes[member] if votes[member] >= FOR else 0 for member in range(32)]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from synthsieve_kernels.duplicates.shingles import Sets
+from synthsieve_kernels.duplicates.shingles import Numbers, Sets
 from synthsieve_kernels.jit import kernel
 from synthsieve_kernels.texts import Ints
 
@@ -57,3 +57,13 @@ def cast_votes(sets: Sets, records: Ints, long_run: int, tally: Tally) -> None:
         for member in members:
             if holders[member & mask] >= common:
                 votes[member & vote_mask] = min(max(votes[member & vote_mask] + vote, -MOST_VOTES), MOST_VOTES)
+
+
+@kernel
+def look_up_votes(shingles: Numbers, least: int, tally: Tally, out: NDArray[np.int16]) -> None:
+    """Write the votes of each shingle that is common and has at least so many, and 0 for the others."""
+    holders, votes, common = tally
+    mask, vote_mask = np.uint64(len(holders) - 1), np.uint64(len(votes) - 1)
+    for at in range(len(shingles)):
+        got = votes[shingles[at] & vote_mask]
+        out[at] = got if got >= least and holders[shingles[at] & mask] >= common else 0

@@ -7,13 +7,22 @@ from numpy.typing import NDArray
 
 from synthsieve.checks.duplicates.store import Store
 from synthsieve.support.columns import Flags
-from synthsieve_kernels.duplicates.frames import AGAINST, FOR, MOST_HOLDERS, Tally, cast_votes, count_holders
+from synthsieve_kernels.duplicates.frames import (
+    AGAINST,
+    FOR,
+    MOST_HOLDERS,
+    Tally,
+    cast_votes,
+    count_holders,
+    look_up_votes,
+)
 from synthsieve_kernels.duplicates.shingles import Numbers, Sets
 
 _MANY = 5  # records; fewer that share a long input go to review instead
 _LEAST_VOTES = _MANY * FOR + (FOR - 1) * AGAINST  # more than any fewer records can give
 _OWN_WORDS = 6  # in a row: a short question, and more than a name or a date
-_CELLS_PER_SHINGLE, _MOST_CELLS, _MOST_VOTE_CELLS = 4, 1 << 28, 1 << 24
+_CELLS_PER_SHINGLE, _MOST_CELLS = 4, 1 << 28
+_CELLS_PER_VOTE = 16  # few shingles are common, and a small table stays in the cache
 
 
 class Frames:
@@ -21,10 +30,10 @@ class Frames:
 
     def __init__(self, store: Store, distinct: NDArray[np.uint8], ngram: int) -> None:
         shingles = len(store.sets.members)
-        cells = min(1 << (_CELLS_PER_SHINGLE * shingles + (1 << 20)).bit_length(), _MOST_CELLS)
+        cells = min(1 << (_CELLS_PER_SHINGLE * shingles + (1 << 21)).bit_length(), _MOST_CELLS)
         by_chance = shingles // cells  # holders that a cell gets from other shingles, in a very large corpus
         common = min(_MANY + by_chance + int(6 * math.sqrt(by_chance)), MOST_HOLDERS)
-        self._tally = Tally(np.zeros(cells, np.uint8), np.zeros(min(cells, _MOST_VOTE_CELLS), np.int16), common)
+        self._tally = Tally(np.zeros(cells, np.uint8), np.zeros(cells // _CELLS_PER_VOTE, np.int16), common)
         for records in store.slices(distinct):
             count_holders(store.sets, records, self._tally)
         for records in store.slices(distinct):
@@ -38,11 +47,8 @@ class Frames:
 
     def votes(self, shingles: Numbers) -> NDArray[np.int16]:
         """Return the votes for each shingle if it is in a frame, and else 0."""
-        holders, all_votes, common = self._tally
-        votes = all_votes.take(shingles & np.uint32(len(all_votes) - 1))
-        votes[votes < _LEAST_VOTES] = 0
-        elected = np.flatnonzero(votes)
-        votes[elected] *= holders[shingles[elected] & np.uint32(len(holders) - 1)] >= common
+        votes = np.empty(len(shingles), np.int16)
+        look_up_votes(shingles, _LEAST_VOTES, self._tally, votes)
         return votes
 
 
