@@ -34,7 +34,7 @@ from synthsieve_kernels.texts import PADDING, slices
 # Cosines calibrated with the paraphrase benchmark. The key is the start of the weights' digest, so that a local copy
 # of a default model has its own too.
 # The first is for a reference of up to _FEW_WINDOWS, in which fewer passages are near by chance.
-_THRESHOLDS = {ENGLISH.weights: (0.73, 0.78), MULTILINGUAL.weights: (0.77, 0.80)}
+_THRESHOLDS = {ENGLISH.weights: (0.73, 0.755), MULTILINGUAL.weights: (0.77, 0.78)}
 _FEW_WINDOWS = 10_000
 # Any other model's threshold lies this far from its cosine for unrelated text to 1.
 _TOWARDS_ONE = 0.78
