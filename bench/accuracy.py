@@ -187,6 +187,28 @@ def paraphrases(bench: Bench, leak_set, pairs, half=1) -> None:
     print(f"the baseline finds {found.mean():.1%} of the pairs, and the check {alone[found].mean():.1%} of those")
 
 
+def rewrites(bench: Bench, leak_set, labelled) -> None:
+    """How many rewrites of a leak set's reference are held, by style, and how many of its clean records are flagged.
+
+    The file has `style` and `text`.
+    """
+    rng, clean, rewritten = random.Random(0), clean_records(leak_set)["text"], pl.read_parquet(labelled)
+    options = {"checks": "verbatim,paraphrase", **ONE_THREAD}
+    index = synthsieve.build_index(leak_set / "reference.parquet", bench.folder / "index", **options)
+    hosts = clean.filter(clean.str.len_chars() > 400).to_list()
+
+    def held(texts: list[str]) -> int:
+        return synthsieve.scan(texts, index=index, **options).findings["row"].n_unique()
+
+    for (style,), alike in rewritten.group_by("style", maintain_order=True):
+        texts = alike["text"].to_list()
+        inside = [_set_inside(text, rng.choice(hosts)) for text in texts]
+        print(f"{style:<16} of {len(texts)}: {held(texts)} held alone, {held(inside)} inside a longer answer")
+    clean = clean.head(bench.scaled(len(clean)))
+    flagged = synthsieve.scan(clean, index=index, **options).findings.filter(kind="paraphrase")["row"].n_unique()
+    print(f"{flagged} of {len(clean):,} clean records have a paraphrase")
+
+
 def pii(bench: Bench, labelled) -> None:
     """Recall and precision of `pii`, and what `mask` removes. A finding needs the label's kind and exact offsets.
 
@@ -261,7 +283,7 @@ def poisoning(bench: Bench, labelled=None, seed=3) -> None:
         print(f"{name:<17} {len(flagged & planted):>4} of {len(planted):>4} planted; {others:.2%} of the others")
 
 
-CASES = [short_copies, halves, customers, letters, stock, identifiers, paraphrases, pii, poisoning]
+CASES = [short_copies, halves, customers, letters, stock, identifiers, paraphrases, rewrites, pii, poisoning]
 
 if __name__ == "__main__":
     run_cases(__doc__, CASES)
