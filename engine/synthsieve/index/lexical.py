@@ -23,7 +23,7 @@ from synthsieve.index.values.shelf import Shelf, ValueBook, word_filter
 from synthsieve_kernels.copies.layout import stream_table
 from synthsieve_kernels.copies.seeds import Numbers
 from synthsieve_kernels.copies.table import SeedTable
-from synthsieve_kernels.texts import Ints
+from synthsieve_kernels.texts import Ints, Texts
 
 # The manifest's key for whether values and cells were only normalised, and not folded for matching, as in format 2.
 KEEPS_VARIANTS = "keeps_variants"
@@ -34,17 +34,18 @@ _MOST_NAMED = 1000  # unmatchable records whose ids the manifest lists
 
 def save_seeds(reference: Reference, folder: Path) -> dict[str, Any]:
     """Write the seed table, and return what the manifest records of it."""
+    write_seeds(reference.normalised, reference.sizes, reference.owners, folder)
+    return {"seeds": len(load_array(folder, "postings")) - 1}
+
+
+def write_seeds(texts: Texts, sizes: Ints, owners: Ints, folder: Path) -> None:
+    """Write the seed table of these texts, for `load_seeds`."""
     with growing_arrays(folder) as append:
         common, holders = stream_table(
-            reference.normalised,
-            reference.sizes,
-            reference.owners,
-            lambda buckets, postings: append(buckets=buckets, postings=postings),
-            folder,
+            texts, sizes, owners, lambda buckets, postings: append(buckets=buckets, postings=postings), folder
         )
     save_arrays(folder, common=common, holders=holders)
-    release(*reference.normalised)
-    return {"seeds": len(load_array(folder, "postings")) - 1}
+    release(*texts)
 
 
 def save_records(reference: Reference, folder: Path, min_reference: int) -> dict[str, Any]:

@@ -17,6 +17,7 @@ ABOUT = About(
         "template": "text that many references share",
         "stock": "stock wording that the reference also has",
         "split": "a copy spread over turns or content parts",
+        "structure": "code that is built like the reference's",
         "row": "values of one reference record that together single it out",
         "unverified": "a likely copy that was too costly to verify",
     },

@@ -2,8 +2,8 @@
 
 Seeds vote for candidates, candidates grow into regions, and the judge (`judge.py`) verifies the regions with the exact
 ratio. The docstring of the kernels' `copies` package walks through those stages. They are repeated on the other
-readings of disguised stretches. Split copies (`splits.py`) and the values of records (`values.py`) follow,
-each only where the batch and the reference can have any.
+readings of disguised stretches. Split copies (`splits.py`), the values of records (`values.py`) and renamed code
+(`code.py`) follow, each only where the batch and the reference can have any.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,12 +16,14 @@ import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.readings import in_stored_strings, joined, other_readings
+from synthsieve.checks.verbatim.code import CodeFinder
 from synthsieve.checks.verbatim.options import VerbatimOptions
 from synthsieve.checks.verbatim.shared import copy_judge
 from synthsieve.checks.verbatim.splits import find_splits
 from synthsieve.checks.verbatim.templates import merge_states, tally_templates, template_findings
 from synthsieve.checks.verbatim.values import ValueFinder
 from synthsieve.corpus.batch import Batch
+from synthsieve.index.code.store import load_code, save_code
 from synthsieve.index.lexical import (
     copy_records,
     load_seeds,
@@ -50,11 +52,12 @@ class VerbatimCheck(Check):
 
     @classmethod
     def build_index(cls, reference: Reference, folder: Path, options: Any, devices: Devices) -> dict[str, Any]:
-        return save_seeds(reference, folder) | save_records(reference, folder, options.min_reference)
+        records = save_seeds(reference, folder) | save_records(reference, folder, options.min_reference)
+        return records | save_code(reference, folder)
 
     @classmethod
     def upgrade_index(cls, old: Index, reference: Reference, folder: Path) -> dict[str, Any]:
-        return copy_records(old, cls.name, folder) | save_seeds(reference, folder)
+        return copy_records(old, cls.name, folder) | save_seeds(reference, folder) | save_code(reference, folder)
 
     def __init__(self, options: VerbatimOptions, setup: Setup) -> None:
         assert setup.index
@@ -63,6 +66,8 @@ class VerbatimCheck(Check):
         self._seeds, self._holders = load_seeds(folder)
         self._values = ValueFinder(folder, part, setup.terms, self._judge.public)
         self.scalars = self._values.scalars
+        code = load_code(folder, part)
+        self._code = code and CodeFinder(code, setup.index.reference.sources, self._judge.public)
 
         gpus = setup.devices.gpus(worthwhile=setup.devices.input_bytes > _GPU_BYTES * setup.devices.threads)
         self._find_candidates = _on_gpus(gpus, self._seeds) if gpus else partial(find_candidates, table=self._seeds)
@@ -76,6 +81,7 @@ class VerbatimCheck(Check):
 
         splits = find_splits(batch, candidates, self._index.reference.normalised, copies, self._copies_in)
         values = self._values.find(batch, copies)
+        structures = self._code.find(batch, copies) if self._code else None
 
         counts = {
             "candidates": len(candidates),
@@ -84,7 +90,7 @@ class VerbatimCheck(Check):
             "allowed_bytes": allowed.size,
         }
         seen = Observation(
-            _together(copies, splits, values.findings),
+            _together(copies, splits, values.findings, structures),
             {"counts": pl.DataFrame(counts)},
             cells=values.cells,
         )
