@@ -21,11 +21,12 @@ OPERATORS = "=+-*/%<>!&|^~?[]"
 KEYWORDS = (
     *("def function func fn fun", "return", "if", "elif elsif", "else", "for foreach", "while", "in of", "and", "or"),
     *("not", "is", "break", "continue", "True true", "False false", "None null nil nullptr NULL", "lambda", "yield"),
-    *("class struct", "try", "except catch", "raise throw", "assert", "switch case", "with as"),
+    *("class struct", "try", "except catch", "raise throw", "assert", "with as"),
     *("SELECT", "FROM JOIN", "WHERE HAVING ON", "GROUP ORDER BY", "AND OR AS IN"),
 )
-# Words that may come and go without changing what code does.
-_IGNORED = "pass public private protected static final const let var val mut pub auto unsigned long new async await end"
+# Words that may come and go without changing what code does. A modifier is one only before another word.
+_IGNORED = "pass"
+_MODIFIERS = "public private protected static final const let var val mut pub auto unsigned long new async await"
 _IMPORTING = "import from using package"
 # These keep their identity where they are called. Elsewhere they may be variables, as `sum` and `list` often are.
 _BUILT_IN = """
@@ -48,7 +49,7 @@ FIRST_LITERAL = FIRST_LIBRARY_WORD + LIBRARY_WORDS
 LITERALS = len(SYMBOLS) - FIRST_LITERAL
 
 # What the lexicon says of a word or a mark that has no place in SYMBOLS.
-UNKNOWN, IGNORED, IMPORTING, BUILT_IN = -1, -2, -3, -4
+UNKNOWN, IGNORED, IMPORTING, BUILT_IN, MODIFIER = -1, -2, -3, -4, -5
 
 _SLOTS = 2039  # a prime, some ten times the number of words
 
@@ -80,7 +81,7 @@ def slot_of(word_hashes: Ints, word_hash: int) -> int:
 def lexicon() -> Lexicon:
     word_hashes, words, marks = np.zeros(_SLOTS, np.int64), np.full(_SLOTS, UNKNOWN), np.full(256, IGNORED)
     marks[list(OPERATORS.encode())] = FIRST_OPERATOR + np.arange(len(OPERATORS))
-    entries = {_IGNORED: IGNORED, _IMPORTING: IMPORTING, _BUILT_IN: BUILT_IN}
+    entries = {_IGNORED: IGNORED, _IMPORTING: IMPORTING, _BUILT_IN: BUILT_IN, _MODIFIERS: MODIFIER}
     entries |= {entry: FIRST_KEYWORD + number for number, entry in enumerate(KEYWORDS)}
     for entry, meaning in entries.items():
         for word in entry.split():

@@ -19,6 +19,7 @@ from synthsieve_kernels.code.lexicon import (
     IMPORTING,
     LIBRARY_WORDS,
     LITERALS,
+    MODIFIER,
     NAME,
     PLAIN_DIGITS,
     UNKNOWN,
@@ -35,7 +36,7 @@ Spellings = NDArray[np.uint16]
 Places = NDArray[np.uint32]
 
 _NEWLINE, _SPACE, _QUOTE, _APOSTROPHE, _HASH, _SLASH, _STAR, _BACKSLASH, _DOT, _ZERO = b"\n \"'#/*\\.0"
-_ROUND, _CLOSING_ROUND, _SQUARE, _CURLY, _SEMICOLON, _COLON = b"()[{;:"
+_ROUND, _CLOSING_ROUND, _SQUARE, _CURLY, _SEMICOLON, _COLON, _BACKTICK = b"()[{;:`"
 _IN_WORD = np.array([chr(byte).isalnum() or chr(byte) == "_" or byte > 127 for byte in range(256)])
 
 _PROSE_NAMES = 3  # names in a row, with only spaces between, which no usual language has
@@ -81,6 +82,17 @@ def _next_byte(data: Bytes, at: int, end: int, byte: int) -> int:
 
 
 @step
+def _end_of_prose(data: Bytes, at: int, end: int) -> int:
+    """Return the next place where code may follow prose: a line feed, a colon, a semicolon or a backtick."""
+    ahead = 64
+    while at < end and ahead == 64:
+        stops = equal_mask(data, at, _NEWLINE) | range_mask(data, at, _COLON, 2) | equal_mask(data, at, _BACKTICK)
+        ahead = as_int(trailing_zeros(stops))
+        at += ahead
+    return min(at, end)
+
+
+@step
 def _past_block(data: Bytes, at: int, end: int, first: int, rest: int, width: int) -> int:
     """Return the position after the mark that closes a docstring or a comment, or 0. It is `first`, then `rest`."""
     at = _next_byte(data, at, end, first)
@@ -104,16 +116,36 @@ def _literal(data: Bytes, start: int, end: int) -> tuple[int, int]:
 
 
 @inlined
-def _word_meaning(data: Bytes, start: int, after: int, end: int, spelling: int, lexicon: Lexicon) -> int:
+def _word(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    """Return the position after the word that starts at `at`, and its hash."""
+    spelling = as_int(0)
+    while at < end and _IN_WORD[data[at]]:
+        at, spelling = at + 1, hash_on(spelling, as_int(data[at]))
+    return at, spelling
+
+
+@step
+def _precedes_name(data: Bytes, at: int, end: int, lexicon: Lexicon) -> bool:
+    """Return whether a space follows, and then a word that is no keyword. So `val` is a name in `for val in`."""
+    after, spelling = _word(data, at + 1, end)
+    return data[at] == _SPACE and after > at + 1 and lexicon.words[slot_of(lexicon.word_hashes, spelling)] < 0
+
+
+@inlined
+def _word_meaning(
+    data: Bytes, start: int, after: int, end: int, spelling: int, is_member: bool, lexicon: Lexicon
+) -> int:
     """Return a word's or a number's place in the symbols, or IGNORED or IMPORTING."""
     digit = as_int(data[start]) - _ZERO
     if 0 <= digit <= 9:
         is_plain = after == start + 1 and digit < PLAIN_DIGITS
         return FIRST_DIGIT + digit if is_plain else FIRST_LITERAL + spelling % LITERALS
     meaning, is_called = lexicon.words[slot_of(lexicon.word_hashes, spelling)], after < end and data[after] == _ROUND
-    if is_called and (meaning == BUILT_IN or data[start - 1] == _DOT):
+    if is_called and (meaning == BUILT_IN or is_member):
         return FIRST_LIBRARY_WORD + spelling % LIBRARY_WORDS
-    if meaning in (UNKNOWN, BUILT_IN):
+    if meaning == MODIFIER and _precedes_name(data, after, end, lexicon):
+        return IGNORED
+    if meaning in (UNKNOWN, BUILT_IN, MODIFIER):
         return CALL if is_called else NAME
     return as_int(meaning)
 
@@ -125,7 +157,7 @@ def _cut(data: Bytes, origin: int, end: int, lexicon: Lexicon, tokens: Tokens, c
     has_braces = False  # and so `//` opens a comment; in Python it divides
     comments_close = True
     while at < end:
-        start, byte, following = at, as_int(data[at]), as_int(data[at + 1])
+        start, byte, following = at, as_int(data[at]), as_int(data[at + 1]) if at + 1 < end else 0
         meaning, spelling, at = as_int(IGNORED), as_int(0), at + 1
         if byte == _NEWLINE:
             has_braces = last_mark != _COLON and (has_braces or last_mark == _SEMICOLON)
@@ -134,17 +166,15 @@ def _cut(data: Bytes, origin: int, end: int, lexicon: Lexicon, tokens: Tokens, c
         if byte <= _SPACE:
             continue
         if _IN_WORD[byte]:
-            spelling = byte
-            while at < end and _IN_WORD[data[at]]:
-                at, spelling = at + 1, hash_on(spelling, as_int(data[at]))
-            meaning = _word_meaning(data, start, at, end, spelling, lexicon)
+            at, spelling = _word(data, start, end)
+            meaning = _word_meaning(data, start, at, end, spelling, last_mark == _DOT, lexicon)
             if meaning == IMPORTING and last_mark == _NEWLINE:
                 at = _next_byte(data, at, end, as_int(_NEWLINE))
                 continue
             meaning = NAME if meaning == IMPORTING else meaning
         elif byte in (_QUOTE, _APOSTROPHE):
-            if following == byte and data[at + 1] == byte:
-                at = max(_past_block(data, start + 3, end, byte, byte, as_int(3)), min(start + 3, end))
+            if following == byte and at + 1 < end and data[at + 1] == byte:
+                at = max(_past_block(data, start + 3, end, byte, byte, as_int(3)), start + 3)
             else:
                 after, spelling = _literal(data, start, end)
                 if after:
@@ -164,6 +194,7 @@ def _cut(data: Bytes, origin: int, end: int, lexicon: Lexicon, tokens: Tokens, c
         names_in_row = names_in_row + 1 if meaning == NAME else 0
         if names_in_row >= _PROSE_NAMES:
             line_first = count = max(line_first, count - _PROSE_TOKENS)
+            at = _end_of_prose(data, at, end)
         elif meaning != IGNORED:
             tokens.symbols.data[count], tokens.spellings[count] = lexicon.symbols[meaning], spelling % _SPELLINGS
             tokens.starts[count], tokens.ends[count] = start - origin, at - origin

@@ -24,9 +24,9 @@ from synthsieve_kernels.texts import Ints
 _RULE = Rule(threshold=0.7, min_match=30.0, min_cover=0.6, min_reference=8, work_limit=0)
 
 # Fitted to renamed solutions of programming tasks, against library code and models' answers.
-_PART_BITS = 50.0  # that a part of a listing needs
-_WHOLE_BITS = 16.0  # that all of one needs
-_WHOLE_SHARE = 0.9  # of the tokens of the listing, and of the record's span, that must agree for that
+_SHARES = (0.2, 0.5, 0.9)  # of the tokens of the listing, and of the record's span, that agree,
+_BARS = (50.0, 32.0, 13.0)  # and the bits that a finding needs at each
+_FEW_LISTINGS = 512  # beyond these, each doubling doubles the chance matches, and so adds a bit to the bars
 
 _DETAIL = "has the structure of its source's code, whatever the names, comments and layout"
 
@@ -36,6 +36,7 @@ class CodeFinder:
         """`sources` names every reference text."""
         self._code, self._sources, self._public = code, sources, public
         self._sizes = np.diff(code.tokens.symbols.offsets)
+        self._text_ends = np.append(code.text_starts[1:], len(code.weights))
 
     def find(self, batch: Batch, copies: pl.DataFrame) -> pl.DataFrame | None:
         """Return the findings in a batch, but for spans that are mostly allowed text or within the `copies`."""
@@ -71,17 +72,17 @@ class CodeFinder:
 
     def _are_enough(self, likeness: Likeness[Ints], listings: Ints) -> Flags:
         """Return whether each likeness has the bits for a finding."""
-        is_whole = likeness.matched >= _WHOLE_SHARE * np.maximum(self._sizes[listings], _length(likeness))
-        return np.asarray(likeness.weight >= PER_BIT * np.where(is_whole, _WHOLE_BITS, _PART_BITS))
+        share = likeness.matched / np.maximum(self._sizes[listings], _length(likeness))
+        for_chance = np.log2(max(len(self._sizes) / _FEW_LISTINGS, 1))
+        return np.asarray(likeness.weight >= PER_BIT * (np.interp(share, _SHARES, _BARS) + for_chance))
 
     def _in_reference(self, likeness: Likeness[Ints]) -> pl.DataFrame:
         """Return each one's source and span there. Of a listing in several texts, that is the one with its middle."""
         code = self._code
         middle = (likeness.reference_start + likeness.reference_end) // 2
         text = code.text_starts.searchsorted(middle, "right") - 1
-        text_ends = np.append(code.text_starts[1:], len(code.weights))
         first = np.maximum(likeness.reference_start, code.text_starts[text])
-        last = np.minimum(likeness.reference_end, text_ends[text]) - 1
+        last = np.minimum(likeness.reference_end, self._text_ends[text]) - 1
         return self._sources[code.texts[text]].with_columns(
             reference_start=code.tokens.starts[first].astype(np.int64),
             reference_end=code.tokens.ends[last].astype(np.int64),
