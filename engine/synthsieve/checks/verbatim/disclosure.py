@@ -48,6 +48,7 @@ _PER_LACKING = 8.0  # and so many more for each bit that the record lacks,
 _MOST_SHORT_BITS = 80.0  # up to this
 _RARE_WORD_BITS = 4.0  # a word of this weight must not be lacking; "capital" has 6
 _MOST_LACKING = 0.25  # nor may common words that add up to this share of the bits that agree
+_MOST_OF_SHORT = 0.9  # less of it than this, in common words, is a phrase that any text may have
 
 _BESIDE_A_COUNT = 32  # bytes of other words, under which a count is only a count
 
@@ -132,6 +133,8 @@ class Scales:
         lacks_much = agreement.lacking >= _MOST_LACKING * agreed
         lacks_rare_words = lacks_much | (agreement.rarest_lacking >= _RARE_WORD_BITS)
         is_chance = is_short & ~is_whole & (lacks_rare_words | self._cuts_word(span)) & (agreed < _NEAR_SHORT_BITS)
+        is_part = span.reference_end - span.reference_start < _MOST_OF_SHORT * self._sizes[sources]
+        is_chance |= is_short & ~is_whole & is_part & (agreed < _A_FULL_NAME)
         choices = {
             Reason.PARTICULAR: agreed >= bar,
             Reason.NOTHING: is_count | is_chance,

@@ -28,7 +28,8 @@ from synthsieve.index.identifiers import (
 from synthsieve.index.table import column_name
 from synthsieve.privacy.labels import HIDDEN_KEY
 from synthsieve.reading.folding import folding
-from synthsieve.support.columns import Flags, ints
+from synthsieve.reading.rarity import ordinary_bits
+from synthsieve.support.columns import Flags, ints, spans_as_column
 from synthsieve_kernels.copies.landmarks import original_spans
 from synthsieve_kernels.normalise import basic_folding
 from synthsieve_kernels.records.values import Hit
@@ -39,7 +40,7 @@ _DETAILS = {
     FIELD: "an identifier of the reference",
     HOLDER: "a whole short reference that holds an identifier",
     INSIDE: "an identifier from inside a reference text",
-    SHORT_TEXT: "the field equals a short reference",
+    SHORT_TEXT: "the field equals a short reference, or asks its question",
 }
 _REJECTED = (TERM, FIELD, HOLDER)
 _BY_REASON = pl.DataFrame(
@@ -51,6 +52,7 @@ _BY_REASON = pl.DataFrame(
     orient="row",
 )
 _LAST_ASCII = 0x7F
+_SUBJECT_BITS = 12.5  # in ordinary text: "help" and "name" have fewer, and "vote" has more
 LEAST_ROW_CELLS = 3  # compared cells from which a record counts as judged as a row: the value, and two more
 
 
@@ -132,11 +134,15 @@ class IdentifierFinder:
         return sources, _Spans(hit.text[kept], start, end, reason[kept])
 
     def _counts(self, batch: Batch, hit: Hit[Ints], reason: Ints) -> Flags:
-        """Return whether each hit counts. Allowed text does not, and a short reference only as a whole string."""
+        """Return whether each hit counts. Allowed text does not. A short reference must be the string or a question."""
         offsets = batch.folded.offsets
         is_whole = (hit.start == offsets[hit.text]) & (hit.end == offsets[hit.text + 1])
         is_allowed = self._public.covers(batch.folded, hit.text, hit.start, hit.end)
-        return np.asarray((is_whole | (reason != REASONS.index(SHORT_TEXT))) & ~is_allowed)
+        counts = is_whole | (reason != REASONS.index(SHORT_TEXT))
+        if (is_question := ~counts & (batch.folded.data[hit.end - 1] == ord("?"))).any():
+            questions = spans_as_column(batch.folded.data, hit.start[is_question], hit.end[is_question])
+            counts[is_question] = _have_a_subject(questions)
+        return np.asarray(counts & ~is_allowed)
 
     def in_numbers(self, batch: Batch) -> pl.DataFrame | None:
         """Return the findings in whole numbers, which have a record and a field but no span."""
@@ -146,6 +152,15 @@ class IdentifierFinder:
         if (hits := self.in_strings(Batch(batch.records, numbers))) is None:
             return None
         return hits.drop("string").hstack(numbers[hits["string"]].select("record", "field"))
+
+
+def _have_a_subject(questions: pl.Series) -> Flags:
+    """Return whether each folded question has a word that small talk lacks, as "can pigs fly?" does."""
+    words = questions.str.extract_all(r"\p{Han}|[\p{L}\p{N}&&\P{Han}]+").to_frame("word").with_row_index()
+    words = words.explode("word").drop_nulls()
+    flags = np.zeros(len(questions), np.bool_)
+    flags[ints(words["index"])[ordinary_bits(words["word"]) >= _SUBJECT_BITS]] = True
+    return flags
 
 
 def in_keys(batch: Batch, hits: pl.DataFrame) -> pl.DataFrame:

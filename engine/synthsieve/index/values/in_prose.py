@@ -29,11 +29,12 @@ _CAPITALISED = r"\p{Lu}[\p{L}\p{M}]*(?:['’-][\p{L}\p{M}]+)*"
 _NAME = rf"\b{_CAPITALISED}(?:[.,]? (?:(?:van|von|de|der|la|da|di|bin|al) )*{_CAPITALISED}){{0,4}}"
 _FULL_NAME = _NAME.replace("{0,4}", "{1,4}")
 _HAN_NAME = r"\p{Han}{2,3}"
-_LEADING_LABELS = rf"^(?:{labels.BEFORE_NAME})+|^{labels.BEFORE_HAN_NAME}"
+_THIRD_PERSON = r"\b(?i:its|his|her|their|whose) "
+_LEADING_LABELS = rf"^(?:{_THIRD_PERSON})?(?:{labels.BEFORE_NAME})+|^{labels.BEFORE_HAN_NAME}"
 _TRAILING_LABEL = rf"(?:{labels.AFTER_NAME}|{labels.AFTER_HAN_NAME})$"
 _LABELLED = "|".join(
     (
-        rf"(?:{labels.BEFORE_NAME})+{_NAME}",
+        rf"(?:{_THIRD_PERSON})?(?:{labels.BEFORE_NAME})+{_NAME}",
         rf"{_FULL_NAME}(?:{labels.AFTER_NAME})",
         rf"{labels.BEFORE_HAN_NAME}{_HAN_NAME}",
         rf"{_HAN_NAME}(?:{labels.AFTER_HAN_NAME})",
@@ -45,7 +46,7 @@ def values_in_prose(reference: Reference, segment: Segment) -> pl.DataFrame:
     """Return `record`, `field`, `path`, `start`, `end`, `plain`, `kind` and `vouched` of each, in the text's order."""
     prose = prose_of(segment)
     numbers = _numbers(reference, segment.first_text, len(prose))
-    found = pl.concat((numbers, _names(prose["text"], numbers)), how="diagonal").sort("text", "start")
+    found = pl.concat((numbers, _names(prose, numbers)), how="diagonal").sort("text", "start")
     shift = reference.read_from[segment.first_text + ints(found["text"])]
     of_texts = prose.select("record", "field", "path", "first")[found["text"]]
     found = found.drop("text").with_columns(pl.col("start", "end") + pl.Series(shift)).hstack(of_texts).filter("first")
@@ -82,10 +83,14 @@ def _numbers(reference: Reference, first: int, count: int) -> pl.DataFrame:
     )
 
 
-def _names(texts: pl.Series, numbers: pl.DataFrame) -> pl.DataFrame:
+def _names(prose: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
     """Return the names that have a label, and those that stand near one of the numbers."""
-    match = pl.col("match")
-    labelled = _matches(texts, _LABELLED).with_columns(match.str.replace(_TRAILING_LABEL, ""), vouched=True)
+    match, texts = pl.col("match"), prose["text"]
+    labelled = _matches(texts, _LABELLED).with_columns(match.str.replace(_TRAILING_LABEL, ""))
+    # In a record that asks a question, "his name is" gives the answer to a quiz, and is about no private person.
+    asks = prose.select(pl.col("text").str.ends_with("?").any().over("record")).to_series()
+    is_answer = asks.gather(labelled["text"]) & labelled["match"].str.contains(f"^{_THIRD_PERSON}(?i:name) ")
+    labelled = labelled.with_columns(vouched=~is_answer)
     with_numbers = numbers["text"].unique().sort()
     others = _matches(texts.gather(with_numbers), _FULL_NAME).with_columns(vouched=False)
     others = others.with_columns(text=with_numbers.gather(others["text"]))
