@@ -3,7 +3,9 @@
 import gc
 import json
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 
 def presidio(texts: list[str]) -> float:
@@ -50,6 +52,32 @@ def semhash(texts: list[str]) -> tuple[float, list[int]]:
     return time.process_time() - started, [int(found.record["row"]) for found in result.filtered]
 
 
+def decon(job: dict) -> tuple[list[tuple[int, int]], float]:
+    """Return the pairs of a text and an item that decon flags, and its CPU time less that for a single text."""
+    import decon
+
+    def detect(texts: list[str]) -> tuple[list[tuple[int, int]], float]:
+        items = [
+            {"eval_key": "all", "eval_instance_index": number, "doc_id": number + 1, "split": "test"}
+            | {"question": question, "fingerprint": str(number)}
+            | ({"answer": answer} if answer else {})
+            for number, (question, answer) in enumerate(job["items"])
+        ]
+        with tempfile.TemporaryDirectory() as scratch:
+            corpus, evals, report = (Path(scratch, name) for name in ("corpus", "evals", "report"))
+            for folder, records in ((corpus, [{"text": text} for text in texts]), (evals, items)):
+                folder.mkdir()
+                (folder / "all.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+            started = time.process_time()
+            decon.detect(decon.Config(str(corpus), str(evals), str(report), worker_threads=1, **job["options"]))
+            seconds = time.process_time() - started
+            flags = [json.loads(line) for path in report.rglob("*.jsonl") for line in path.read_bytes().splitlines()]
+        return [(flag["training_line"], flag["eval_instance_index"]) for flag in flags], seconds
+
+    pairs, seconds = min((detect(job["texts"]) for _ in range(2)), key=lambda result: result[1])
+    return pairs, seconds - detect(job["texts"][:1])[1]
+
+
 if __name__ == "__main__":
-    peer = {"presidio": presidio, "sdmetrics": sdmetrics, "semhash": semhash}[sys.argv[1]]
+    peer = {"presidio": presidio, "sdmetrics": sdmetrics, "decon": decon, "semhash": semhash}[sys.argv[1]]
     print(json.dumps(peer(json.load(sys.stdin))))
