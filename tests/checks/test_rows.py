@@ -6,7 +6,7 @@ import pytest
 
 import synthsieve
 from people import people
-from synthsieve.index.spelling import by_value
+from synthsieve.index.spelling import by_value, day_first_columns
 
 BOTH = pytest.mark.parametrize("language", ["en", "zh"])
 
@@ -56,15 +56,27 @@ def test_columns_match_by_name_and_values_by_value(suffix, tmp_path):
 def test_spellings():
     alike = [
         ["1200", "1,200.00", "1.2e3", "01200"],
+        ["77.31", "77.30999755859375"],
         ["2024-03-25", "2024-03-25t00:00:00z", "3/25/2024", "25.03.2024", "2024年3月25日", "25 march 2024"],
-        ["2024-03-25 10:30", "2024-03-25t10:30:00.000"],
+        ["2024-03-25 10:30", "2024-03-25t10:30:00.000", "2024-03-25t12:30:00+02:00", "2024-03-25 05:00-0530"],
         ["12345678901234567890"],
         ["12345678901234567891"],
         ["n/a", "null"],
     ]
-    spelt = [{*by_value(pl.Series(group))} for group in alike]
+    spelt = [{*by_value(pl.Series(group), np.zeros(len(group), bool))} for group in alike]
     assert [len(group) for group in spelt] == [1] * len(alike)
     assert len(set.union(*spelt)) == len(alike)
+
+
+def test_a_column_of_dates_has_one_order():
+    cells, columns = pl.Series(["03/04/2025", "13/04/2025", "03/04/2025", "2025-04-03"]), np.array([0, 0, 1, 1])
+    day_first = day_first_columns(cells, columns, usual=np.zeros(2, bool))
+    assert by_value(cells, day_first[columns]).str.head(10).to_list() == [
+        "2025-04-03",
+        "2025-04-13",
+        "2025-03-04",
+        "2025-04-03",
+    ]
 
 
 def test_a_table_of_common_numbers():

@@ -145,7 +145,9 @@ def _word_shares(sample: pl.DataFrame) -> pl.DataFrame:
         full=is_full,
     )
     values = words.group_by("field", "value").agg(
-        pl.col("known").mean(), unusual=(pl.col("known") | pl.col("rare")).all(), full=(pl.len() > 1) | pl.col("full").any()
+        pl.col("known").mean(),
+        unusual=(pl.col("known") | pl.col("rare")).all(),
+        full=(pl.len() > 1) | pl.col("full").any(),
     )
     return values.drop("value").group_by("field").mean()
 

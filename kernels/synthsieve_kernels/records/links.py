@@ -174,12 +174,19 @@ def _add_run(room: Room, count: int, first: int, last: int, value: int, bits: fl
 
 
 @step
+def _name_atoms(book: Book, room: Room, count: int) -> tuple[int, int]:
+    """Return how many atoms of names the runs have, and the last such run."""
+    atoms, last = 0, 0
+    for run in range(count):
+        if room.values[run] >= 0 and book.column_kinds[book.value_columns[room.values[run]]] == NAMES:
+            atoms, last = atoms + 1 + room.lasts[run] - room.firsts[run], run
+    return atoms, last
+
+
+@step
 def _add_initials(book: Book, row: int, atoms: Ints, window: Window, room: Room, count: int) -> int:
     """Add a run for an initial that stands beside the row's only word of a name, and return the new count."""
-    name, names = 0, 0
-    for run in range(count):
-        if book.column_kinds[book.value_columns[room.values[run]]] == NAMES:
-            name, names = run, names + 1 + room.lasts[run] - room.firsts[run]
+    names, name = _name_atoms(book, room, count)
     if names != 1:
         return count
     word = atom_at(atoms, room.firsts[name])
@@ -293,11 +300,13 @@ def _weigh(book: Book, row: int, atoms: Ints, window: Window, room: Room, least:
             naming += gained * (book.column_kinds[column] in (NAMES, CODES))
             is_personal |= book.column_kinds[column] <= ADDRESSES and gained >= _STRONG
             has_address |= book.column_kinds[column] == ADDRESSES and gained >= people + _STRONG
+    has_full_name = _name_atoms(book, room, count)[0] >= 2  # however common it is
     bits, facts, strong_facts = 0.0, 0, 0
-    for gained in room.of_groups:
-        bits += gained if gained >= _STRONG else gained / 2
-        facts, strong_facts = facts + (gained >= _LEAST_FACT), strong_facts + (gained >= _STRONG)
-    bits -= _UNNAMED_BITS * (naming < _STRONG or strong_facts < 2)
+    for group, gained in enumerate(room.of_groups):
+        is_strong = gained >= _STRONG or (has_full_name and book.column_kinds[group] == NAMES and gained > 0)
+        bits += gained if is_strong else gained / 2
+        facts, strong_facts = facts + (gained >= _LEAST_FACT), strong_facts + is_strong
+    bits -= _UNNAMED_BITS * (strong_facts < 2 or not (has_full_name or naming >= _STRONG))
 
     is_enough = (facts >= 2 or has_address) and (is_personal or agreed >= _MOST_OF_AN_ITEM * total)
     against_ordinary += SURPLUS - PLACES_BITS

@@ -10,10 +10,9 @@ import polars as pl
 from synthsieve.checks.verbatim.linking import COMPANY, Found, Line, sources_of
 from synthsieve.index.kinds import ADDRESS, NAME, NAME_PART, NUMBER
 from synthsieve.index.values import labels
-from synthsieve.index.values.anchors import NOTHING, REJECT, REVIEW, unpacked
+from synthsieve.index.values.anchors import LABELLED_SURPLUS, NOTHING, REJECT, REVIEW, unpacked
 from synthsieve.support.columns import Flags, ints, spans_as_column
 from synthsieve_kernels.records.atoms import CHARACTER, LOOSE, Atom
-from synthsieve_kernels.records.links import SURPLUS
 from synthsieve_kernels.texts import Bytes, Ints
 
 _RARE_NAME = 3.0  # bits beyond picking a row, under which strangers often share a name
@@ -83,7 +82,7 @@ def values_alone(line: Line, found: Found, *, however_weak: bool = False) -> pl.
     bits = book.anchors.bits[found.entries[chosen]].astype(np.float64)
     surplus = bits - book.book.column_people[ints(places["column"])]
     is_whole_cell = (ends == line.offsets[line.place_of(starts) + 1] - 1) & ~before.str.contains(r"\s").to_numpy()
-    action = np.where(is_whole_cell & (is_serial | (surplus < SURPLUS - 1)), np.minimum(action, REVIEW), action)
+    action = np.where(is_whole_cell & (is_serial | (surplus < LABELLED_SURPLUS)), np.minimum(action, REVIEW), action)
     action[is_whole_cell & is_serial & (places["role"] == "metadata").to_numpy()] = NOTHING
 
     lead = _lead(places, found) * is_number

@@ -21,6 +21,7 @@ from synthsieve_kernels.records.links import INITIAL_BITS, INITIAL_ORDINARY_BITS
 from synthsieve_kernels.texts import Bytes
 
 NOTHING, REVIEW, REJECT = range(3)
+LABELLED_SURPLUS = SURPLUS - 1  # of a number, whose label says which column to try
 
 _ONE_VALUE_BITS = 20.0  # in ordinary text, from which an anchor may name one value; each further bit doubles that
 _MOST_VALUES = 256
@@ -107,7 +108,7 @@ def _of_code(scale: float) -> Grade[pl.Expr]:
     counts &= pl.col("own") > _ROUND_BITS
     is_long = counts & (digits >= LONG_NUMBER)
     # A long number is someone's own even where a stranger may hit on it. A short one then says little.
-    is_rare = counts & (pl.when(is_long).then(own_surplus).otherwise(surplus) >= SURPLUS)
+    is_rare = counts & (pl.when(is_long).then(own_surplus).otherwise(surplus) >= LABELLED_SURPLUS)
 
     # In prose a number that nothing vouches for may be a constant or a sum.
     is_sure = is_rare & is_long & (pl.col("vouched") | (pl.col("form") > 0) | digits.is_in(_CARD_DIGITS))
