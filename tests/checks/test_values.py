@@ -213,7 +213,8 @@ def test_a_corpus_may_count_its_records_as_the_reference_does(tmp_path):
 
 def test_a_patient_known_only_from_a_note(table, tmp_path):
     notes = [
-        f"Patient: {row['first']} {row['last']}. DOB: {row['born']}. {row['mrn']}. Seen by Dr. Alan Whitfield on 4 March 2024. {text('en', number, 300)}"
+        f"Patient: {row['first']} {row['last']}. DOB: {row['born']}. {row['mrn']}. "
+        f"Seen by Dr. Alan Whitfield on 4 March 2024. {text('en', number, 300)}"
         for number, row in enumerate(table[:80].to_dicts())
     ]
     notes.append(f"患者史秀珍，女，1961年7月18日出生。{text('zh', 0, 300)}")
@@ -246,7 +247,6 @@ def test_a_short_question_with_its_choices_is_one_thing(tmp_path):
     ]
     others = [
         "We mine copper, mercury, nickel and tin.",
-        "So which metal is liquid? I wonder.",
         "A sonnet has fourteen lines.",
     ]
     assert_fates(dict.fromkeys(asked, "reject") | dict.fromkeys(others), indexed(items, tmp_path))

@@ -11,13 +11,13 @@ import polars as pl
 import pyarrow as pa
 
 from synthsieve.index.arrays import load_array, save_arrays
-from synthsieve.index.kinds import KEY, NAME, NAME_PART, NUMBER, is_number
+from synthsieve.index.kinds import KEY, NUMBER, is_number
 from synthsieve.index.prose import prose_of
 from synthsieve.index.readings import IS_STORED
 from synthsieve.index.reference import Reference, Segment, some_texts
 from synthsieve.index.roles import IDENTIFIER, PROSE
 from synthsieve.index.shapes import LEAST_BYTES, SHORT, codes_within, is_email, is_nobodys, may_hold_code
-from synthsieve.index.values.labels import ends_with_label
+from synthsieve.index.values.labels import are_labelled
 from synthsieve.reading.folding import folding
 from synthsieve.reading.rarity import ordinary_bits
 from synthsieve.support.columns import to_texts
@@ -112,7 +112,9 @@ def list_values(reference: Reference, segment: Segment) -> pl.DataFrame:
     padded = identifiers.filter(plain.str.contains(rf"^0+[1-9][0-9]{{{LEAST_BYTES - 1},}}$"))
     short = whole.filter(use == PROSE, size >= LEAST_BYTES, pl.col("holders") < LEAST_HOLDERS)
     holds_mixed_code = pl.int_range(pl.len()).is_in(codes_within(short["plain"])["text"].implode())
-    holds_code = holds_mixed_code | (may_hold_code(plain) & ends_with_label(plain.str.replace(_LAST_NUMBER, "")))
+    with_number = short.with_row_index().filter(may_hold_code(plain))
+    labelled = with_number.filter(are_labelled(with_number["plain"].str.replace(_LAST_NUMBER, "")))
+    holds_code = holds_mixed_code | pl.int_range(pl.len()).is_in(labelled["index"].cast(pl.Int64).implode())
     inside = _inside_prose(reference, segment)
     is_personal = is_email(plain) & ~is_nobodys(plain)
     lists = [
@@ -127,18 +129,12 @@ def list_values(reference: Reference, segment: Segment) -> pl.DataFrame:
 
 
 def _whole_values(segment: Segment) -> pl.DataFrame:
-    """Return the cells that are exact identifiers or short prose, with their source and their field's `crowded`.
-
-    The ids of documents are no secret, and a corpus may well name its sources by them.
-    """
+    """Return the cells that are exact identifiers or short prose, with their source and their field's `crowded`."""
     use, kind, first = pl.col("use"), pl.col("kind"), pl.col("first") & IS_STORED
     is_short = (use == PROSE) & (pl.col("size") < SHORT)
     is_key = (use == IDENTIFIER) & (pl.col("named") | kind.is_in([KEY, NUMBER]))
-    is_secret = ~pl.col("is_id") | is_email(pl.when("is_id").then("plain")) | _has_names(segment)
     whole = segment.cells.filter("is_whole", is_short | is_key)
-    has_letters = whole.filter(
-        ~is_short, ~pl.col("named"), pl.col("plain").str.contains(r"[\p{L}@]|\..*\..*\."), is_secret
-    )
+    has_letters = whole.filter(~is_short, ~pl.col("named"), pl.col("plain").str.contains(r"[\p{L}@]|\..*\..*\."))
     whole = pl.concat(
         (whole.filter(is_short | pl.col("named")), has_letters.lazy().filter(_needs_its_letters()).collect())
     )
@@ -160,10 +156,6 @@ def _needs_its_letters() -> pl.Expr:
     is_usual = letters.is_not_null() & (pl.len().over("field", letters) >= _USUAL_SHARE * pl.len().over("field"))
     is_long = is_number(pl.when(plain.str.contains(_LONG_NUMBER)).then(plain)).fill_null(False)
     return ~is_usual & ~is_long & (pl.col("size") >= LEAST_BYTES)
-
-
-def _has_names(segment: Segment) -> bool:
-    return bool(segment.cells["kind"].is_in([NAME, NAME_PART]).any())
 
 
 def _without_labels(short: pl.DataFrame) -> pl.DataFrame:

@@ -75,9 +75,14 @@ def assign_roles(cells: pl.DataFrame, overrides: Mapping[str, str]) -> tuple[pl.
         chosen |= dict.fromkeys(_covered(name, names), role)
     named = pl.col("field").replace_strict(chosen, default=None, return_dtype=_ROLE)
     inferred = pl.col("kind").cast(pl.String).replace_strict(_ROLE_OF_KIND, return_dtype=_ROLE)
+    # The keys of documents are no secret, and a corpus may well name its sources by them.
+    ids = cells.select("field", "plain", "is_id").filter("is_id")
+    id_fields, of_people = ids["field"].unique().implode(), pl.col("kind").is_in([kinds.NAME, kinds.NAME_PART]).any()
+    is_document_key = pl.col("field").is_in(id_fields) & (pl.col("kind") == kinds.KEY) & ~of_people
+    if not ids["plain"].str.contains("@", literal=True).any():
+        inferred = pl.when(is_document_key).then(pl.lit(CATEGORY, _ROLE)).otherwise(inferred)
     fields = fields.with_columns(field_role=named.fill_null(inferred), named=named.is_not_null())
 
-    id_fields = cells.filter("is_id")["field"].unique().implode()
     listed = fields.filter(~pl.col("field").is_in(id_fields) | (pl.col("field_role") == IDENTIFIER) | pl.col("named"))
     with_use = cells.lazy().join(fields.lazy(), on="field", maintain_order="left").with_columns(use=_value_role())
     used = (

@@ -25,7 +25,7 @@ from synthsieve.index.store import RECORDS_FILE
 
 SEGMENT_BYTES = 128 << 20  # bounds the memory that indexing takes
 
-_CELL_BYTES = 16  # what a value weighs besides its text
+_CELL_BYTES = 32  # what a value weighs besides its text
 _COMPACT = {"compression": "zstd", "use_dictionary": ["file"], "column_encoding": {"row": "DELTA_BINARY_PACKED"}}
 
 Cells = tuple[pl.DataFrame, pl.Series]  # with the ids of their records

@@ -54,7 +54,13 @@ def is_trite_number(plain: pl.Expr) -> pl.Expr:
     listed = digits.is_in(_WELL_KNOWN) | pl.lit(_COUNTING).str.contains(digits, literal=True)
     few_kinds = digits.str.split("").list.n_unique() < _LEAST_KINDS
     is_round = digits.str.contains("^[0-9]{1,4}0{3,}$")
-    return listed | few_kinds | is_round | is_date(plain) | plain.str.contains(rf",|^{_ADDRESS}$")
+    return (
+        listed
+        | few_kinds
+        | is_round
+        | is_date(plain)
+        | plain.str.contains(rf",|^{_ADDRESS}$|^(?:19|20)[0-9]{{2}}[-/ ][0-9]{{2,4}}$")
+    )
 
 
 def is_nobodys(plain: pl.Expr) -> pl.Expr:

@@ -12,11 +12,14 @@ from synthsieve_kernels.copies.columns import Cell, put_row
 from synthsieve_kernels.copies.seeds import Words, is_common
 from synthsieve_kernels.jit import inlined, kernel, step
 from synthsieve_kernels.machine import as_int, leading_zeros
-from synthsieve_kernels.records.atoms import CHARACTER, WORD, atom_at, mixed
+from synthsieve_kernels.records.atoms import CHARACTER, WORD, Atom, atom_at, mixed
 from synthsieve_kernels.records.book import Anchors
-from synthsieve_kernels.texts import Ints, with_room
+from synthsieve_kernels.texts import Bytes, Ints, with_room
 
-_PAIR_REACH = 40  # bytes between two words; room for a middle name, or for a key of JSON
+_WORD_GAP = 4  # bytes between two words; room for an initial
+_KEY_GAP = 40  # the same after a quotation mark; room for a key of JSON
+_DOT, _COMMA, _QUOTE, _APOSTROPHE = b".,\"'"
+_LETTER_WORDS = tuple(b"aist")
 _CHARACTER_GAP = 1  # byte between two characters, which is a space or the end of a field
 _MOST_TRIES = 3  # anchors that end with one atom
 
@@ -64,8 +67,21 @@ def _try(anchors: Anchors, key: np.uint64, first: int, last: int, out: Ints, cou
     return _put_hit(anchors, key, first, last, out, count) if is_common(anchors.known, key) else count
 
 
+@inlined
+def _may_be_pair(data: Bytes, first: Atom[int], last: Atom[int]) -> bool:
+    """Return whether two words are near enough. A letter that may be a word or an ending needs an initial's mark."""
+    gap = last.start - first.end
+    if gap > _WORD_GAP:
+        return bool(gap <= _KEY_GAP and data[first.end] in (_QUOTE, _APOSTROPHE) and data[first.end + 1] == _COMMA)
+    if first.end - first.start == 1 and data[first.start] in _LETTER_WORDS:
+        return bool(data[first.end] == _DOT)
+    if last.end - last.start == 1 and data[last.start] in _LETTER_WORDS:
+        return bool(data[last.end] == _DOT or data[first.end] == _COMMA)
+    return True
+
+
 @step
-def _find_from(atoms: Ints, anchors: Anchors, out: Ints, state: Ints) -> None:
+def _find_from(data: Bytes, atoms: Ints, anchors: Anchors, out: Ints, state: Ints) -> None:
     """Write hits until `out` is nearly full. `state` has the next atom, the hits so far and the last two words."""
     number, count, before, earlier = state[0], state[1], state[2], state[3]
     while number < len(atoms) and (count + _MOST_TRIES) * HIT <= len(out):
@@ -75,7 +91,7 @@ def _find_from(atoms: Ints, anchors: Anchors, out: Ints, state: Ints) -> None:
             count = _try(anchors, key, number, number, out, count)
         if atom.kind == WORD:
             for other in (before, earlier):
-                if other >= 0 and atom.start - atom_at(atoms, other).end <= _PAIR_REACH:
+                if other >= 0 and _may_be_pair(data, atom_at(atoms, other), atom):
                     count = _try(anchors, key + _share(atom_at(atoms, other).key, 0), other, number, out, count)
         elif atom.kind == CHARACTER:
             start = atom.start
@@ -91,11 +107,11 @@ def _find_from(atoms: Ints, anchors: Anchors, out: Ints, state: Ints) -> None:
 
 
 @kernel
-def find_anchors(atoms: Ints, anchors: Anchors) -> Ints:
+def find_anchors(data: Bytes, atoms: Ints, anchors: Anchors) -> Ints:
     """Return the hits as a flat table, in order of their last atoms."""
     hits, state = np.empty(256 * HIT, np.int64), np.empty(4, np.int64)
     state[0], state[1], state[2], state[3] = 0, 0, -1, -1
     while state[0] < len(atoms):
         hits = with_room(hits, (state[1] + _MOST_TRIES) * HIT)
-        _find_from(atoms, anchors, hits, state)
+        _find_from(data, atoms, anchors, hits, state)
     return hits[: state[1] * HIT]

@@ -26,6 +26,7 @@ DATE = 8  # one whose order is not in doubt
 
 # A key is a tag, then 60 bits. A word's are a hash; the others' are the value itself.
 TAG_SHIFT = 60
+HEAD_SHIFT = TAG_SHIFT - 32
 PAYLOAD = (1 << TAG_SHIFT) - 1
 AMOUNT_TAG, DIGITS_TAG, PADDED_TAG, DATE_TAG = (tag << TAG_SHIFT for tag in (1, 2, 3, 4))
 AMOUNT_SCALE = 2.0**30  # an amount's key holds it times this
@@ -72,15 +73,20 @@ def mixed(key: int) -> np.uint64:
 
 
 @inlined
+def word_head(data: Bytes, start: int, end: int) -> np.uint64:
+    """Return a hash in 32 bits of the first eight bytes of the word data[start:end]."""
+    unused = np.uint64(8 * max(8 - (end - start), 0))
+    head: np.uint64 = (load8(data, start) << unused >> unused) * np.uint64(KEY_FACTOR) >> np.uint64(32)
+    return head
+
+
+@inlined
 def word_key(data: Bytes, start: int, end: int) -> int:
-    """Return the key of the word data[start:end]. Up to 16 bytes that takes no branch."""
-    length = end - start
-    unused = np.uint64(8 * max(8 - length, 0))
-    key = (load8(data, start) << unused) * np.uint64(KEY_FACTOR)
-    for at in range(start + 8, end - 8, 8):
-        key = (key ^ key >> np.uint64(32) ^ load8(data, at)) * np.uint64(KEY_FACTOR)
-    tail = load8(data, max(end - 8, start)) << unused
-    return as_int(mixed(as_int(key ^ key >> np.uint64(32)) + as_int(tail) + length)) & PAYLOAD
+    """Return the key of the word data[start:end]: its head, and then a hash of it all."""
+    rest = np.uint64(end - start)
+    for at in range(start, end, 8):
+        rest = mixed(as_int(rest + (load8(data, at) << np.uint64(8 * max(8 - (end - at), 0)))))
+    return as_int(word_head(data, start, end) << np.uint64(HEAD_SHIFT) | rest >> np.uint64(64 - HEAD_SHIFT))
 
 
 @inlined

@@ -10,29 +10,47 @@ from synthsieve_kernels.characters import WORD as LETTER
 from synthsieve_kernels.copies.columns import put_row
 from synthsieve_kernels.copies.seeds import Words, is_common
 from synthsieve_kernels.jit import inlined, kernel, step
-from synthsieve_kernels.machine import as_int, leading_zeros, range_mask, trailing_zeros
-from synthsieve_kernels.records.atoms import ATOM, CHARACTER, WORD, Atom, Months, is_digit, is_letter, word_key
-from synthsieve_kernels.records.dates import MOST_DATES, YEAR_SIGN, put_dates
+from synthsieve_kernels.machine import as_int, leading_zeros, load8, range_mask, trailing_zeros
+from synthsieve_kernels.records.atoms import (
+    ATOM,
+    CHARACTER,
+    HEAD_SHIFT,
+    WORD,
+    Atom,
+    Months,
+    is_digit,
+    is_letter,
+    word_head,
+    word_key,
+)
+from synthsieve_kernels.records.dates import MOST_DATES, put_dates
 from synthsieve_kernels.records.numbers import MOST_NUMBERS, put_numbers, run_end
 from synthsieve_kernels.texts import Bytes, Ints, decode, with_room
 
 _BLOCK_ROOM = 64 * (1 + MOST_NUMBERS + MOST_DATES)  # atoms that can start in 64 bytes
+_FIRST_HAN, _LAST_HAN = 0xE5, 0xE9  # first bytes that only Chinese characters have
+_YEAR_SIGN = int.from_bytes("年".encode(), "little")
 _YEAR_BYTES = 12  # of a year in Chinese numerals
 _FIRST_JAMO, _FIRST_VOWEL, _LAST_JAMO = 0x1100, 0x1160, 0x11FF
 
 
+@step
+def _put_known(data: Bytes, start: int, end: int, kind: int, out: Ints, count: int) -> int:
+    return put_row(out, count, Atom(word_key(data, start, end), start, end, kind, as_int(is_digit(data[start])), 0))
+
+
 @inlined
 def _put_word(data: Bytes, start: int, end: int, kind: int, known: Words, out: Ints, count: int) -> int:
-    key = word_key(data, start, end)
-    if is_common(known, np.uint64(key) << np.uint64(4) | np.uint64(key) >> np.uint64(56)):
-        return put_row(out, count, Atom(key, start, end, as_int(kind), as_int(is_digit(data[start])), 0))
-    return count
+    head = word_head(data, start, end)
+    if not is_common(known, head << np.uint64(32) | head):
+        return count
+    return _put_known(data, start, end, as_int(kind), out, count)
 
 
 def filter_keys(keys: Ints) -> Words:
-    """Return the keys of words as the filter of known words takes them: with no zeros at the top."""
-    unsigned = keys.astype(np.uint64)
-    return unsigned << np.uint64(4) | unsigned >> np.uint64(56)
+    """Return the keys of words as the filter of known words takes them: by their heads, which are quick to compute."""
+    heads = keys.astype(np.uint64) >> np.uint64(HEAD_SHIFT)
+    return heads << np.uint64(32) | heads
 
 
 @step
@@ -87,12 +105,12 @@ def _cut(
                 starts, lasts = starts & starts - one, lasts & lasts - one
             at += plain
             continue
-        end, kind = _word_end(data, at, classes)
+        end, kind = (at + 3, as_int(CHARACTER)) if _FIRST_HAN <= data[at] <= _LAST_HAN else _word_end(data, at, classes)
         if kind >= 0:
             count = _put_word(data, at, end, kind, known, out, count)
         if is_digit(data[at]):
             count = _put_readings(data, at, months, out, count)
-        elif decode(data, at)[0] == YEAR_SIGN and data[at - _YEAR_BYTES] >= 0xE0:
+        elif load8(data, at) & np.uint64(0xFFFFFF) == np.uint64(_YEAR_SIGN) and data[at - _YEAR_BYTES] >= 0xE0:
             count = put_dates(data, at - _YEAR_BYTES, months, out, count)
         at = end
     return at, count

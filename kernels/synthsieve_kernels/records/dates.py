@@ -24,7 +24,6 @@ from synthsieve_kernels.records.atoms import (
 from synthsieve_kernels.texts import Bytes, Ints, decode, text_at
 
 MOST_DATES = 2  # that start at one place
-YEAR_SIGN = ord("年")
 _NAMED = -1  # in place of the digits of a part that is a month's name
 _LONGEST_WORD = 24  # bytes of a month's name
 _MOST_STEPS = 7  # marks and words between two parts

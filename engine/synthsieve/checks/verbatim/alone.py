@@ -1,38 +1,42 @@
 """Findings of kind `identifier` for one name, number or address of a book.
 
 The index graded each anchor: what it means bare, in the right shape, and beside a label. Here the text is asked which
-of those signs it gives.
+of those signs it gives (`signs.py`).
 """
+
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from synthsieve.checks.verbatim import signs
 from synthsieve.checks.verbatim.linking import COMPANY, Found, Line, sources_of
 from synthsieve.index.kinds import ADDRESS, NAME, NAME_PART, NUMBER
-from synthsieve.index.values import labels
 from synthsieve.index.values.anchors import LABELLED_SURPLUS, NOTHING, REJECT, REVIEW, unpacked
-from synthsieve.support.columns import Flags, ints, spans_as_column
-from synthsieve_kernels.records.atoms import CHARACTER, LOOSE, Atom
-from synthsieve_kernels.texts import Bytes, Ints
+from synthsieve.index.values.labels import labels_han_name
+from synthsieve.index.values.shelf import ValueBook
+from synthsieve.support.columns import Flags, ints
+from synthsieve_kernels.records.atoms import CHARACTER, WORD, Atom
+from synthsieve_kernels.texts import Ints
 
 _RARE_NAME = 3.0  # bits beyond picking a row, under which strangers often share a name
-
-# What may stand between the two words of a name: a space, which needs no capitals; a comma, an initial or the label of
-# the second, which need them; other marks or a middle name, which also need company.
-_APART, _SPREAD, _MARKED, _SPACED = range(4)
-_NAME_LABEL = r"(?:\p{L}+[ _])?\p{L}*(?:name|nom)\b"
-_AS_SPACED = r"^(?: |_| \p{L}\.? )?$"
-_AS_MARKED = rf"^(?:, ?|-| ?\| ?|\PL*{_NAME_LABEL}\PL*)$"
-_AS_SPREAD = r"^(?:[^\p{L}0-9.!?;]{1,6}|,? \p{L}+ )$"
-_AFTER_INITIAL = r"^\.(?: ?\p{L}\.)? ?$"
-_LOWER_CASE_WORD = r"(?:^|[^\p{L}\p{M}0-9])\p{Ll}"
-_IN_LOWER_CASE = rf"\b(?:van|von|de|der|la|da|di|bin|al) |{_NAME_LABEL}"
+_ACTIONS = pl.Series(["", "review", "reject"])
 _DETAILS = {
     (NUMBER, REJECT): "a number that singles out this reference record",
     (NUMBER, REVIEW): "a number of this reference record, though it may be chance",
-    (NAME, REVIEW): "a name in the reference, though it may be a stranger's",
+    **dict.fromkeys(((NAME, REVIEW), (NAME_PART, REVIEW)), "a name in the reference, though it may be a stranger's"),
     (ADDRESS, REVIEW): "the start of an address in the reference",
 }
+
+
+class _Signs(NamedTuple):
+    """What the text says of each anchor. `lead` counts the characters before a number that belong to it."""
+
+    shaped: Flags
+    labelled: Flags
+    by_own_label: Flags
+    is_whole_cell: Flags
+    lead: Ints
 
 
 def values_alone(line: Line, found: Found, *, however_weak: bool = False) -> pl.DataFrame | None:
@@ -41,134 +45,84 @@ def values_alone(line: Line, found: Found, *, however_weak: bool = False) -> pl.
     With `however_weak`, every anchor is taken to have its label. The findings have three more columns: `from` and `to`
     in the line, and `by_chance`, which says that the same column of an unrelated table would often have the value.
     """
-    book, grade = found.book, unpacked(found.book.anchors.grades[found.entries])
-    values = book.anchors.values[found.entries].astype(np.int64)
-    is_number, has_company = found.firsts.kind > CHARACTER, found.surpluses >= COMPANY
-    may_have_label = is_number | (found.firsts.kind == CHARACTER) | has_company | however_weak
+    book, has_company = found.book, (found.surpluses >= COMPANY) | however_weak
+    grade = unpacked(book.anchors.grades[found.entries])
+    may_have_label = (found.firsts.kind != WORD) | has_company
     chosen = np.flatnonzero((grade.shaped > NOTHING) | ((grade.labelled > NOTHING) & may_have_label))
-    closeness = _closeness(line, found, chosen)
-    chosen, closeness = chosen[closeness > _APART], closeness[closeness > _APART]
+    if not len(chosen):
+        return None
+    closeness = signs.closeness_of(line, _some(found.firsts, chosen), _some(found.lasts, chosen))
+    is_close = closeness > np.where(may_have_label[chosen], signs.APART, signs.SPREAD)
+    chosen, closeness = chosen[is_close], closeness[is_close]
     if not len(chosen):
         return None
 
-    starts, ends, values = found.firsts.start[chosen], found.lasts.end[chosen], values[chosen]
-    begins = line.offsets[line.place_of(starts)]
-    before = spans_as_column(line.data, np.maximum(starts - labels.CONTEXT, begins), starts)
-    places = line.located(starts, ends).hstack(sources_of(book, values)).with_columns(before=before)
-    columns = pl.DataFrame(book.columns, orient="row").select("kind", "is_id")[places["column"]]
-    kinds = columns["kind"].replace(NAME_PART, NAME)
-    is_number, is_serial = is_number[chosen], grade.serial[chosen] > 0
-
-    groups = book.sources.groups[values]
-    shaped = np.where(
-        is_number, (groups > 0) & (groups == found.firsts.form[chosen].astype(np.int32)), _have_capitals(line, places)
-    )
-    by_custom, by_column = _labels(places, found)
-    labelled = by_custom | (by_column & ~(is_serial & columns["is_id"].to_numpy())) | however_weak
-    labelled = np.where(
-        is_number, labelled, (shaped & has_company[chosen]) | _label_a_name(before) | (shaped & however_weak)
-    )
-    is_within = (found.firsts.kind[chosen] == LOOSE) | (is_number & _is_within_word(line, starts, ends))
-    closeness[is_within] = _SPREAD
+    first, last, entries = _some(found.firsts, chosen), _some(found.lasts, chosen), found.entries[chosen]
+    grade, values = unpacked(book.anchors.grades[entries]), book.anchors.values[entries].astype(np.int64)
+    places = line.located(first.start, last.end).hstack(sources_of(book, values))
+    column, is_number, is_serial = ints(places["column"]), first.kind > CHARACTER, grade.serial > 0
+    is_id = np.array([each.is_id for each in book.columns])[column]
+    seen = _signs(line, book, places, first, last, values)
+    vouched = seen.labelled | (seen.by_own_label & ~(is_serial & is_id))
+    vouched |= np.where(is_number, however_weak, seen.shaped & has_company[chosen])
     by_signs = (
-        grade.bare[chosen] * (closeness == _SPACED),
-        grade.shaped[chosen] * (shaped & (closeness >= _MARKED)),
-        grade.labelled[chosen] * labelled,
+        grade.bare * (closeness == signs.SPACED),
+        grade.shaped * (seen.shaped & (closeness >= signs.MARKED)),
+        grade.labelled * vouched,
+        np.minimum(grade.labelled, REVIEW) * seen.by_own_label,
     )
-    action = np.max(by_signs, axis=0)
-    action = np.maximum(action, np.minimum(grade.labelled[chosen], REVIEW) * (by_column & is_number))
+    action = np.max(by_signs, axis=0).astype(np.int64)
 
     # Unrelated tables share numbers where those are crowded, and each counts its own rows.
-    bits = book.anchors.bits[found.entries[chosen]].astype(np.float64)
-    surplus = bits - book.book.column_people[ints(places["column"])]
-    is_whole_cell = (ends == line.offsets[line.place_of(starts) + 1] - 1) & ~before.str.contains(r"\s").to_numpy()
-    action = np.where(is_whole_cell & (is_serial | (surplus < LABELLED_SURPLUS)), np.minimum(action, REVIEW), action)
-    action[is_whole_cell & is_serial & (places["role"] == "metadata").to_numpy()] = NOTHING
+    bits = book.anchors.bits[entries].astype(np.float64)
+    surplus = bits - book.book.column_people[column]
+    is_crowded = seen.is_whole_cell & (is_serial | (surplus < LABELLED_SURPLUS - 1))
+    action[is_crowded] = np.minimum(action[is_crowded], REVIEW)
+    action[seen.is_whole_cell & is_serial & (places["role"] == "metadata").to_numpy()] = NOTHING
+    if not action.any():
+        return None
 
-    lead = _lead(places, found) * is_number
-    details = pl.format("{}{}", kinds, pl.Series(action)).replace_strict(
-        {f"{kind}{level}": text for (kind, level), text in _DETAILS.items()}, default=None
+    details = pl.Series(
+        [_DETAILS.get((each.kind, level)) for each in book.columns for level in range(3)], dtype=pl.String
     )
-    findings = places.drop("before", "role", "column").with_columns(
-        pl.col("start") - pl.Series(lead),
+    of_documents = not any(each.kind in (NAME, NAME_PART) and not each.in_prose for each in book.columns)
+    findings = places.drop("role", "column").with_columns(
+        (pl.col("start") - pl.Series(seen.lead)).clip(0),
         kind=pl.lit("identifier"),
-        action=pl.Series(["", "review", "reject"]).gather(action),
-        detail=details,
+        action=_ACTIONS.gather(action),
+        detail=details.gather(3 * column + action),
         bits=bits,
-        by_chance=pl.Series((surplus < _RARE_NAME) & (action == REVIEW) & ~is_number),
-        ordinary=columns["is_id"]
-        & (pl.Series(is_serial) | (not any(column.kind in (NAME, NAME_PART) for column in book.columns))),
-        **{"from": starts, "to": ends},
+        by_chance=(surplus < _RARE_NAME) & (action == REVIEW) & ~is_number,
+        ordinary=is_id & (is_serial | of_documents),
+        **{"from": first.start, "to": last.end},
     )
-    return findings.filter(action > NOTHING) if action.any() else None
+    return findings.filter(action > NOTHING)
 
 
-def _closeness(line: Line, found: Found, chosen: Ints) -> Ints:
-    """Return how closely each anchor's atoms are written together, from _APART to _SPACED."""
-    if not len(chosen):
-        return chosen
-    first, last = (Atom(*(column[chosen] for column in atoms)) for atoms in (found.firsts, found.lasts))
-    between = spans_as_column(line.data, first.end, np.maximum(last.start, first.end))
-    is_initial = spans_as_column(line.data, first.start, first.end).str.len_chars() == 1
-    places, last_places = line.place_of(first.start), line.place_of(last.start)
-    are_cells = (line.offsets[places] == first.start) & (line.offsets[last_places + 1] == last.end + 1)
-    records = line.entries["record"].to_numpy()
-    tests = {
-        _APART: (records[line.order[places]] != records[line.order[last_places]])
-        | ((places != last_places) & ~are_cells),
-        _SPACED: (first.kind >= CHARACTER) | between.str.contains(_AS_SPACED).to_numpy(),
-        _MARKED: are_cells
-        | (between.str.contains(_AS_MARKED) | (is_initial & between.str.contains(_AFTER_INITIAL))).to_numpy(),
-        _SPREAD: between.str.contains(_AS_SPREAD).to_numpy(),
-    }
-    is_marked = (first.kind == CHARACTER) & between.str.contains(r"[^\p{L} \n]").to_numpy()
-    return np.where(is_marked, _APART, np.select(list(tests.values()), list(tests), _APART))
+def _some(atoms: Atom[Ints], rows: Ints) -> Atom[Ints]:
+    return Atom(*(column[rows] for column in atoms))
 
 
-def _is_within_word(line: Line, starts: Ints, ends: Ints) -> Flags:
-    """Return whether letters lead into each span or go on after it, as in a digest. One may be a check letter."""
-    before, after, second = (line.data[at] for at in (starts - 1, ends, ends + 1))
-    goes_on = _is_letter(after) & (after != ord("x")) & (_is_letter(second) | (second - np.uint8(ord("0")) < 10))
-    return np.asarray(_is_letter(before) | goes_on)
+def _signs(
+    line: Line, book: ValueBook, places: pl.DataFrame, first: Atom[Ints], last: Atom[Ints], values: Ints
+) -> _Signs:
+    shaped, labelled, by_own_label, is_whole_cell = np.zeros((4, len(places)), np.bool_)
+    lead = np.zeros(len(places), np.int64)
 
+    words = np.flatnonzero((first.kind == WORD) & places["string"].is_not_null().to_numpy())
+    shaped[words] = signs.have_capitals(line, places[words])
 
-def _is_letter(data: Bytes) -> Flags:
-    return np.asarray(data - np.uint8(ord("a")) < 26)
+    characters = np.flatnonzero(first.kind == CHARACTER)
+    shaped[characters] = True
+    labelled[characters] = list(map(labels_han_name, signs.text_before(line, first.start[characters])))
 
-
-def _have_capitals(line: Line, places: pl.DataFrame) -> Flags:
-    """Return whether no word of each span starts in lower case, as stored, but for the `van` of a name."""
-    in_strings = places.with_row_index().drop_nulls("string")
-    strings = ints(in_strings["string"])
-    starts, ends = (line.stored_bytes(strings, ints(in_strings[name])) for name in ("start", "end"))
-    stored = spans_as_column(line.batch.raw.data, starts, ends).str.replace_all(_IN_LOWER_CASE, "")
-    flags = np.zeros(len(places), np.bool_)
-    flags[in_strings["index"]] = ~stored.str.contains(_LOWER_CASE_WORD).to_numpy()
-    return flags
-
-
-def _label_a_name(before: pl.Series) -> Flags:
-    return np.asarray(before.str.contains(f"(?:{labels.BEFORE_NAME}|{labels.BEFORE_HAN_NAME})$").to_numpy())
-
-
-def _labels(places: pl.DataFrame, found: Found) -> tuple[Flags, Flags]:
-    """Return whether a usual label of people's numbers stands before each span, and whether its column's own does.
-
-    The name of the field counts as text at the start of its string.
-    """
-    name = pl.col("field").str.replace_all(r"(\p{Ll})(\p{Lu})", "${1} ${2}").str.to_lowercase()
-    text = places.select("column", text=pl.concat_str(name.str.replace_all(r"\[\d+\]", ""), pl.lit(": "), "before"))
-    own = [
-        (pl.col("column") == number) & labels.ends_with_label(pl.col("text"), words)
-        for number in places["column"].unique()
-        if (words := found.book.columns[number].labels)
-    ]
-    flags = text.with_columns(usual=labels.ends_with_label(pl.col("text")), own=pl.any_horizontal(False, *own))
-    return flags["usual"].to_numpy(), flags["own"].to_numpy()
-
-
-def _lead(places: pl.DataFrame, found: Found) -> Ints:
-    """Return how many characters before each number belong to it: its prefix, or a bracket or a plus."""
-    prefixes = {pl.escape_regex(word) for column in found.book.columns for word in column.labels if word.isascii()}
-    lead = places["before"].str.extract(rf"((?:\b(?:{'|'.join(sorted(prefixes)) or 'mrn'})[-_]?|[(+]))$")
-    return np.minimum(ints(lead.str.len_chars().fill_null(0)), ints(places["start"].fill_null(0)))
+    numbers = np.flatnonzero(first.kind > CHARACTER)
+    if len(numbers):
+        groups, before = book.sources.groups[values[numbers]], signs.text_before(line, first.start[numbers])
+        shaped[numbers] = (groups > 0) & (groups == first.form[numbers].astype(np.int32))
+        columns = [book.columns[column] for column in places["column"][numbers]]
+        found = map(signs.label_of, before, places["field"][numbers], columns)
+        labelled[numbers], by_own_label[numbers], lead[numbers] = zip(*found, strict=True)
+        ends_entry = last.end[numbers] == line.offsets[line.place_of(first.start[numbers]) + 1] - 1
+        is_whole_cell[numbers] = ends_entry & [" " not in text for text in before]
+    return _Signs(shaped, labelled, by_own_label, is_whole_cell, lead)

@@ -4,7 +4,6 @@ The strings and numbers of each record are laid end to end, so values are near e
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -70,18 +69,6 @@ class Line:
         within = within.select(pl.when(pl.Series(in_string)).then(pl.all()))
         return self.entries.select("record", "field", "role")[entries].hstack(within)
 
-    @cached_property
-    def _wide_bytes(self) -> Ints:
-        """Return for each byte of the stored strings that continues a character how many characters start before it."""
-        positions = np.flatnonzero(self.batch.raw.data & 0xC0 == 0x80)
-        return positions - np.arange(len(positions))
-
-    def stored_bytes(self, strings: Ints, points: Ints) -> Ints:
-        """Return where these code points of these strings start in `batch.raw`."""
-        wide, begins = self._wide_bytes, self.batch.raw.offsets[strings]
-        characters = begins - np.searchsorted(wide + np.arange(len(wide)), begins) + points
-        return np.asarray(characters + np.searchsorted(wide, characters, "right"))
-
 
 class Found(NamedTuple):
     """What one book has in a line: the anchors that have a grade or company, and the runs of their best rows."""
@@ -100,7 +87,7 @@ def search(line: Line, shelf: Shelf) -> list[Found]:
     for low, start, stop, high in _stretches(line):
         atoms = cut(line.data, low, high, shelf.words)
         for book, found in zip(shelf.books, parts, strict=True):
-            hits = find_anchors(atoms, book.anchors).reshape(-1, HIT)
+            hits = find_anchors(line.data, atoms, book.anchors).reshape(-1, HIT)
             at = Atom(*atoms.T).start[Hit(*hits.T).last]
             if len(hits := hits[(start <= at) & (at < stop)]):
                 found.append(_weighed(atoms, hits, line, book, sum(len(part[0]) for part in found)))

@@ -56,12 +56,15 @@ def choose_anchors(values: pl.DataFrame, atoms: pl.DataFrame, scale: float) -> A
     """Return the anchors of weighed atoms. `scale` is the bits that it takes to pick this book among the others."""
     atoms = atoms.hstack(values.select("thing", "vouched", "in_prose", holds="kind")[atoms["value"]])
     atoms = atoms.with_columns(share=shares(ints(atoms["key"]), 0))
+    atoms = atoms.filter(~pl.col("in_prose") | pl.col("vouched") | (pl.col("kind") > CHARACTER))
     kind, is_name = pl.col("kind"), pl.col("holds").is_in([NAME, NAME_PART])
     is_single = pl.col("counted") & (kind != CHARACTER) & ~((kind == WORD) & (pl.col("form") == 1))
     everything, share, ordinary = atoms.lazy(), pl.col("share"), pl.col("ordinary")
     found = (
         _anchors(
-            everything.filter(is_single, ~pl.col("is_code"), ordinary >= _ONE_VALUE_BITS),
+            everything.filter(
+                is_single, ~pl.col("is_code"), ~(pl.col("in_prose") & is_name), ordinary >= _ONE_VALUE_BITS
+            ),
             pl.lit(True),
             share,
             ordinary,

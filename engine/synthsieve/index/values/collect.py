@@ -54,7 +54,7 @@ def collect(reference: Reference, segment: Segment) -> Collected:
     )
     cells = _of_columns(segment.cells)
     cells, columns = _in_columns(pl.concat((cells, in_prose.select(cells.columns).cast(cells.schema))))
-    cells = cells.filter(_can_count(cells, len(segment.ids)))
+    cells = cells.filter(_can_count(cells, _ask_at_length(segment)))
     rank = pl.when("in_prose").then(len(KIND.categories)).otherwise(kind.to_physical())
     cells = cells[np.argsort(cells.select(pl.col("record").cast(pl.Int64) * 16 + rank).to_series(), kind="stable")]
 
@@ -106,12 +106,22 @@ def _in_columns(cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     return cells.with_columns(column=column).drop("field", "is_id"), columns
 
 
-def _can_count(cells: pl.DataFrame, records: int) -> Flags:
+def _ask_at_length(segment: Segment) -> Flags:
+    """Return whether each record has a long question or task: an input, or its first text. That is found as a copy."""
+    content = segment.cells.select("record", "role", "size").filter(pl.col("role") != "metadata")
+    is_first = (pl.col("record").diff() != 0).fill_null(True)
+    asking = content.filter(is_first | (pl.col("role") == "input"), pl.col("size") >= _LONGEST_OF_ITEM)
+    return np.bincount(asking["record"], minlength=len(segment.ids)) > 0
+
+
+def _can_count(cells: pl.DataFrame, ask_at_length: Flags) -> Flags:
     """Return whether each cell can be part of a person's row or of an item, or can count alone."""
+    records = len(ask_at_length)
     kind, record, column = cells["kind"], cells["record"].to_numpy(), cells["column"].to_numpy()
     is_personal = (kind.is_in([*NAMES, NUMBER, ADDRESS, DATE]) & ~cells["in_prose"]).to_numpy()
     of_person = np.bincount(record[is_personal], minlength=records)[record] > 0
-    kept = of_person | ((kind != LABEL) | (cells["plain"].str.len_bytes() < _LONGEST_OF_ITEM)).to_numpy()
+    of_item = (cells["plain"].str.len_bytes() < _LONGEST_OF_ITEM).to_numpy() & ~ask_at_length[record]
+    kept = of_person | of_item | (kind != LABEL).to_numpy()
     some_column = np.zeros(records, column.dtype)
     some_column[record[kept]] = column[kept]
     has_company = np.bincount(record[kept & (column != some_column[record])], minlength=records)[record] > 0

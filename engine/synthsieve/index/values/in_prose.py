@@ -1,18 +1,18 @@
 """The names, dates and codes inside a reference's longer texts, as cells of their own.
 
-Any capitalised words may be taken for a name, since a name only counts beside a date or a code of the same record. To
-count alone, a name or a short number needs a label that *vouches* for it, such as `Patient:`.
+Capitalised words are taken for a name if they are on lists of names or are rare. That counts beside a date or a code of
+the same record. To count alone, a name or a short number needs a label that *vouches* for it, such as `Patient:`.
 """
 
 import numpy as np
 import polars as pl
 
-from synthsieve.index.kinds import DATE, KIND, LEAST_DIGITS, NAME, NUMBER
+from synthsieve.index.kinds import DATE, KIND, LEAST_DIGITS, NAME, NUMBER, SHORT_NUMBER
 from synthsieve.index.prose import prose_of
 from synthsieve.index.reference import Reference, Segment, some_texts
 from synthsieve.index.shapes import is_trite_number
 from synthsieve.index.values import labels
-from synthsieve.index.values.atoms import numbers_in, separated
+from synthsieve.index.values.atoms import TITLES, numbers_in, separated
 from synthsieve.privacy.people import known_names
 from synthsieve.reading.folding import fold, folding
 from synthsieve.reading.rarity import ordinary_bits
@@ -23,20 +23,21 @@ from synthsieve_kernels.records.atoms import BARE_DATE, WHOLE
 _FIRST_YEAR = 1900  # an earlier date is about nobody who lives
 _NEAR = 1000  # characters between a name and a date or code that it may belong to
 _RARE_WORD = 20.0  # bits from which a word that is on no list may be a name
+_EVERYDAY_WORD = 11.0  # bits under which a word is no name, though it is one somewhere: `John` has a little more
 _MARK = "\ufffe"  # no character, so it can stand around matches
 
 _CAPITALISED = r"\p{Lu}[\p{L}\p{M}]*(?:['’-][\p{L}\p{M}]+)*"
-_NAME = rf"\b{_CAPITALISED}(?:[.,]? (?:(?:van|von|de|der|la|da|di|bin|al) )*{_CAPITALISED}){{0,4}}"
+_NAME = rf"{_CAPITALISED}(?:[.,]? (?:(?:van|von|de|der|la|da|di|bin|al) )*{_CAPITALISED}){{0,4}}"
 _FULL_NAME = _NAME.replace("{0,4}", "{1,4}")
 _HAN_NAME = r"\p{Han}{2,3}"
 _THIRD_PERSON = r"\b(?i:its|his|her|their|whose) "
-_LEADING_LABELS = rf"^(?:{_THIRD_PERSON})?(?:{labels.BEFORE_NAME})+|^{labels.BEFORE_HAN_NAME}"
+_LEADING_LABELS = rf"^(?:{_THIRD_PERSON})?(?:{labels.BEFORE_NAME})+|^(?:{labels.BEFORE_HAN_NAME})"
 _TRAILING_LABEL = rf"(?:{labels.AFTER_NAME}|{labels.AFTER_HAN_NAME})$"
 _LABELLED = "|".join(
     (
         rf"(?:{_THIRD_PERSON})?(?:{labels.BEFORE_NAME})+{_NAME}",
         rf"{_FULL_NAME}(?:{labels.AFTER_NAME})",
-        rf"{labels.BEFORE_HAN_NAME}{_HAN_NAME}",
+        rf"(?:{labels.BEFORE_HAN_NAME}){_HAN_NAME}",
         rf"{_HAN_NAME}(?:{labels.AFTER_HAN_NAME})",
     )
 )
@@ -66,19 +67,21 @@ def _numbers(reference: Reference, first: int, count: int) -> pl.DataFrame:
     texts, starts, ends = (ints(atoms[name]) for name in ("text", "start", "end"))
     starts -= apart.data[starts - 1] == ord("+")
     before = spans_as_column(apart.data, np.maximum(starts - labels.CONTEXT, apart.offsets[texts]), starts)
-    found = atoms.with_columns(plain=spans_as_column(apart.data, starts, ends), before=before)
+    found = atoms.with_columns(plain=spans_as_column(apart.data, starts, ends), vouched=labels.are_labelled(before))
     side = Side(raw, plain, find_landmarks(raw, plain, np.unique(texts), folding()))
     starts, ends = original_spans(side, folding(), starts - texts, ends - texts)  # less the line feeds
     return (
         found.with_columns(start=starts, end=ends)
-        .filter(is_date | ~is_trite_number(pl.col("plain")))
+        .filter(
+            is_date | (~is_trite_number(pl.col("plain")) & (pl.col("vouched") | (pl.col("digits") >= SHORT_NUMBER)))
+        )
         .select(
             pl.col("text").cast(pl.Int64),
             "start",
             "end",
             "plain",
             kind=pl.when(is_date).then(pl.lit(DATE, KIND)).otherwise(pl.lit(NUMBER, KIND)),
-            vouched=labels.ends_with_label(pl.col("before")),
+            vouched="vouched",
         )
     )
 
@@ -105,7 +108,9 @@ def _names(prose: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
     found = found.with_columns(
         start=pl.col("end") - match.str.len_chars(), plain=to_column(fold(to_texts(found["match"])))
     )
-    return found.filter(_may_be_names(found["plain"])).drop("match").with_columns(kind=pl.lit(NAME, KIND))
+    found = found.with_columns(plain=_name_words(found["plain"]), kind=pl.lit(NAME, KIND)).drop("match")
+    is_full = pl.col("plain").str.contains(r" |\p{Han}")
+    return found.filter(is_full | (pl.col("vouched") & (pl.col("plain") != "")))
 
 
 def _matches(texts: pl.Series, pattern: str) -> pl.DataFrame:
@@ -117,13 +122,19 @@ def _matches(texts: pl.Series, pattern: str) -> pl.DataFrame:
     return pieces.filter(pl.int_range(pl.len()).over("text") % 2 == 1)
 
 
-def _may_be_names(plain: pl.Series) -> pl.Series:
-    """Return whether each has a word that is on a list of names or is rare, or starts with a Chinese surname."""
+def _name_words(plain: pl.Series) -> pl.Series:
+    """Return each without the words that are no names. A Chinese name stays whole if it starts with a surname."""
     if plain.is_empty():
-        return pl.Series(dtype=pl.Boolean)
+        return plain
     given, family = known_names()
-    words = plain.str.extract_all(r"^\p{Han}|[\p{L}&&\P{Han}]{2,}").to_frame("word").with_row_index().explode("word")
-    words = words.drop_nulls()
-    is_rare = pl.Series(ordinary_bits(words["word"]) >= _RARE_WORD)
-    names = words.filter(pl.col("word").is_in(given) | pl.col("word").is_in(family) | is_rare)
-    return pl.int_range(len(plain), dtype=pl.UInt32, eager=True).is_in(names["index"].implode())
+    word, distinct = pl.col("word"), plain.unique().to_frame("plain")
+    words = distinct.with_columns(word=pl.col("plain").str.extract_all(r"\p{L}{2,}")).explode("word").drop_nulls()
+    words = words.with_columns(bits=ordinary_bits(words["word"]), listed=word.is_in(given) | word.is_in(family))
+    is_name = (pl.col("bits") >= _RARE_WORD) | (pl.col("listed") & (pl.col("bits") >= _EVERYDAY_WORD))
+    is_name = pl.when(word.str.contains(r"^\p{Han}")).then(word.str.head(1).is_in(family)).otherwise(is_name)
+    names = (
+        words.filter(is_name, ~word.is_in(TITLES), ~word.str.ends_with("name"))
+        .group_by("plain")
+        .agg(word.str.join(" "))
+    )
+    return plain.replace_strict(names["plain"], names["word"], default="", return_dtype=pl.String)

@@ -1,52 +1,68 @@
-"""The words that say what a number or a name beside them is. Patterns are for folded text, but for the names'."""
+"""The words that say what a number or a name beside them is.
+
+These patterns are Python's, and are tried on the few places that an anchor found. Polars keeps only some of its
+compiled patterns, and compiling one again takes longer than a batch.
+"""
+
+import re
+from functools import lru_cache
 
 import polars as pl
 
 CONTEXT = 48  # bytes before a value in which its label may stand
 
 _OF_PEOPLE = (
-    *("mrn", "ssn", "nhs", "nino", "iban", "npi", "dni", "cpf", "bsn", "pesel", "acct", "tel", "fax", "cell", "mobile"),
-    *("records?", "charts?", "files?", "cases?", "cards?", "calls?", "reach", "contact", "security", "identity"),
-    *(r"account\w*", r"patient\w*", r"member\w*", r"customer\w*", r"employee\w*", r"student\w*", r"client\w*"),
-    *("medical", "hospital", "policy", "claim", "passport", "licen[cs]e", "insurance", "badge", r"\w*phone\w*"),
-    *(r"\w*akte\w*", r"fall\w*", r"konto\w*", r"kunde\w*", r"telefon\w*", r"versich\w*", r"mitglied\w*", "dossier"),
-    *(
-        "compte",
-        "cuenta",
-        "historia",
-        "expediente",
-        "paciente",
-        "conta",
-        "prontuario",
-        "cartella",
-        r"счет\w*",
-        r"карт\w*",
-    ),
+    "mrn ssn nhs nino iban npi dni cpf bsn pesel acct tel fax cell mobile records? charts? files? cases? cards? calls? "
+    "reach contact security identity account.* patient.* member.* customer.* employee.* student.* client.* medical "
+    "hospital policy claim passport licen[cs]e insurance badge .*phone.* .*akte.* fall(?:nr|nummer) konto.* kunde.* "
+    "telefon.* versich.* mitglied.* dossier compte cuenta historia expediente paciente conta prontuario cartella "
+    "счет.* карт.* .*(?:病历|病案|住院|门诊|就诊|档案|账号|帐号|账户|卡号|证件|身份证).* "
+    ".*(?:电话|手机|号码|编号|工号|学号|会员|保单|患者|番号).*"
 )
-_UNSPACED = (
-    "病历|病案|住院|门诊|就诊|档案|账号|帐号|账户|卡号|证件|身份证|电话|手机|号码|编号|工号|学号|会员|保单|患者|番号"
-)
+_USUAL_LABEL = re.compile("|".join(_OF_PEOPLE.split()))
 _ANY_NUMBER = ("no", "nr", "num", "number", "nummer", "code")
+_WORD = re.compile(r"[a-z]+|[^\W\d_a-z]+")
+_SINCE_LONG_NUMBER = re.compile(r".*\d{5}", re.DOTALL)
+_REACH = 5  # words
 
-# Case counts in these two.
+# These are for stored text, in Polars, which is slow with Unicode's word boundaries.
 BEFORE_NAME = (
-    r"(?:\b(?i:patient(?:in)?|pt|name|client|customer|member|employee|student|dear|re|paciente|nombre|nom)\b[\s:*\"'=|]+"
-    r"(?:(?:is|was) )?|\b(?:Mrs?|Ms|Miss|Mx|Herrn?|Frau|Mme|Sra?)\.? )"
+    r"(?:(?-u:\b)(?i:patient(?:in)?|pt|name|client|customer|member|employee|student|dear|paciente|nombre|nom)"
+    r"[ :*\"'=|]+(?:(?:is|was) )?|(?-u:\b)(?:Mrs?|Ms|Miss|Mx|Herrn?|Frau|Mme|Sra?)\.? )"
 )
-AFTER_NAME = r"(?:,| is)? (?:an? )?(?:\w+ )?[0-9]{1,3}[- ](?:year|y/?o\b)|,? \(?(?i:dob|born|geb|née?)\b"
-BEFORE_HAN_NAME = r"(?:患者|姓名|病人|客户|用户|会员|学生|员工|尊敬的|氏名)[\s:：*\"'=|]*"
-AFTER_HAN_NAME = r"先生|女士|様|[，,\s（(]+[男女]"
+AFTER_NAME = r"(?:,| is)? (?:an? )?(?:[a-z]+ )?[0-9]{1,3}[- ](?:year.old|y/?o(?-u:\b))"
+AFTER_NAME += r"|,? \(?(?i:dob|born|geb|née?)(?-u:\b)"
+BEFORE_HAN_NAME = r"(?:患者|姓名|病人|尊敬的|氏名)[ :：*\"'=|]*|(?:客户|用户|会员|学生|员工) ?[:：] ?"
+AFTER_HAN_NAME = r"先生|女士|様|[，, （(]+[男女]"
+_ENDS_WITH_HAN_LABEL = re.compile(f"(?:{BEFORE_HAN_NAME})$")
 
 
-def ends_with_label(before: pl.Expr, own_words: list[str] | None = None) -> pl.Expr:
-    """Return whether a label is among the last few words of the text, with no other long number after it.
+def last_words(before: str) -> list[str]:
+    """Return the last few words of some folded text, back to any long number, which would take a label for itself."""
+    words: list[str] = _WORD.findall(_SINCE_LONG_NUMBER.sub("", before, count=1))
+    return words[-_REACH:]
 
-    A label is one of `own_words`, or else a word that is used for people's numbers.
-    """
-    if own_words is None:
-        label = rf"(?:^|[^\p{{L}}]|\p{{Han}})(?:{'|'.join(_OF_PEOPLE)})(?:\P{{L}}|$)|{_UNSPACED}"
-    else:
-        words = [pl.escape_regex(word) for word in own_words if word not in _ANY_NUMBER]
-        label = "|".join(word if word[0] >= "⺀" else rf"(?:^|[^a-z]){word}(?:[^a-z]|$)" for word in words)
-    few_words = r"[^\p{L}0-9]*(?:[\p{L}\p{M}]+[^\p{L}0-9]*){0,4}(?:[0-9]{1,4}\P{L}?)?$"
-    return before.str.contains(rf"(?:{label}){few_words}") if label else pl.lit(False)
+
+@lru_cache(maxsize=4096)
+def _is_usual_label(word: str) -> bool:
+    return _USUAL_LABEL.fullmatch(word) is not None
+
+
+def has_usual_label(words: list[str]) -> bool:
+    """Return whether one of the words is used for people's numbers."""
+    return any(map(_is_usual_label, words))
+
+
+def has_own_label(words: list[str], labels: list[str]) -> bool:
+    """Return whether one of the words is one of a column's labels or, in a script without spaces, holds one."""
+    own = [label for label in labels if label not in _ANY_NUMBER]
+    return any(word == label or (label[0] >= "\u2e80" and label in word) for word in words for label in own)
+
+
+def labels_han_name(before: str) -> bool:
+    return _ENDS_WITH_HAN_LABEL.search(before) is not None
+
+
+def are_labelled(before: pl.Series) -> pl.Series:
+    """Return whether a usual label stands at the end of each of these folded texts."""
+    return pl.Series([has_usual_label(last_words(text)) for text in before], dtype=pl.Boolean)
