@@ -26,7 +26,7 @@ IDIOMS = (
     "a[i], a[j] = a[j], a[i]",
     "int t = a[i]; a[i] = a[j]; a[j] = t;",
     "def f(a):\n m = a[0]\n for x in a:\n  if x > m:\n   m = x\n return m",
-    "def f(a):\n total = 0\n for x in a:\n  total += x\n return total",
+    "total = 0\nfor x in a:\n total += x\nreturn total",
     "for x in a:\n if x in counts:\n  counts[x] += 1\n else:\n  counts[x] = 1",
     "for x in a:\n counts[x] = counts.get(x, 0) + 1",
     # Bubble sort, binary search and merging
