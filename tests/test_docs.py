@@ -42,6 +42,7 @@ def write_users_data(folder):
     files = {
         **{f"private/{name}.txt": text for name, text in REFERENCE.items()},
         **dict.fromkeys(("corpus/a.jsonl", "data/a.jsonl", "more/2025/b.jsonl.zst"), corpus),
+        "benchmarks/quiz.jsonl": "".join(json.dumps({"question": text}) + "\n" for text in REFERENCE.values()),
         "licences/notice.txt": "This text may be copied freely, by anyone and for any purpose.",
         "patients.csv": "ward,title,notes\n"
         + "".join(f"ward-{n:04},Dr,{text!r}\n".replace("'", '"') for n, text in enumerate(REFERENCE.values())),
