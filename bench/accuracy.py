@@ -14,6 +14,7 @@ import polars as pl
 import synthsieve
 from parts.cases import Bench, run_cases
 from parts.encoding_peer import PlainEncoder
+from parts.patients import SENTENCES, mentions, patient_table
 from parts.tables import customer_table
 from parts.texts import RARE_WORDS, clean_records, corpus_texts, excerpt, megabytes_of, reference_texts
 from parts.timing import ONE_THREAD, VERBATIM, timed
@@ -99,6 +100,23 @@ def customers(bench: Bench) -> None:
     real, fresh = customer_table(bench.scaled(1e6), 0), customer_table(bench.scaled(1e5), 1)
     one_changed = _with_one_changed(real.sample(len(fresh), seed=0), fresh)
     _print_dispositions("customers", real, one_changed=one_changed, fresh=fresh)
+
+
+def people(bench: Bench, sizes=(5e3, 5e4, 1e6), locale="en_US") -> None:
+    """Sentences about made-up patients, against tables of so many: how many are rejected, and of strangers."""
+    fresh = patient_table(bench.scaled(2000, least=20), 1, locale)
+    for size in sizes:
+        real = patient_table(bench.scaled(size, least=50), 0, locale)
+        index = synthsieve.build_index(real, bench.folder / "index", overwrite=True, **VERBATIM)
+        print(f"{len(real):,} patients: form; rejected and held of patients; rejected of strangers")
+        for form, sentence in SENTENCES.items():
+            patients, strangers = (
+                synthsieve.scan(mentions(rows, sentence), index=index, **VERBATIM).summary["records"]
+                for rows in (real.head(1000), fresh)
+            )
+            held = 1 - patients["accepted"] / patients["read"]
+            shares = (patients["rejected"] / patients["read"], held, strangers["rejected"] / strangers["read"])
+            print(f"  {form:<22}", *(f"{share:8.2%}" for share in shares))
 
 
 def letters(bench: Bench) -> None:
@@ -283,7 +301,7 @@ def poisoning(bench: Bench, labelled=None, seed=3) -> None:
         print(f"{name:<17} {len(flagged & planted):>4} of {len(planted):>4} planted; {others:.2%} of the others")
 
 
-CASES = [short_copies, halves, customers, letters, stock, identifiers, paraphrases, rewrites, pii, poisoning]
+CASES = [short_copies, halves, customers, people, letters, stock, identifiers, paraphrases, rewrites, pii, poisoning]
 
 if __name__ == "__main__":
     run_cases(__doc__, CASES)

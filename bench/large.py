@@ -5,6 +5,7 @@ import parts.one_thread  # noqa: F401
 # isort: split
 import random
 import tempfile
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -14,9 +15,10 @@ import polars as pl
 import synthsieve
 from parts import tables
 from parts.cases import Bench, run_cases
+from parts.patients import SENTENCES, mentions, patient_table
 from parts.shapes import SHAPES, Material
 from parts.texts import RARE_WORDS, megabytes_of, planted_leaks, read_texts, reference_texts, write_texts
-from parts.timing import ONE_THREAD, VERBATIM, process, summary_of, timed
+from parts.timing import ONE_THREAD, VERBATIM, by_turns, process, summary_of, timed
 from synthsieve.commands.bench.made_up import BYTES_PER_TOKEN, made_up, write_shards
 from synthsieve.commands.bench.meter import Cost
 from synthsieve.planting import typos
@@ -64,6 +66,31 @@ def billion(bench: Bench, reference=(), checks=("verbatim", "default")) -> None:
                 f"{others:,} other records flagged",
                 flush=True,
             )
+
+
+def people(bench: Bench, corpus=(), reference=(), rows=1_000_000, megabytes=250) -> None:
+    """A table of patients as the reference: its index, and the scan's speed beside that against prose, by turns.
+
+    Then text that is nothing but names, dates and numbers, at two sizes.
+    """
+    folder, run = bench.folder, bench.folder / "run"
+    patient_table(bench.scaled(rows, least=100), 0).write_parquet(folder / "patients.parquet")
+    write_texts(reference_texts(bench, reference), folder / "prose.parquet")
+    for name in ("prose", "patients"):
+        cost = process("index", folder / f"{name}.parquet", output=folder / name, checks="verbatim")
+    print(f"index: {cost.wall:.0f} s, {cost.cpu:.0f} CPU-s, peak {cost.peak_mb:.0f} MB", flush=True)
+
+    size = write_shards(folder / "corpus", read_texts(corpus), bench.scaled(megabytes * 1e6)) / 1e6
+
+    def seconds(files: Path, index: str) -> float:
+        return process("scan", files, output=run, index=folder / index, **VERBATIM).cpu
+
+    prose, patients = by_turns(*(partial(seconds, folder / "corpus", name) for name in ("prose", "patients")), 2)
+    print(f"MB per CPU-second: {size / prose:.1f} against prose, {size / patients:.1f} against the patients")
+    lines = mentions(patient_table(bench.scaled(40_000, least=40), 1), SENTENCES["row as CSV"])
+    for count in (len(lines) // 4, len(lines)):
+        dense = write_texts(["\n".join(lines[:count])], folder / "dense.parquet")
+        print(f"one record of {count:,} strangers' rows: {seconds(dense, 'patients'):.1f} CPU-s")
 
 
 def _measure_reference(folder: Path, leaks: list[str], checks: str) -> None:
@@ -223,7 +250,7 @@ def usage(bench: Bench) -> None:
     _print_cost("usage", process("usage", log, output=output, threads=1), output)
 
 
-CASES = [billion, references, lines, template, records, membership, usage]
+CASES = [billion, references, people, lines, template, records, membership, usage]
 
 if __name__ == "__main__":
     run_cases(__doc__, CASES)

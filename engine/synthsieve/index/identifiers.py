@@ -47,6 +47,7 @@ SOURCES = pl.Schema(
 _CROWDED = 3e-4  # the share of a field's values that repeat, from which unrelated rows are taken to agree in it
 _USUAL_SHARE = 0.02  # of a field's codes, from which their letters are a mere prefix
 _LEAST_SHORT_BITS = 30.0  # in ordinary text: once in a billion words
+_MORE_THAN_DIGITS = r"[^-0-9 ()+./]|\..*\..*\."  # a letter, or the dots of an IP address
 _PREFIXED = r"^\p{L}+[-_ #]?(?:[0-9][- ]?){6,}$"
 _LONG_NUMBER, _LAST_NUMBER = "[0-9]{9}", r"[-+(0-9][-0-9 ().]{5,}[^0-9]*$"
 NO_NUMBER = 64  # `digits` of a list that holds no number
@@ -133,8 +134,9 @@ def _whole_values(segment: Segment) -> pl.DataFrame:
     use, kind, first = pl.col("use"), pl.col("kind"), pl.col("first") & IS_STORED
     is_short = (use == PROSE) & (pl.col("size") < SHORT)
     is_key = (use == IDENTIFIER) & (pl.col("named") | kind.is_in([KEY, NUMBER]))
-    whole = segment.cells.filter("is_whole", is_short | is_key)
-    has_letters = whole.filter(~is_short, ~pl.col("named"), pl.col("plain").str.contains(r"[\p{L}@]|\..*\..*\."))
+    may_be_exact = is_short | (is_key & (pl.col("named") | pl.col("plain").str.contains(_MORE_THAN_DIGITS)))
+    whole = segment.cells.lazy().filter("is_whole", may_be_exact).collect()
+    has_letters = whole.filter(~is_short, ~pl.col("named"))
     whole = pl.concat(
         (whole.filter(is_short | pl.col("named")), has_letters.lazy().filter(_needs_its_letters()).collect())
     )

@@ -12,7 +12,6 @@ import polars as pl
 
 from synthsieve.index.arrays import growing_arrays, load_array, release, save_arrays
 from synthsieve.index.identifiers import Identifiers, list_values, listed_terms
-from synthsieve.index.readings import IS_STORED
 from synthsieve.index.reference import Reference
 from synthsieve.index.roles import PROSE
 from synthsieve.index.store import Index
@@ -77,7 +76,7 @@ def save_records(reference: Reference, folder: Path, min_reference: int) -> dict
             matchable[listed["record"].to_numpy()] = True
             waiting.append(listed)
         collected, table = collect(reference, segment), None
-        if built := build_rows(cells.filter(IS_STORED, ~pl.col("is_id")), ids, collected.people):
+        if built := build_rows(cells, ids, collected.people):
             table, records = built
             matchable[records] = True
             table.save(_numbered(folder, "table", len(tables)))

@@ -62,6 +62,7 @@ def text_identities(cells: pl.DataFrame) -> pl.DataFrame:
     """
     key, size, content = pl.col("key"), pl.col("size"), (pl.col("role") != "metadata") & IS_STORED
     is_prose = pl.col("use") == PROSE
+    cells = cells.lazy().filter(pl.col("record").is_in(pl.col("record").filter(is_prose).implode())).collect()
     rest = (size.cast(pl.Int64) * (content & is_prose)).sum().over("record") - size
     is_part = (pl.col("role") == "input") | (rest >= SHORT) | (content.sum().over("record") >= _ROW)
     among = (key * content).sum().over("record") * is_part

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from synthsieve.index.arrays import load_array, save_arrays
+from synthsieve.index.readings import IS_STORED
 from synthsieve.index.shapes import LONG
 from synthsieve.index.spelling import by_value, day_first_columns
 from synthsieve.support.columns import Flags, to_texts
@@ -132,13 +133,16 @@ def _in_columns(cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
     A column has its `field`, and `holds_data` unless it is metadata or a side of a chat.
     """
-    cells = cells.select("record", "field", "role", "plain", "size").filter(pl.col("size") < LONG)
-    cells = cells.filter(pl.col("field").is_in([path for path in cells["field"].unique() if is_column(path)]))
-    names = {path: column_name(path) for path in cells["field"].unique()}
-    cells = cells.with_columns(name=pl.col("field").replace(names))
-    columns = cells.group_by("name").agg(pl.col("field").min(), pl.len(), holds_data=(pl.col("role") == "other").any())
+    is_cell = (pl.col("size") < LONG) & IS_STORED & ~pl.col("is_id")
+    cells = cells.lazy().filter(is_cell).select("record", "field", "role", "plain", "size").collect()
+    fields = cells.group_by("field").agg(pl.len(), holds_data=(pl.col("role") == "other").any())
+    fields = fields.filter(pl.col("field").is_in(list(filter(is_column, fields["field"]))))
+    fields = fields.with_columns(name=pl.Series(map(column_name, fields["field"]), dtype=pl.String))
+    columns = fields.group_by("name").agg(pl.col("field").min(), pl.col("len").sum(), pl.col("holds_data").any())
     columns = columns.sort("len", "name", descending=(True, False)).head(_MOST_COLUMNS).with_row_index("column")
-    return cells.join(columns.select("name", "column"), on="name", maintain_order="left"), columns
+    fields = fields.join(columns.select("name", "column"), on="name")
+    column = pl.col("field").replace_strict(fields["field"], fields["column"], default=None, return_dtype=pl.UInt32)
+    return cells.select("record", "plain", "size", column=column).drop_nulls("column"), columns
 
 
 def _own_bits(cells: pl.DataFrame) -> Floats:

@@ -12,6 +12,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
@@ -45,6 +46,8 @@ _COUNTS = ("candidates", "windows", "allowed_matches", "allowed_bytes")
 # Stored bytes per thread from which the GPU repays its start-up.
 _GPU_BYTES = 128 << 20
 
+_NO_CANDIDATES = np.empty(0, np.int64)  # as for a table with no prose
+
 
 class VerbatimCheck(Check):
     name = "verbatim"
@@ -74,7 +77,7 @@ class VerbatimCheck(Check):
         self.stages = {"seeds": ", ".join(gpus) or "cpu", "verification": "cpu"}
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
-        candidates = self._find_candidates(batch.folded)
+        candidates = self._find_candidates(batch.folded) if len(self._index.sizes) else _NO_CANDIDATES
         regions = self._regions(batch, candidates)
         copies, allowed = self._judge.judge_regions(batch, regions, self._holders)
         copies = self._with_disguised(copies, batch)
@@ -125,7 +128,7 @@ class VerbatimCheck(Check):
 
     def _with_disguised(self, copies: pl.DataFrame, batch: Batch) -> pl.DataFrame:
         """Return the copies in the batch's stored strings, and those that only its other readings show."""
-        if not len(batch.disguises.readings.of_text):
+        if not len(self._index.sizes) or not len(batch.disguises.readings.of_text):
             return copies
         read = self._copies_as_stored(batch.derived(other_readings))
         return joined(copies, in_stored_strings(read, batch)) if len(read) else copies

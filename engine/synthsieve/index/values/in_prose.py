@@ -26,21 +26,21 @@ _RARE_WORD = 20.0  # bits from which a word that is on no list may be a name
 _EVERYDAY_WORD = 11.0  # bits under which a word is no name, though it is one somewhere: `John` has a little more
 _MARK = "\ufffe"  # no character, so it can stand around matches
 
-_CAPITALISED = r"\p{Lu}[\p{L}\p{M}]*(?:['’-][\p{L}\p{M}]+)*"
+# Latin, Greek and Cyrillic. Unicode's whole classes would make the search several times as slow.
+_LETTER = "[A-Za-zÀ-ÖØ-öø-ɏ\u0300-\u04ff\u1e00-\u1eff]"
+_CAPITALISED = rf"[\p{{Lu}}&&{_LETTER}]{_LETTER}*(?:['’-]{_LETTER}+)*"
 _NAME = rf"{_CAPITALISED}(?:[.,]? (?:(?:van|von|de|der|la|da|di|bin|al) )*{_CAPITALISED}){{0,4}}"
 _FULL_NAME = _NAME.replace("{0,4}", "{1,4}")
-_HAN_NAME = r"\p{Han}{2,3}"
+_HAN_NAME = "[\u4e00-\u9fff]{2,3}"
 _THIRD_PERSON = r"\b(?i:its|his|her|their|whose) "
 _LEADING_LABELS = rf"^(?:{_THIRD_PERSON})?(?:{labels.BEFORE_NAME})+|^(?:{labels.BEFORE_HAN_NAME})"
 _TRAILING_LABEL = rf"(?:{labels.AFTER_NAME}|{labels.AFTER_HAN_NAME})$"
-_LABELLED = "|".join(
-    (
-        rf"(?:{_THIRD_PERSON})?(?:{labels.BEFORE_NAME})+{_NAME}",
-        rf"{_FULL_NAME}(?:{labels.AFTER_NAME})",
-        rf"(?:{labels.BEFORE_HAN_NAME}){_HAN_NAME}",
-        rf"{_HAN_NAME}(?:{labels.AFTER_HAN_NAME})",
-    )
-)
+_LABELLED = {
+    labels.BEFORE_NAME: rf"(?:{labels.BEFORE_NAME})+{_NAME}",
+    labels.AFTER_NAME: rf"{_FULL_NAME}(?:{labels.AFTER_NAME})",
+    labels.BEFORE_HAN_NAME: rf"(?:{labels.BEFORE_HAN_NAME}){_HAN_NAME}",
+    labels.AFTER_HAN_NAME: rf"{_HAN_NAME}(?:{labels.AFTER_HAN_NAME})",
+}
 
 
 def values_in_prose(reference: Reference, segment: Segment) -> pl.DataFrame:
@@ -89,14 +89,15 @@ def _numbers(reference: Reference, first: int, count: int) -> pl.DataFrame:
 def _names(prose: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
     """Return the names that have a label, and those that stand near one of the numbers."""
     match, texts = pl.col("match"), prose["text"]
-    labelled = _matches(texts, _LABELLED).with_columns(match.str.replace(_TRAILING_LABEL, ""))
+    labelled = pl.concat(
+        _matches(texts, texts.str.contains(label).arg_true(), pattern) for label, pattern in _LABELLED.items()
+    )
+    labelled = labelled.with_columns(match.str.replace(_TRAILING_LABEL, ""))
     # In a record that asks a question, "his name is" gives the answer to a quiz, and is about no private person.
     asks = prose.select(pl.col("text").str.ends_with("?").any().over("record")).to_series()
     is_answer = asks.gather(labelled["text"]) & labelled["match"].str.contains(f"^{_THIRD_PERSON}(?i:name) ")
     labelled = labelled.with_columns(vouched=~is_answer)
-    with_numbers = numbers["text"].unique().sort()
-    others = _matches(texts.gather(with_numbers), _FULL_NAME).with_columns(vouched=False)
-    others = others.with_columns(text=with_numbers.gather(others["text"]))
+    others = _matches(texts, numbers["text"].unique().sort(), _FULL_NAME).with_columns(vouched=False)
     nearby = numbers.select("text", "start", near=True).sort("text", "start")
     others = others.join_asof(
         nearby, on="start", by="text", strategy="nearest", tolerance=_NEAR, check_sortedness=False
@@ -113,13 +114,17 @@ def _names(prose: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
     return found.filter(is_full | (pl.col("vouched") & (pl.col("plain") != "")))
 
 
-def _matches(texts: pl.Series, pattern: str) -> pl.DataFrame:
-    """Return `text`, `start` and `match` of each match. Polars gives no offsets, so the texts are split at marks."""
-    marked = texts.str.replace_all(_MARK, " ", literal=True).str.replace_all(pattern, f"{_MARK}${{0}}{_MARK}")
+def _matches(texts: pl.Series, chosen: pl.Series, pattern: str) -> pl.DataFrame:
+    """Return `text`, `start` and `match` of each match in the chosen texts. The offsets come from splitting them."""
+    marked = (
+        texts.gather(chosen).str.replace_all(_MARK, " ", literal=True).str.replace_all(pattern, f"{_MARK}${{0}}{_MARK}")
+    )
     pieces = marked.str.split(_MARK).to_frame("match").with_row_index("text").explode("match")
     length = pl.col("match").str.len_chars().cast(pl.Int64)
     pieces = pieces.with_columns(pl.col("text").cast(pl.Int64), start=(length.cum_sum() - length).over("text"))
-    return pieces.filter(pl.int_range(pl.len()).over("text") % 2 == 1)
+    return pieces.filter(pl.int_range(pl.len()).over("text") % 2 == 1).with_columns(
+        text=pl.lit(chosen.cast(pl.Int64)).gather(pl.col("text"))
+    )
 
 
 def _name_words(plain: pl.Series) -> pl.Series:

@@ -22,7 +22,7 @@ _OF_PEOPLE = (
 _USUAL_LABEL = re.compile("|".join(_OF_PEOPLE.split()))
 _ANY_NUMBER = ("no", "nr", "num", "number", "nummer", "code")
 _WORD = re.compile(r"[a-z]+|[^\W\d_a-z]+")
-_SINCE_LONG_NUMBER = re.compile(r".*\d{5}", re.DOTALL)
+_UP_TO_LONG_NUMBER = re.compile(r".*\d{5}", re.DOTALL)
 _REACH = 5  # words
 
 # These are for stored text, in Polars, which is slow with Unicode's word boundaries.
@@ -39,7 +39,8 @@ _ENDS_WITH_HAN_LABEL = re.compile(f"(?:{BEFORE_HAN_NAME})$")
 
 def last_words(before: str) -> list[str]:
     """Return the last few words of some folded text, back to any long number, which would take a label for itself."""
-    words: list[str] = _WORD.findall(_SINCE_LONG_NUMBER.sub("", before, count=1))
+    number = _UP_TO_LONG_NUMBER.match(before)
+    words: list[str] = _WORD.findall(before, number.end() if number else 0)
     return words[-_REACH:]
 
 
