@@ -60,6 +60,23 @@ def test_one_copy_outside_the_sample_is_rejected_alone(membership, made):
     assert result.findings["reference_id"][-1] == "r1-7" or result.findings["reference_id"][-1].endswith("parquet:7")
 
 
+def codes(count, seed):
+    """Rows that come near each other often, but are equal only once in a few million pairs."""
+    rng = np.random.default_rng(seed)
+    columns = {f"q{number}": rng.zipf(1.3, count) % 9 for number in range(3)}
+    return pl.DataFrame(columns).with_columns(pl.all().cast(pl.String) + "x", weight=rng.integers(50_000, size=count))
+
+
+def test_twins_are_rejected_if_no_real_records_have_any(membership):
+    train, holdout, fresh = (codes(500, seed) for seed in (1, 2, 3))
+    by_rarity = train.sort(pl.sum_horizontal((pl.len().over(name)).log() for name in train.columns))
+    assert membership(fresh, train=train, holdout=holdout).verdict == "pass"
+    for copies in (by_rarity[:1], by_rarity[-2:]):
+        found = rejected(membership(pl.concat((copies, fresh)), train=train, holdout=holdout))
+        assert found[: len(copies)] == list(range(len(copies)))
+    assert membership(pl.concat((by_rarity[-1:], fresh)), train=train, holdout=holdout).verdict == "pass"
+
+
 def test_a_corpus_that_leaks_gets_no_benefit_of_the_doubt(membership):
     train, holdout, fresh = (census(count, seed) for count, seed in ((100, 1), (100, 2), (3000, 3)))
     clean = figures(membership(fresh, train=train, holdout=holdout))

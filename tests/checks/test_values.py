@@ -118,6 +118,14 @@ def test_one_value_alone(index):
     assert_fates(dict.fromkeys(rejected, "reject") | dict.fromkeys(in_review, "review") | dict.fromkeys(nothing), index)
 
 
+def test_names_with_marks_and_particles_are_held_alone(tmp_path):
+    names = ["Sean O'Rourke", "Luca D'Angelo", "Ana-Lucia Ferreiro", "Imke van der Sloot", "Mary Smith-Jones"]
+    names += ["Jean-Luc Picard", "María de la Cruz", "Ian McKellen", "Anna St. Clair", "Li Na", "John F. Quill Jr."]
+    index = indexed(pl.DataFrame({"name": names, "mrn": [f"MRN-48{n}1305" for n in range(len(names))]}), tmp_path)
+    spelt = [*names, "Sean O’Rourke", "O'Rourke, Sean", "van der Sloot, Imke"]
+    assert_fates({f"Ask {name} about it.": "review" for name in spelt}, index)
+
+
 def test_a_name_is_one_item_however_it_is_written(index):
     findings = scan(["Brandy Muñoz called.", "MUNOZ, Brandy", "Ask brandy munoz."] * 5, index)
     assert len(findings) == 15

@@ -174,7 +174,8 @@ def _shared_weight(weight: int, holders: int, versions: int) -> int:
         return COMMONPLACE
     if weight < WEIGHED or weight & OWN or holders <= versions:
         return weight
-    return WEIGHED + round(STEPS_PER_BIT * bits_of(weight) * (versions / holders) ** _DECAY)
+    left: float = bits_of(weight) * (versions / holders) ** _DECAY
+    return WEIGHED + round(STEPS_PER_BIT * left)
 
 
 @step

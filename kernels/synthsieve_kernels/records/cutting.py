@@ -50,7 +50,7 @@ def _put_word(data: Bytes, start: int, end: int, kind: int, known: Words, out: I
 def filter_keys(keys: Ints) -> Words:
     """Return the keys of words as the filter of known words takes them: by their heads, which are quick to compute."""
     heads = keys.astype(np.uint64) >> np.uint64(HEAD_SHIFT)
-    return heads << np.uint64(32) | heads
+    return np.asarray(heads << np.uint64(32) | heads)
 
 
 @step

@@ -80,7 +80,8 @@ class Baseline:
 def least_rejected(space: Space, baseline: Baseline, hits: pl.DataFrame, rows: int, significance: float) -> int | None:
     """Return the level from which rows are rejected, or None if chance explains them all.
 
-    `hits` has each pool `record` with each `level` at which it was the nearest of one of the corpus's `rows`.
+    `hits` has each pool `record` with each `level` at which it was the nearest of one of the corpus's `rows`, and
+    whether that row `is_twin`.
     """
     train, holdout = map(len, space.sides)
     pairs, control_pairs = rows * train, rows * holdout + holdout * train
@@ -99,7 +100,21 @@ def least_rejected(space: Space, baseline: Baseline, hits: pl.DataFrame, rows: i
 
     if beyond_chance(COMMON_TWIN):
         return COMMON_TWIN
-    return BEYOND_HOLDOUT if any(map(beyond_chance, np.unique(level[level >= BEYOND_HOLDOUT]).tolist())) else None
+    if any(map(beyond_chance, np.unique(level[level >= BEYOND_HOLDOUT]).tolist())):
+        return BEYOND_HOLDOUT
+    is_twin = hits["is_twin"].to_numpy()
+    return int(level[is_twin].min()) if _are_the_only_twins(space, np.unique(record[is_twin])) else None
+
+
+def _are_the_only_twins(space: Space, records: Ints) -> bool:
+    """Return whether rows equal these records, all of train, though no two real records are equal.
+
+    Chance makes twins of commonplace records first, so one alone counts only if it is of the rarer half.
+    """
+    pool = np.arange(len(space.member))
+    if not len(records) or not space.member[records].all() or space.content.max() < pool[-1]:
+        return False
+    return len(records) > 1 or bool(space.size(records)[0] >= np.median(space.size(pool)))
 
 
 def _refuse_overlap(space: Space) -> None:

@@ -47,7 +47,9 @@ class WithHoldout:
         counts = names.hstack(batch.records["file", "row"])
         counts = _summed(counts.with_columns(*values, level=levels, records=1, compared=compared))
 
-        hits = pl.DataFrame({"record": record, "level": baseline.levels(distance, grain) * compared})
+        hits = pl.DataFrame(
+            {"record": record, "level": baseline.levels(distance, grain) * compared, "is_twin": distance == 0}
+        )
         closest = batch.records.with_columns(
             level=levels, distance=distance, closeness=distance + grain, record=nearest.records[:, TRAIN]
         )

@@ -13,11 +13,12 @@ from synthsieve.support.columns import Flags, spans_as_column, values_of
 from synthsieve_kernels.records.atoms import CHARACTER, LOOSE, WORD, Atom
 from synthsieve_kernels.texts import Bytes, Ints
 
-# What may stand between the two words of a name: a space or an initial; a comma or the label of the second, which need
-# capitals; other marks, which also need company. A number among letters or in a list needs its label likewise.
+# What may stand between the two words of a name: a space, an initial or the O' of O'Brien; a comma or the label of the
+# second, which need capitals; other marks, which also need company. A number among letters or in a list needs its
+# label likewise.
 APART, SPREAD, MARKED, SPACED = range(4)
 _NAME_LABEL = r"(?:[a-z]+[ _])?[a-z]*(?:name|nom)\b"
-_BETWEEN = re.compile(rf"( |_| \w\.? |)|(, ?|-| ?\| ?|\W*{_NAME_LABEL}\W*)|([^\w.!?;]{{1,6}})")
+_BETWEEN = re.compile(rf"( |_| \w\.? | \w'|)|(, ?|-| ?\| ?|\W*{_NAME_LABEL}\W*)|([^\w.!?;]{{1,6}})")
 _CLOSENESS = {1: SPACED, 2: MARKED, 3: SPREAD}  # by the group of that pattern
 _AFTER_INITIAL = (".", ". ")
 _IN_LOWER_CASE = re.compile(rf"\b(?:van|von|de|der|la|da|di|bin|al) |{_NAME_LABEL}", re.IGNORECASE)
