@@ -23,11 +23,7 @@ from parts.timing import process, summary_of
 from synthsieve.commands.bench.made_up import BYTES_PER_TOKEN, write_shards
 from synthsieve.planting import typos, words
 from synthsieve_kernels.bleu import ngrams
-from synthsieve_kernels.copies.layout import build_table
-from synthsieve_kernels.copies.rule import text_sizes
-from synthsieve_kernels.copies.votes import find_candidates
 from synthsieve_kernels.gpu import ngrams as gpu_ngrams
-from synthsieve_kernels.gpu.candidates import CandidateFinder
 from synthsieve_kernels.gpu.neighbours import nearest_rows
 from synthsieve_kernels.gpu.worker import worker_for
 from synthsieve_kernels.normalise import normalise
@@ -83,24 +79,6 @@ def ceilings(bench: Bench, device="cuda:0") -> None:
     print(f"memory {2 * len(block) / _wall_seconds(block.clone) / 1e9:,.0f} GB/s")
     print(f"from the host {len(block) / _wall_seconds(lambda: block.copy_(pinned)) / 1e9:.0f} GB/s")
     print(f"product {2 * side**3 / _wall_seconds(lambda: square @ square, repeats=9) / 1e12:.0f} TFLOP/s")
-
-
-def seeds(bench: Bench, corpus=(), reference=(), device="cuda:0") -> None:
-    """Seeds, lookup and votes of the verbatim check, for a billion tokens."""
-    sources, size = reference_texts(bench, reference), bench.scaled(BILLION_TOKENS)
-    normalised = normalise(pack(sources))
-    table, _ = build_table(normalised, text_sizes(normalised))
-    on_cpu, on_gpu = lambda batch: find_candidates(batch, table), CandidateFinder(table, worker_for(device))
-    batches = _batches(corpus_texts(bench, corpus, 480e6), 16 << 20, size)
-    for batch in (*batches[:6], normalise(pack(sources[::20]))):
-        assert np.array_equal(on_gpu(batch), on_cpu(batch)), "the candidates differ"
-    with ThreadPoolExecutor(THREADS) as threads:
-
-        def seconds(find: Callable[[Texts], np.ndarray]) -> float:
-            return _wall_seconds(lambda: list(threads.map(lambda batch: len(find(batch)), batches)), repeats=1)
-
-        _print_both(f"{size / 1e9:.1f} GB", seconds(on_cpu), seconds(on_gpu))
-    _print_device_time(lambda: [len(on_gpu(batch)) for batch in batches])
 
 
 def neighbours(bench: Bench, device="cuda:0") -> None:
@@ -186,7 +164,7 @@ def scans(bench: Bench, corpus=(), reference=(), model=None, device="cuda") -> N
     scan(whole, "auto")
 
 
-CASES = [ceilings, seeds, neighbours, ngram_counts, self_bleu, scans]
+CASES = [ceilings, neighbours, ngram_counts, self_bleu, scans]
 
 if __name__ == "__main__":
     run_cases(__doc__, CASES)

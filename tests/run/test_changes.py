@@ -24,7 +24,7 @@ def scan_while(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("corpus").mkdir()
     write_shard("a.jsonl")
-    read = Corpus.read
+    read = Corpus.cut
 
     def scan(change, **options):
         def then_change(*arguments):
@@ -32,7 +32,7 @@ def scan_while(tmp_path, monkeypatch):
             change()
 
         with monkeypatch.context() as patch:
-            patch.setattr(Corpus, "read", then_change)
+            patch.setattr(Corpus, "cut", then_change)
             return synthsieve.scan("corpus", "run", **{"checks": "pii", **options})
 
     return scan

@@ -80,15 +80,6 @@ def test_cuda_without_a_gpu_is_an_error():
         synthsieve.scan(["text"], checks="diversity", device="cuda")
 
 
-def test_verbatim_findings_are_identical_on_a_gpu(any_gpu, index, secrets):
-    records = [f"Before. {secret[n:]} After." for n, secret in enumerate(secrets[:12])] + ["clean text"]
-    cpu, gpu = (synthsieve.scan(records, index=index, checks="verbatim", device=device) for device in ("cpu", "cuda"))
-    assert gpu.findings.equals(cpu.findings)
-    assert gpu.summary["checks"] == cpu.summary["checks"]
-    assert len(gpu.findings) == 12
-    assert cpu.summary["devices"]["verbatim.seeds"] == "cpu" != gpu.summary["devices"]["verbatim.seeds"]
-
-
 @pytest.mark.parametrize("thorough", [False, True])
 def test_paraphrase_findings_agree_on_a_gpu(any_gpu, thorough):
     records, sources = [record["text"] for record in demo.sample_records()[:8]], list(demo.REFERENCE.values())

@@ -1,21 +1,14 @@
 """One worker per GPU, which the host's threads take turns at."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-
-from synthsieve_kernels.gpu.memory import free_bytes
-
-Piece = TypeVar("Piece")
-
-_INDEX_SHARE = 3  # a part of the index may take a third of the free memory
-_PARTS_BEFORE_STREAMING = 4
 
 
 class Worker:
@@ -45,25 +38,3 @@ class Worker:
 @cache
 def worker_for(device: str) -> Worker:
     return Worker(device)
-
-
-class Pieces(Generic[Piece]):
-    """Rows of an index: kept on the device if they fit, else sent again in pieces for each batch."""
-
-    def __init__(self, worker: Worker, rows: int, size: int, load: Callable[[int, int], Piece]) -> None:
-        """`load(start, stop)` puts those rows on the device, where all together take `size` bytes."""
-        self._rows, self._load = rows, load
-        self._least = -(-_INDEX_SHARE * size // max(free_bytes(worker.device), 1))
-        self._kept: Piece | None = None
-
-    def each(self, parts: int) -> Iterator[Piece]:
-        """`parts` is how finely the batch is cut. Past a few, the index gives up its room too."""
-        count = min(max(self._least, parts // _PARTS_BEFORE_STREAMING), self._rows)
-        if count <= 1:
-            if self._kept is None:
-                self._kept = self._load(0, self._rows)
-            yield self._kept
-            return
-        self._kept = None
-        for piece in range(count):
-            yield self._load(self._rows * piece // count, self._rows * (piece + 1) // count)

@@ -6,9 +6,7 @@ readings of disguised stretches. Split copies (`splits.py`), the values of recor
 (`code.py`) follow, each only where the batch and the reference can have any.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import cycle
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,15 +34,11 @@ from synthsieve.index.store import Index
 from synthsieve.privacy.labels import SPANS
 from synthsieve.support.devices import Devices
 from synthsieve_kernels.copies.extend import find_regions
-from synthsieve_kernels.copies.table import SeedTable
 from synthsieve_kernels.copies.votes import find_candidates
-from synthsieve_kernels.texts import Ints, Texts
+from synthsieve_kernels.texts import Ints
 
 # The summary's figures. `windows` is the public name of the count of regions.
 _COUNTS = ("candidates", "windows", "allowed_matches", "allowed_bytes")
-
-# Stored bytes per thread from which the GPU repays its start-up.
-_GPU_BYTES = 128 << 20
 
 _NO_CANDIDATES = np.empty(0, np.int64)  # as for a table with no prose
 
@@ -71,13 +65,10 @@ class VerbatimCheck(Check):
         self.scalars = self._values.scalars
         code = load_code(folder, part)
         self._code = code and CodeFinder(code, setup.index.reference.sources, self._judge.public)
-
-        gpus = setup.devices.gpus(worthwhile=setup.devices.input_bytes > _GPU_BYTES * setup.devices.threads)
-        self._find_candidates = _on_gpus(gpus, self._seeds) if gpus else partial(find_candidates, table=self._seeds)
-        self.stages = {"seeds": ", ".join(gpus) or "cpu", "verification": "cpu"}
+        self.stages = {"seeds": "cpu", "verification": "cpu"}
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
-        candidates = self._find_candidates(batch.folded) if len(self._index.sizes) else _NO_CANDIDATES
+        candidates = find_candidates(batch.folded, self._seeds) if len(self._index.sizes) else _NO_CANDIDATES
         regions = self._regions(batch, candidates)
         copies, allowed = self._judge.judge_regions(batch, regions, self._holders)
         copies = self._with_disguised(copies, batch)
@@ -143,12 +134,3 @@ def _together(copies: pl.DataFrame, *others: pl.DataFrame | None) -> pl.DataFram
 def _as_spans(*found: pl.DataFrame | None) -> pl.DataFrame:
     columns = [frame.rename({"string": "text"}) for frame in found if frame is not None and len(frame)]
     return pl.concat((SPANS.to_frame(), *columns), how="diagonal_relaxed").select(SPANS.names()).fill_null(False)
-
-
-def _on_gpus(gpus: list[str], table: SeedTable) -> Callable[[Texts], Ints]:
-    """Return a `find_candidates` that takes the GPUs in turn."""
-    from synthsieve_kernels.gpu.candidates import CandidateFinder
-    from synthsieve_kernels.gpu.worker import worker_for
-
-    finders = cycle([CandidateFinder(table, worker_for(gpu)) for gpu in gpus])
-    return lambda texts: next(finders)(texts)
