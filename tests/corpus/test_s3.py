@@ -143,13 +143,13 @@ def test_tasks_share_a_run_folder_there(s3):
 
 def test_an_object_that_is_replaced_during_a_scan_makes_it_incomplete(s3, monkeypatch):
     s3.pipe("bucket/live/a.jsonl", b'{"text": "first"}\n')
-    read = Corpus.read
+    read = Corpus.cut
 
     def replacing(*arguments):
         yield from read(*arguments)
         s3.pipe("bucket/live/a.jsonl", b'{"text": "later"}\n')
 
-    monkeypatch.setattr(Corpus, "read", replacing)
+    monkeypatch.setattr(Corpus, "cut", replacing)
     result = scan("s3://bucket/live", checks="diversity")
     assert result.verdict == "incomplete"
     assert "a.jsonl changed while it was being read" in result.summary["problems"][0]

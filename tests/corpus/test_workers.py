@@ -3,11 +3,16 @@
 import random
 import threading
 import time
+from functools import partial
 
 import pytest
 
 from synthsieve.corpus import workers
 from synthsieve.corpus.workers import map_batches, map_units
+
+
+class Pair(tuple):
+    """Takes attributes, as a batch does."""
 
 
 class Numbers:
@@ -17,13 +22,13 @@ class Numbers:
         self.units, self.failing, self.read_so_far = list(enumerate(sizes)), failing, []
         self.batches = [(unit, turn) for unit, size in self.units for turn in range(size)]
 
-    def read(self, unit, _batch_bytes):
+    def cut(self, unit, _batch_bytes):
         number, size = unit
         for turn in range(size):
             if (number, turn) == self.failing:
                 raise OSError("cannot be read")
             self.read_so_far.append((number, turn))
-            yield number, turn
+            yield partial(Pair, (number, turn))
 
 
 def unevenly(batch):
@@ -40,6 +45,12 @@ def test_results_come_in_order_however_little_room_there_is(seed, monkeypatch):
     results = list(map_units(corpus, unevenly, threads))
     for unit, size in corpus.units:
         assert [result for at, result in results if at == unit] == [*((unit, turn) for turn in range(size)), None]
+
+
+def test_the_batches_of_one_unit_are_parsed_side_by_side():
+    corpus, both = Numbers([2]), threading.Barrier(2, timeout=30)
+    corpus.cut = lambda *_: iter([lambda: Pair([both.wait()])] * 2)
+    assert sorted(map_batches(corpus, tuple, 2)) == [(0,), (1,)]
 
 
 def test_none_is_a_result_like_any_other():

@@ -42,8 +42,8 @@ def test_a_failing_check_leaves_no_run(shards, small_batches, tmp_path):
 
 
 def test_a_revisit_reads_only_what_it_needs_and_keeps_the_scalars(shards, small_batches, monkeypatch):
-    read, seen, original = [], [], Corpus.read
-    monkeypatch.setattr(Corpus, "read", lambda self, unit, size: read.append(unit) or original(self, unit, size))
+    read, seen, original = [], [], Corpus.cut
+    monkeypatch.setattr(Corpus, "cut", lambda self, unit, size: read.append(unit) or original(self, unit, size))
     monkeypatch.setattr(Repeats, "scalars", 1)
     monkeypatch.setattr(Repeats, "rows_to_revisit", lambda *_: read.clear() or pl.DataFrame({"file": [3], "row": [7]}))
     monkeypatch.setattr(Repeats, "revisit", lambda _, batch, state: seen.append(batch.scalars) or Observation())

@@ -56,6 +56,7 @@ class Batch:
     names: the top-level fields, if no record has the id field that the options name.
     round_trips: how well the tokenizer fits each field of token ids; only their sum over a corpus tells.
     opaque: OPAQUE, if a check asked for it: the hash of each image, recording or list of undecoded token ids.
+    seconds: how long a scan's thread took to read it.
     """
 
     records: pl.DataFrame
@@ -68,6 +69,7 @@ class Batch:
     names: list[str] = field(default_factory=list)
     round_trips: list[RoundTrip] = field(default_factory=list)
     opaque: pl.DataFrame = field(default_factory=OPAQUE.to_frame)
+    seconds: float = 0
     _derived: dict[Callable[["Batch"], Any], Any] = field(default_factory=dict, init=False, repr=False)
 
     def derived(self, compute: Callable[["Batch"], Value]) -> Value:

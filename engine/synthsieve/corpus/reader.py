@@ -4,7 +4,7 @@ A format reader gives a file's chunks, and `assemble` makes a batch of a few of 
 in exactly one batch, among its records or its unreadable ones, or lies in the rest of a file that is reported lost.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Event
@@ -83,6 +83,13 @@ class Corpus:
 
     def read(self, unit: Unit, batch_bytes: int) -> Iterator[Batch]:
         """Yield the batches of a unit, of which there is at least one. What cannot be read is in `unreadable`."""
+        return (make() for make in self.cut(unit, batch_bytes))
+
+    def cut(self, unit: Unit, batch_bytes: int) -> Iterator[Callable[[], Batch]]:
+        """Yield for each batch of a unit the function that makes it, which any thread may call, once.
+
+        Only unpacking and finding the ends of records must go in order. The rest, such as parsing JSON, is in the call.
+        """
         chunk_bytes = max(1, batch_bytes // _CHUNKS_PER_BATCH)
         request = Request(self.options, chunk_bytes, row_groups=unit.row_groups, lines=unit.lines)
         waiting = _Waiting(self.options, unit.size)
@@ -145,12 +152,18 @@ class _Waiting:
         self._chunks.append(placed)
         self.size += placed.chunk.size
 
-    def take_batch(self, done_bytes: int) -> Batch:
-        """Return it all as a batch, and keep nothing. `done_bytes` is how many of the unit's bytes have been read."""
+    def take_batch(self, done_bytes: int) -> Callable[[], Batch]:
+        """Hand it all over, and keep nothing. `done_bytes` is how many of the unit's bytes have been read."""
         done_bytes = max(self._reported_bytes, min(done_bytes, self._unit_bytes))
-        batch = assemble(self._chunks, self._options, lost=self.lost, progress=done_bytes - self._reported_bytes)
+        chunks, lost, progress = self._chunks, self.lost, done_bytes - self._reported_bytes
         self._chunks, self.lost, self.size, self._reported_bytes = [], [], 0, done_bytes
-        return batch
+
+        def make() -> Batch:
+            batch = assemble(chunks, self._options, lost=lost, progress=progress)
+            chunks.clear()  # the caller may hold this function while it works on the batch
+            return batch
+
+        return make
 
 
 def _rest_of(file: DataFile, file_number: int, row: int, damage: Damaged) -> Unreadable:

@@ -1,7 +1,7 @@
 """Threads that read batches and work on them.
 
-A unit is read by one thread at a time, but its batches are worked on by all, so that one large file keeps every
-core busy. A thread that finds no reader free opens the next unit.
+A unit is cut by one thread at a time, but its batches are parsed and worked on by all, so that one large file keeps
+every core busy. A thread that finds no reader free opens the next unit.
 
 A batch is *held* from when a thread sets out to read it until the caller has its result. Reading waits while too many
 are held, so memory does not grow with the corpus when the caller, or one batch, is slow.
@@ -37,7 +37,7 @@ class _Reader(NamedTuple):
 
     unit: int
     turn: int
-    batches: Iterator[Batch]
+    batches: Iterator[Callable[[], Batch]]
 
 
 def map_units(
@@ -145,12 +145,15 @@ class _Crew(Generic[Result]):
 
     def _work_on_next(self, reader: _Reader) -> Result | _Mark:
         """Return the result of the reader's next batch. Another thread may read on while this one works."""
-        batch = next(reader.batches, None)
-        if batch is None:
+        started = time.perf_counter()
+        make = next(reader.batches, None)
+        if make is None:
             return _Mark.END_OF_UNIT
         with self._changed:
             heapq.heappush(self._free_readers, reader._replace(turn=reader.turn + 1))
             self._changed.notify_all()
+        batch = make()
+        batch.seconds = time.perf_counter() - started
         return self._work(batch)
 
     def _wait_for_reader(self) -> _Reader | None:
@@ -176,4 +179,4 @@ class _Crew(Generic[Result]):
         unit = self._next_unit
         self._next_unit += 1
         self._unfinished.add(unit)
-        return _Reader(unit, turn=0, batches=self._corpus.read(self._units[unit], self._batch_bytes))
+        return _Reader(unit, turn=0, batches=self._corpus.cut(self._units[unit], self._batch_bytes))

@@ -49,6 +49,7 @@ def observe(batch: Batch, checks: Sequence[Check], corpus: Corpus) -> Outcome:
     """Return the outcome of putting one batch of a scan through the checks."""
     started = time.perf_counter()
     outcome = Outcome(tally_batch(batch, corpus.options), batch.progress)
+    outcome.tally.seconds["read"] = batch.seconds
     if batch.records.is_empty():
         return outcome
 
