@@ -24,8 +24,7 @@ from synthsieve.commands.bench.made_up import BYTES_PER_TOKEN, write_shards
 from synthsieve.planting import typos, words
 from synthsieve_kernels.bleu import ngrams
 from synthsieve_kernels.gpu import ngrams as gpu_ngrams
-from synthsieve_kernels.gpu.neighbours import nearest_rows
-from synthsieve_kernels.gpu.worker import worker_for
+from synthsieve_kernels.gpu.neighbours import Neighbours
 from synthsieve_kernels.normalise import normalise
 from synthsieve_kernels.texts import Texts, pack
 
@@ -85,7 +84,7 @@ def neighbours(bench: Bench, device="cuda:0") -> None:
     """The search of `--thorough`: the nearest of 65,536 vectors for each of 32,768, beside plain torch."""
     rng, stored, queries, width = np.random.default_rng(0), bench.scaled(1 << 16, least=8), bench.scaled(1 << 15), 384
     vectors, asked = (rng.standard_normal((rows, width), np.float32) / width**0.5 for rows in (stored, queries))
-    find = partial(nearest_rows, asked, vectors.astype(np.float16), worker_for(device))
+    find = partial(Neighbours(vectors.astype(np.float16), device).nearest, asked)
     _rows, scores = find()
     assert np.abs(scores[:500] - (asked[:500] @ vectors.T).max(axis=1)).max() < 2e-3, "the neighbours differ"
 

@@ -14,7 +14,7 @@ import tiny_models
 from synthsieve import SieveError
 from synthsieve.index.semantic import model
 from synthsieve.index.semantic.encoder import Encoder
-from synthsieve.index.semantic.thorough import nearest_windows
+from synthsieve.index.semantic.thorough import WindowSearch
 from synthsieve.support.threads import one_torch_thread
 
 TEXTS = [samples.prose(random.Random(seed), 12) for seed in range(300)]
@@ -76,7 +76,7 @@ def test_a_model_that_overflows_half_precision_runs_in_float32(factor, tmp_path,
 
 def test_an_index_that_was_built_with_nan_is_refused(tmp_path):
     with pytest.raises(SieveError, match="build the index again"):
-        nearest_windows(np.ones((1, 2), np.float32), np.array([[1, 0], [np.nan, 0]], np.float16), "cpu")
+        WindowSearch(np.array([[1, 0], [np.nan, 0]], np.float16)).nearest(np.ones((1, 2), np.float32))
     index = synthsieve.build_index(TEXTS[:9], tmp_path / "index", model=tiny_models.embedder(tmp_path / "model"))
     index.part("paraphrase")[1]["threshold"] = np.nan
     with pytest.raises(SieveError, match="build the index again"):

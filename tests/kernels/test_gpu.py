@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from synthsieve_kernels.gpu import nearest, neighbours, worker
+from synthsieve_kernels.gpu import nearest, neighbours
 
 DEVICE = "cuda:0" if torch.cuda.is_available() else "cpu"
 
@@ -22,15 +22,26 @@ def test_the_top_eight_equal_a_full_search(stored):
 
 
 @pytest.mark.parametrize(("stored", "dimensions"), [(3, 32), (300, 384)])
-def test_the_nearest_rows_equal_a_full_search(stored, dimensions):
-    rng = np.random.default_rng(5)
+@pytest.mark.parametrize("memory", ["enough", "too little to keep them", "runs out"])
+def test_the_nearest_rows_equal_a_full_search(stored, dimensions, memory, monkeypatch):
+    rng, uploads, search = np.random.default_rng(5), [], nearest.top_k
     vectors = (rng.normal(size=(stored, dimensions)) / dimensions**0.5).astype(np.float16)
-    noise = rng.normal(size=(6, dimensions)) / dimensions**0.5 / 2
-    queries = (vectors[rng.integers(0, stored, 6)] + noise).astype(np.float32)
-    products, device = queries @ vectors.T, worker.worker_for(DEVICE)
-    assert neighbours.can_search(device, dimensions)
-    rows, best = neighbours.nearest_rows(queries, vectors, device)
+    noise = rng.normal(size=(5, dimensions)) / dimensions**0.5 / 2
+    queries = (vectors[rng.integers(0, stored, 5)] + noise).astype(np.float32)
+
+    def limited(asked, *rest):
+        if memory == "runs out" and len(asked) > 3:
+            raise torch.OutOfMemoryError
+        return search(asked, *rest)
+
+    monkeypatch.setattr(neighbours, "_PIECE_ROWS", 200)
+    monkeypatch.setattr(neighbours, "top_k", limited)
+    monkeypatch.setattr(neighbours, "free_bytes", lambda _: 0 if "little" in memory else 1 << 30)
+    monkeypatch.setattr(neighbours, "whole_tiles", lambda *given: uploads.append(1) or nearest.whole_tiles(*given))
+    assert neighbours.can_search(DEVICE, dimensions)
+    among, products = neighbours.Neighbours(vectors, DEVICE), queries @ vectors.T
+    rows, best = among.nearest(queries)
     assert rows.tolist() == products.argmax(axis=1).tolist()
     assert best == pytest.approx(products.max(axis=1), abs=1e-3)
-    vectors[-1, 0] = np.nan
-    assert np.isnan(neighbours.nearest_rows(queries, vectors, device)[1]).all()
+    assert among.nearest(queries[:1])[0] == rows[0]
+    assert len(uploads) == -(-stored // 200) * (2 if "little" in memory else 1)

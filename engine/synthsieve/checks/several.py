@@ -1,6 +1,6 @@
 """A check that needs an index, run against several: once for each, with the results joined."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +23,11 @@ class AcrossIndexes(Check):
         vars(self).update(name=checks[0].name, Options=checks[0].Options)
         self.columns = checks[0].columns
         self.scalars = min((check.scalars for check in checks if check.scalars), default=0)
-        self.stages = {stage: at for check in checks for stage, at in check.stages.items()}
+
+    @property
+    def stages(self) -> Mapping[str, str]:  # type: ignore[override]
+        each = [check.stages for check in self._checks]
+        return {stage: ", ".join(stages[stage] for stages in each) for stage in each[0]}
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         each = [check.observe(batch, earlier) for check in self._checks]

@@ -10,6 +10,7 @@ import polars as pl
 from synthsieve.errors import SieveError
 from synthsieve.support.columns import to_texts
 from synthsieve.support.devices import Devices
+from synthsieve.support.feeder import feeder_for
 from synthsieve.support.threads import map_all
 from synthsieve_kernels.bleu.ngrams import count_ngrams
 from synthsieve_kernels.bleu.score import Scores, bleu_scores
@@ -46,7 +47,7 @@ def score_batches(
             return bleu_scores(count_ngrams(prepared, batches, each, devices.threads), batches)
         from synthsieve_kernels.gpu.ngrams import count_ngrams as count_on_gpu
 
-        return bleu_scores(count_on_gpu(prepared, batches, gpu, each), batches)
+        return bleu_scores(feeder_for(gpu).call(partial(count_on_gpu, prepared, batches, gpu, each)), batches)
     except MemoryError:
         where = f"on {gpu}; use --device cpu or" if gpu else "on this machine; use"
         raise SieveError(f"too little memory for the self-BLEU of {len(texts):,} texts {where} --batch-size") from None

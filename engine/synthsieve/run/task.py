@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
-from synthsieve.checks.base import Check
 from synthsieve.corpus import Corpus
 from synthsieve.corpus.workers import BATCH_BYTES, map_units
 from synthsieve.errors import SieveError
@@ -23,8 +22,7 @@ from synthsieve.run.plan import Plan
 from synthsieve.run.store import Store, read_json, write_json
 from synthsieve.support.progress import log, progress
 
-_GPU_BATCH_BYTES = 16 << 20
-_CPU_BATCH_FACTOR = 4  # times BATCH_BYTES
+_BATCH_FACTOR = 4  # times BATCH_BYTES
 _THREADS_PER_DIGESTER = 4
 
 
@@ -62,7 +60,7 @@ def _scan_units(plan: Plan, numbers: Sequence[int], store: Store) -> None:
     units = [plan.units[number] for number in numbers]
     size = sum(unit.size for unit in units)
     work = partial(observe, checks=checks, corpus=corpus)
-    batch_bytes = _batch_bytes(size, checks, threads)
+    batch_bytes = _batch_bytes(size, threads)
     open_parts: dict[int, Part] = {}
     changed_files = ChangedFiles(corpus)
     with progress("Scanning", size) as advance:
@@ -115,11 +113,9 @@ def _described(corpus: Corpus, file: int, stop: threading.Event) -> dict[str, An
         return {**corpus.files[file].facts(), "sha256": None}
 
 
-def _batch_bytes(size: int, checks: Sequence[Check], threads: int) -> int:
+def _batch_bytes(size: int, threads: int) -> int:
     """Return the size of a batch for a task with so many bytes to scan.
 
     Each batch costs every check some milliseconds under the GIL, so batches are large, unless a thread would get none.
     """
-    on_gpu = any(device != "cpu" for check in checks for device in check.stages.values())
-    largest = _GPU_BATCH_BYTES if on_gpu else _CPU_BATCH_FACTOR * BATCH_BYTES
-    return max(min(largest, size // threads), BATCH_BYTES)
+    return max(min(_BATCH_FACTOR * BATCH_BYTES, size // threads), BATCH_BYTES)

@@ -8,11 +8,12 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from synthsieve.errors import SieveError, UsageError
+from synthsieve.support.feeder import feeder_for
 from synthsieve.support.progress import log
 
 _SCHEDULER_CORES = ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "LSB_DJOB_NUMPROC", "NCPUS", "PBS_NUM_PPN")
@@ -75,6 +76,11 @@ class Devices:
         devices = cls(request, allowed_threads() if threads is None else threads, input_bytes)
         devices.gpus(worthwhile=False)
         return devices
+
+    @property
+    def insists(self) -> bool:
+        """Return whether GPUs were asked for by name, so that the CPU may not stand in."""
+        return self.request.startswith("cuda")
 
     def gpus(self, worthwhile: bool = True) -> list[str]:
         """Return the torch devices for a stage's GPU form; none if it is to run on the CPU.
@@ -148,10 +154,15 @@ def _fault_of(gpu: str) -> str | None:
         try:
             from synthsieve_kernels.gpu.trial import run_trial
 
-            run_trial(gpu)
+            feeder_for(gpu).call(partial(run_trial, gpu))
         except Exception as error:  # torch, Triton and the compiler have errors of their own
-            return str(error).strip().partition("\n")[0][:200] or type(error).__name__
+            return first_line(error)
     return None
+
+
+def first_line(error: BaseException) -> str:
+    """Return the start of a library's message, which may run to pages."""
+    return str(error).strip().partition("\n")[0][:200] or type(error).__name__
 
 
 def visible_gpus() -> list[str]:

@@ -18,7 +18,6 @@ from synthsieve_kernels.bleu.tokens import BATCH_STEP, MIX_FIRST
 from synthsieve_kernels.gpu.lanes import Value, grid, lanes
 from synthsieve_kernels.gpu.memory import free_bytes, retry_smaller
 from synthsieve_kernels.gpu.tokens import tokenise
-from synthsieve_kernels.gpu.worker import worker_for
 from synthsieve_kernels.texts import Ints, Texts
 
 _WORK_PER_BYTE = 32  # device memory for a byte of prose; denser text is left to the retry
@@ -44,8 +43,7 @@ def count_ngrams(pieces: Sequence[Texts], batches: Ints, device: str, each: Mapp
     """As `bleu.ngrams.count_ngrams`. `each` spreads the copies to the device over the host's threads."""
     size = sum(int(piece.offsets[-1] - piece.offsets[0]) for piece in pieces)
     parts = size // max(1, min(free_bytes(device) // _WORK_PER_BYTE, _MOST_PART_BYTES)) + 1
-    with worker_for(device).turn():
-        return retry_smaller(lambda parts: _count(pieces, batches, torch.device(device), each, parts), parts)
+    return retry_smaller(lambda parts: _count(pieces, batches, torch.device(device), each, parts), parts)
 
 
 def _count(pieces: Sequence[Texts], batches: Ints, device: torch.device, each: Mapper, parts: int) -> Counts:

@@ -5,7 +5,6 @@ import triton
 import triton.language as tl
 
 from synthsieve_kernels.gpu.lanes import Value, grid, lanes
-from synthsieve_kernels.gpu.worker import worker_for
 
 
 @triton.jit
@@ -16,8 +15,7 @@ def _add_lane(numbers: Value, count: Value) -> None:
 
 def run_trial(device: str) -> None:
     """Run a kernel of each library, and raise whatever they raise."""
-    with worker_for(device).turn():
-        numbers = torch.ones(3, dtype=torch.int32, device=device)
-        _add_lane[grid(len(numbers))](numbers, len(numbers))
-        if numbers.tolist() != [1, 2, 3]:
-            raise RuntimeError("a trial kernel gave a wrong result")
+    numbers = torch.ones(3, dtype=torch.int32, device=device)
+    _add_lane[grid(len(numbers))](numbers, len(numbers))
+    if numbers.tolist() != [1, 2, 3]:
+        raise RuntimeError("a trial kernel gave a wrong result")

@@ -21,9 +21,9 @@ from synthsieve.checks.duplicates.shortlist import sharing_words
 from synthsieve.checks.duplicates.store import Store
 from synthsieve.checks.duplicates.wording import Wording, wording_of
 from synthsieve.errors import SieveError
-from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.language import is_english
 from synthsieve.index.semantic.model import ENGLISH_MODEL, MULTILINGUAL_MODEL, ModelSource
+from synthsieve.index.semantic.placement import PlacedEncoder
 from synthsieve.support.columns import to_column, to_texts
 from synthsieve.support.devices import Devices
 from synthsieve.support.progress import progress
@@ -35,8 +35,7 @@ _SAMPLED = 500  # records, from which the language is told
 _READ_CHARACTERS = 1000  # of a text, by the model: about its 256 tokens. The shared words are those of the whole
 _REPORTED_AT_ONCE = 1 << 18
 _LONG_PROMPT = 40  # shingles
-_ENCODED_AT_ONCE = {"cpu": 64, "cuda": 8192}
-_GPU_RECORDS_PER_THREAD = 1000  # about what a core embeds in the time that torch takes to start
+_ENCODED_AT_ONCE, _ENCODED_AT_ONCE_ON_GPU = 64, 1024
 
 
 class Rewordings:
@@ -94,9 +93,8 @@ class Rewordings:
         """Return the vectors of the records, as an array on disk, and their `Wording.settings`."""
         records, devices = self._records, self._devices
         self.model = self._options.model or self._default_model()
-        gpus = devices.gpus(worthwhile=len(records) > _GPU_RECORDS_PER_THREAD * devices.threads)
-        self.device = next(iter(gpus), "cpu")
-        encoder, step = Encoder(ModelSource.named(self.model), self.device), _ENCODED_AT_ONCE[self.device[:4]]
+        sampled = self._read(records[:: -(-len(records) // _SAMPLED)])[0].str.len_bytes().to_numpy()
+        encoder = PlacedEncoder(ModelSource.named(self.model), devices, int(sampled.mean() * len(records)))
         settings = np.empty(len(records), np.uint32)
 
         def encoded(first: int) -> NDArray[Any]:
@@ -109,10 +107,12 @@ class Rewordings:
             cause = str(error).rpartition("; ")[0] or error
             raise SieveError(f'{cause}; under [duplicates], name a `model` or set `semantic = "off"`') from None
         vectors = self._store.zeros("vectors", np.float16, len(records) * width).reshape(-1, width)
+        step = _ENCODED_AT_ONCE_ON_GPU if encoder.gpus() else _ENCODED_AT_ONCE
         firsts = range(0, len(records), step)
         with progress("Embedding", len(records), "records") as advance:
             for first, some in zip(firsts, map_ahead(encoded, firsts, devices.threads), strict=True):
                 vectors[first : first + step] = some
                 advance(len(some))
                 self._store.release()
+        self.device = ", ".join(sorted(encoder.used))
         return vectors, settings

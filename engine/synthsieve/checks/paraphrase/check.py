@@ -5,8 +5,7 @@ The order of their words shortlists pairs of passages; the exact ratio and then 
 """
 
 import math
-from collections.abc import Sequence
-from itertools import cycle
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +28,8 @@ from synthsieve.errors import SieveError
 from synthsieve.index.arrays import load_array
 from synthsieve.index.reference import Reference
 from synthsieve.index.semantic.build import build_semantic, upgrade_semantic
-from synthsieve.index.semantic.encoder import Encoder
 from synthsieve.index.semantic.model import matching_source
+from synthsieve.index.semantic.placement import PlacedEncoder
 from synthsieve.index.semantic.store import SemanticIndex
 from synthsieve.index.semantic.thorough import embed_windows
 from synthsieve.index.semantic.windows import passage_text
@@ -49,8 +48,6 @@ _SCORE_DECIMALS = 4
 # Unless the user sets the threshold, each unit of evidence over the bar lowers it, and each under the bar raises it.
 # These were set by trial, for recall and false flags as the paraphrase benchmark measures them.
 _EASING, _MOST_EASING, _HIGHEST = 0.02, 0.14, 0.9
-# Stored bytes per thread from which the GPU repays its start-up.
-_GPU_BYTES, _THOROUGH_GPU_BYTES = 512 << 20, 64 << 10
 
 
 class ParaphraseCheck(Check):
@@ -61,10 +58,7 @@ class ParaphraseCheck(Check):
     def build_index(
         cls, reference: Reference, folder: Path, options: ParaphraseOptions, devices: Devices
     ) -> dict[str, Any]:
-        gpus = devices.gpus(
-            worthwhile=options.thorough and len(reference.raw.data) > _THOROUGH_GPU_BYTES * devices.threads
-        )
-        return build_semantic(reference, folder, options.model, options.thorough, devices.threads, *gpus[:1])
+        return build_semantic(reference, folder, options.model, options.thorough, devices)
 
     @classmethod
     def upgrade_index(cls, old: Index, reference: Reference, folder: Path) -> dict[str, Any]:
@@ -82,19 +76,21 @@ class ParaphraseCheck(Check):
         self._index = index = SemanticIndex.open(folder, self._part)
         self._shortlister = Shortlister.of(index, self._reference.sources["reference_id"], options.min_evidence)
         devices, source = setup.devices, matching_source(self._part["model"], options.model)
-        gpus = devices.gpus(worthwhile=self._repays_gpu(devices))
-        encoders = [Encoder(source, device) for device in gpus or ["cpu"]]
-        self._encoders = cycle(encoders)
-        cards = ", ".join(gpus) or "cpu"
-        self.stages = {"windows": "cpu", "search": cards if options.thorough else "cpu", "model": cards}
+        unembedded = 0 if self._part["thorough"] else len(index.texts.data)
+        self._encoder = PlacedEncoder(source, devices, devices.input_bytes + unembedded if options.thorough else 0)
         self._thorough = None
         if options.thorough:
             vectors = (
                 load_array(folder, "model_vectors")
                 if self._part["thorough"]
-                else embed_windows(index.texts, index.windows, encoders[0], devices.threads)
+                else embed_windows(index.texts, index.windows, self._encoder, devices.threads)
             )
-            self._thorough = ThoroughSearch(self._encoders, vectors, index.windows, self._threshold_at_bar)
+            self._thorough = ThoroughSearch(self._encoder, vectors, index.windows, self._threshold_at_bar)
+
+    @property
+    def stages(self) -> Mapping[str, str]:  # type: ignore[override]
+        used = ", ".join(sorted(self._encoder.used)) or "cpu"
+        return {"windows": "cpu", "search": used if self._thorough else "cpu", "model": used}
 
     def observe(self, batch: Batch, earlier: pl.DataFrame) -> Observation:
         batch = undisguised(batch)
@@ -141,13 +137,6 @@ class ParaphraseCheck(Check):
         figures = {**model, "threshold": self._threshold, "thorough": self._options.thorough, **counts}
         return Conclusion(figures, template_findings(state))
 
-    def _repays_gpu(self, devices: Devices) -> bool:
-        """Return whether the scan has enough work to repay a GPU's start-up."""
-        if not self._options.thorough:
-            return devices.input_bytes > _GPU_BYTES * devices.threads
-        unembedded = 0 if self._part["thorough"] else len(self._reference.raw.data)
-        return devices.input_bytes + unembedded > _THOROUGH_GPU_BYTES * devices.threads
-
     def _allowed_sentences(self, batch: Batch, windows: Windows, chosen: Ints) -> Flags:
         """Return whether `--allow` covers each sentence. Only those within reach of the chosen windows are tested."""
         if self._judge.public.runs is None:
@@ -184,13 +173,15 @@ class ParaphraseCheck(Check):
         """
         passed = [waiting.clear().with_columns(score=pl.lit(0.0))]
         closed, tried = closed.copy(), 0
+        if len(waiting) and self._encoder.gpus():  # a card scores them all in less time than it takes to ask twice
+            waiting = waiting.with_columns(score=self._cosines(waiting))
         while True:
             waiting = waiting.filter(count_closed(closed, ints(waiting["first"]), ints(waiting["after"])) == 0)
             if waiting.is_empty():
                 return pl.concat(passed), tried
             disjoint = choose_disjoint(ints(waiting["first"]), ints(waiting["after"]), len(closed))
             turn, waiting = waiting.filter(disjoint), waiting.filter(~disjoint)
-            cosines = self._cosines(turn)
+            cosines = turn["score"].to_numpy() if "score" in turn.columns else self._cosines(turn)
             eased = (self._threshold_at_bar - _EASING * turn["margin"].to_numpy()).clip(self._threshold, _HIGHEST)
             needed = self._options.threshold or eased
             paraphrases = turn.with_columns(score=cosines).filter(cosines >= needed)
@@ -201,7 +192,7 @@ class ParaphraseCheck(Check):
 
     def _cosines(self, passages: pl.DataFrame) -> NDArray[np.float64]:
         """Return the real model's cosine of each pair of passages."""
-        vectors = next(self._encoders).encode([*passages["text"], *passages["reference_text"]]).astype(np.float64)
+        vectors = self._encoder.encode([*passages["text"], *passages["reference_text"]]).astype(np.float64)
         of_record, of_reference = np.split(vectors, 2)
         cosines: NDArray[np.float64] = (of_record * of_reference).sum(axis=1)
         return cosines.round(_SCORE_DECIMALS).clip(max=1)

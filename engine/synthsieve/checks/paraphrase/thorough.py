@@ -1,44 +1,48 @@
 """`--thorough`: the real model reads every window, and its nearest neighbours join the shortlist."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from synthsieve.checks.paraphrase.shortlist import all_closed
-from synthsieve.index.semantic.encoder import Encoder
-from synthsieve.index.semantic.thorough import WINDOWS_AT_ONCE, Halves, nearest_windows
+from synthsieve.index.semantic.placement import PlacedEncoder
+from synthsieve.index.semantic.thorough import WINDOWS_AT_ONCE, Halves, WindowSearch
 from synthsieve.index.semantic.windows import window_strings
 from synthsieve.support.columns import Flags
+from synthsieve.support.threads import map_all
 from synthsieve_kernels.semantic.gate import Leads
+from synthsieve_kernels.semantic.pooling import Floats
 from synthsieve_kernels.semantic.windows import Windows
 from synthsieve_kernels.texts import Ints, Texts
 
 _NEARLY = 0.15  # windows this far under the threshold may still grow into passages over it
 _FEWEST_STEMS = 3  # a window with fewer is filler
+_PIECES_UNDER_WAY = 2  # of a batch: one is tokenised while the other is on the GPU
 
 
-@dataclass(frozen=True)
 class ThoroughSearch:
     """`vectors` has a row for each of the `reference_windows`."""
 
-    encoders: Iterator[Encoder]
-    vectors: Halves
-    reference_windows: Windows
-    threshold: float
+    def __init__(self, encoder: PlacedEncoder, vectors: Halves, reference_windows: Windows, threshold: float) -> None:
+        self._encoder, self._search = encoder, WindowSearch(vectors)
+        self._reference_windows, self._threshold = reference_windows, threshold
+        encoder.when_on_gpu(self._search.upload)
 
     def find_leads(self, raw: Texts, windows: Windows, closed: Flags) -> Leads:
         """Return the windows whose nearest neighbour is nearly at the threshold, with that neighbour."""
         first, after = windows.firsts[:-1], windows.firsts[1:]
         varied = _count_stems(windows) >= _FEWEST_STEMS
         chosen = np.flatnonzero(varied & ~all_closed(closed, first, after))
-        nearest, cosines = np.zeros(len(chosen), np.int64), np.zeros(len(chosen), np.float32)
-        for start in range(0, len(chosen), WINDOWS_AT_ONCE):
-            some, encoder = slice(start, start + WINDOWS_AT_ONCE), next(self.encoders)
-            vectors = encoder.encode(window_strings(raw, windows, chosen[some]))
-            nearest[some], cosines[some] = nearest_windows(vectors, self.vectors, encoder.device)
-        is_near = cosines >= max(self.threshold - _NEARLY, 0)
+        if not len(chosen):
+            return Leads(record=chosen, reference=chosen)
+
+        def search(some: Ints) -> tuple[Ints, Floats]:
+            vectors = self._encoder.encode(window_strings(raw, windows, some))
+            return self._search.nearest(vectors, self._encoder.gpus())
+
+        pieces = np.array_split(chosen, -(-len(chosen) // WINDOWS_AT_ONCE))
+        found = map_all(search, pieces, _PIECES_UNDER_WAY if self._encoder.gpus() else 1)
+        nearest, cosines = map(np.concatenate, zip(*found, strict=True))
+        is_near = cosines >= max(self._threshold - _NEARLY, 0)
         return Leads(record=chosen[is_near], reference=nearest[is_near])
 
     def as_passages(self, leads: Leads, windows: Windows) -> pl.DataFrame:
@@ -47,8 +51,8 @@ class ThoroughSearch:
             {
                 "first": windows.firsts[leads.record],
                 "after": windows.firsts[leads.record + 1],
-                "reference_first": self.reference_windows.firsts[leads.reference],
-                "reference_after": self.reference_windows.firsts[leads.reference + 1],
+                "reference_first": self._reference_windows.firsts[leads.reference],
+                "reference_after": self._reference_windows.firsts[leads.reference + 1],
                 "margin": np.zeros(len(leads.record)),
                 "allowance": np.zeros(len(leads.record)),
                 "stands_out": np.ones(len(leads.record), np.bool_),

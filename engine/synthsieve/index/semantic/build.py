@@ -21,11 +21,13 @@ from synthsieve.index.semantic.model import (
     describe_model,
     load_model,
 )
+from synthsieve.index.semantic.placement import PlacedEncoder
 from synthsieve.index.semantic.reference_windows import BYTES_AT_ONCE, count_rows, save_windows
 from synthsieve.index.semantic.store import SemanticIndex, load_texts
 from synthsieve.index.semantic.thorough import window_vectors
 from synthsieve.index.semantic.word_table import derive_vectors, language_bits, rarity, read_vocabulary
 from synthsieve.reading.disguises import Disguises
+from synthsieve.support.devices import Devices
 from synthsieve.support.threads import one_torch_thread
 from synthsieve_kernels.semantic.lexicon import Lexicon
 from synthsieve_kernels.semantic.pooling import Floats
@@ -52,21 +54,22 @@ _UNRELATED = (
 
 
 def build_semantic(
-    reference: Reference, folder: Path, model_name: str | None, thorough: bool, threads: int, device: str = "cpu"
+    reference: Reference, folder: Path, model_name: str | None, thorough: bool, devices: Devices
 ) -> dict[str, Any]:
-    """Fill the folder, and return what the manifest is to record. The model runs on `device`."""
+    """Fill the folder, and return what the manifest is to record."""
     default = ENGLISH_MODEL if model_name or is_english(reference.normalised) else MULTILINGUAL_MODEL
     source = ModelSource.named(model_name or default)
-    model, encoder = describe_model(source), Encoder(source, device)
+    model = describe_model(source)
+    encoder = PlacedEncoder(source, devices, len(reference.raw.data)) if thorough else None
     release(*reference.normalised)
     _save_texts(reference, folder / "texts")
     part = _save_words_and_windows(folder, *_input_embeddings(source))
-    if thorough:
+    if encoder:
         index = SemanticIndex.open(folder, part)
         with growing_arrays(folder) as append:
-            for vectors in window_vectors(index.texts, index.windows, encoder, threads):
+            for vectors in window_vectors(index.texts, index.windows, encoder, devices.threads):
                 append(model_vectors=vectors)
-    threshold = _calibrated_threshold(model, part["windows"]) or _estimated_threshold(encoder)
+    threshold = _calibrated_threshold(model, part["windows"]) or _estimated_threshold(Encoder(source))
     return {"model": model, "threshold": threshold, **part, "thorough": thorough}
 
 

@@ -5,11 +5,11 @@ has the most context. A word has the label of its first token.
 """
 
 import os
-import queue
 import re
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, partial
+from itertools import chain, cycle
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
@@ -22,6 +22,7 @@ from synthsieve.privacy.personal.rules.addresses import STREETS
 from synthsieve.privacy.personal.spans import hits_frame, pattern_hits
 from synthsieve.support.devices import Devices
 from synthsieve.support.directory import located
+from synthsieve.support.feeder import feeder_for
 from synthsieve.support.models import broken_model, require_vocabulary
 from synthsieve.support.threads import one_torch_thread
 from synthsieve_kernels.texts import Ints
@@ -75,7 +76,7 @@ def _require_people(model: str, entities: list[str]) -> None:
 
 class NameFinder:
     def __init__(self, model: str, devices: Devices) -> None:
-        self._name, self._devices = model, devices.gpus() or ["cpu"] * devices.threads
+        self._name, self._devices = model, devices.gpus() or ["cpu"]
         self.device = self._devices[0].partition(":")[0]
         config = self._load("AutoConfig")
         labels = [str(config.id2label[number]).upper() for number in range(len(config.id2label))]
@@ -117,13 +118,10 @@ class NameFinder:
             ) from None
 
     @cached_property
-    def _networks(self) -> "queue.SimpleQueue[Any]":
-        """One turn for each GPU or thread. In 32 bits, so that a label does not depend on its neighbours in a call."""
-        loaded = {at: self._load("AutoModelForTokenClassification").float().to(at).eval() for at in {*self._devices}}
-        turns: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        for device in self._devices:
-            turns.put(loaded[device])
-        return turns
+    def _networks(self) -> Iterator[tuple[str, Any]]:
+        """Each device and its model, by turns. In 32 bits, so that a label does not depend on its neighbours."""
+        load = partial(self._load, "AutoModelForTokenClassification")
+        return cycle([(device, load().float().to(device).eval()) for device in self._devices])
 
     def find(self, texts: pl.Series) -> pl.DataFrame:
         rows = texts.str.contains(r"\p{L}").arg_true().to_numpy()
@@ -167,16 +165,17 @@ class NameFinder:
         seen = np.arange(ids.shape[1]) <= sizes[:, None] + 1
         ids[:, 0], ids[np.arange(len(ids)), sizes + 1] = opening, closing
         with _LOADING:
-            turns = self._networks
-        network = turns.get()
-        try:
+            device, network = next(self._networks)
+
+        def run() -> Any:
             with torch.inference_mode(), one_torch_thread():
-                given = (torch.from_numpy(array).to(network.device) for array in (ids * seen, seen.astype(np.int64)))
-                logits = network(*given).logits.cpu().numpy()
+                given = (torch.from_numpy(array).to(device) for array in (ids * seen, seen.astype(np.int64)))
+                return network(*given).logits.cpu().numpy()
+
+        try:
+            logits = run() if device == "cpu" else feeder_for(device).call(run)
         except torch.OutOfMemoryError:
-            raise SieveError(f"{network.device} has too little free memory for names; use --device cpu") from None
-        finally:
-            turns.put(network)
+            raise SieveError(f"{device} has too little free memory for names; use --device cpu") from None
         if not np.isfinite(logits[seen]).all():
             raise broken_model(self._name, "gives NaN or infinity")
         return np.asarray(logits.argmax(-1))
