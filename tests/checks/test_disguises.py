@@ -60,8 +60,9 @@ SPELLINGS = {
 @pytest.mark.parametrize(("one", "other"), SPELLINGS.values(), ids=SPELLINGS)
 def test_a_copy_in_another_spelling_is_found_either_way(one, other):
     for record, reference in ((one, other), (other, one)):
-        kind = "stock" if one == PROBLEM else "copy"  # a short formula has no rare word, and is only held
-        assert scan([f"{HOST} {record} {HOST}", HOST], [reference]).select("row", "kind").rows() == [(0, kind)]
+        ((row, kind),) = scan([f"{HOST} {record} {HOST}", HOST], [reference]).select("row", "kind").rows()
+        assert row == 0
+        assert kind == "copy" or (kind, one) == ("stock", PROBLEM)  # a short formula has no rare word, and may be held
 
 
 def test_marks_that_a_script_needs_are_kept():

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 import naive
 from synthsieve.corpus import ReadOptions
-from synthsieve.index.cells import read_cells
+from synthsieve.index.cells import read_cells, with_id_cells
+from synthsieve.index.readings import with_readings
+from synthsieve.index.roles import assign_roles
 from synthsieve.index.identifiers import find_hits
 from synthsieve.index.table import build_rows
 from synthsieve_kernels.records.rows import EMPTY, HALVES, match_rows
@@ -58,7 +60,9 @@ def test_rows_are_matched_as_by_brute_force():
     rng = np.random.default_rng(0)
     values = rng.integers(0, [2, 5, 40, 40, 300, 300, 9999], (200, 7))
     values[:, 3] = values[:, 2] // 2
-    table = build_rows(*read_cells(pl.DataFrame(values, orient="row"), ReadOptions(scalars=8), 1)[:2])[0].table
+    cells, ids, _ = read_cells(pl.DataFrame(values, orient="row"), ReadOptions(scalars=8), 1)
+    cells = with_readings(assign_roles(with_id_cells(cells, ids, "id"), {})[0])
+    table = build_rows(cells, ids, people=np.arange(len(ids)))[0].table
     ours = table.cells[:60].copy()
     for row in ours:
         for column in rng.integers(0, 7, rng.integers(0, 5)):

@@ -22,6 +22,8 @@ def project(request, tmp_path, monkeypatch):
 
 def test_the_index_gives_the_findings_that_it_gave():
     stored = pl.read_parquet("run/findings.parquet")
+    is_known = (pl.col("kind") == "identifier").any().over("file", "row", "field", "start")
+    stored = stored.filter(~((pl.col("check") == "pii") & is_known))  # a reference's value is now reported once
     found = synthsieve.scan("corpus", "again", index="index", checks="verbatim,pii,diversity").findings
     assert {*stored["kind"]} >= {"copy", "split", "identifier", "row", "template"}
     near = {"start": 3, "end": 3, "reference_start": 3, "reference_end": 3, "score": 0.01}  # spans now end with words

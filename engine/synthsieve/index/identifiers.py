@@ -20,7 +20,7 @@ from synthsieve.index.shapes import LEAST_BYTES, SHORT, codes_within, is_email, 
 from synthsieve.index.values.labels import are_labelled
 from synthsieve.reading.folding import folding
 from synthsieve.reading.rarity import ordinary_bits
-from synthsieve.support.columns import to_texts
+from synthsieve.support.columns import to_column, to_texts
 from synthsieve.support.times import is_date
 from synthsieve.support.values import WHOLE_NUMBER, is_measure
 from synthsieve_kernels.characters import token_classes
@@ -126,7 +126,9 @@ def list_values(reference: Reference, segment: Segment) -> pl.DataFrame:
         _listed(inside.filter(~is_personal), INSIDE),
         _listed(_without_labels(short.filter(~holds_code, ~_is_trite())), SHORT_TEXT),
     ]
-    return pl.concat(lists)
+    listed = pl.concat(lists)
+    # Lists outlast their segment, and a view of one string would keep all its cells in memory.
+    return listed.with_columns(to_column(to_texts(listed[name])).alias(name) for name in ("plain", "reference_field"))
 
 
 def _whole_values(segment: Segment) -> pl.DataFrame:

@@ -81,6 +81,8 @@ def save_records(reference: Reference, folder: Path, min_reference: int) -> dict
             matchable[records] = True
             table.save(_numbered(folder, "table", len(tables)))
             tables.append(table.columns)
+        segment = segment._replace(cells=cells.clear())  # building the book takes the most memory
+        del cells, long_prose
         if len(collected.values):
             book, words = build_book(collected, segment, table)
             matchable[book.findable_records()] = True

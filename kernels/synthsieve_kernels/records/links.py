@@ -18,7 +18,7 @@ import numpy as np
 
 from synthsieve_kernels.copies.columns import Cell, put_row
 from synthsieve_kernels.jit import inlined, kernel, step
-from synthsieve_kernels.machine import as_int
+from synthsieve_kernels.machine import as_int, prefetch
 from synthsieve_kernels.records.atoms import (
     AMOUNT_SCALE,
     AMOUNT_TAG,
@@ -53,6 +53,7 @@ SURPLUS = 7.0  # from which values single a record out: at the very worst, 1 str
 _REACH_ATOMS = 192
 _ROUNDED_ATOMS = 48  # the reach for a rounded amount, which no key finds
 _SLOTS = 1024  # of the table of nearby atoms
+_FETCHED_HITS = 16  # whose rows are read ahead together
 _RUN_GAP = 4  # bytes between two atoms of a run
 _NEAR = 160  # bytes within which other numbers show that more could have agreed
 _WORD_BYTES = 6
@@ -328,6 +329,20 @@ def _window(atoms: Ints, anchor: int, records: Ints, weighing: int) -> Window:
     return Window(low, high, anchor, weighing)
 
 
+@step
+def _fetch_rows(hits: Ints, book: Book, anchors: Anchors) -> None:
+    """Start to read the rows that the hits name. Here the waits for memory overlap, as they cannot in a weighing."""
+    for number in range(len(hits)):
+        _, _, low, high = hits[number]
+        for posting in range(low, high):
+            value = book.row_firsts[book.value_rows[anchors.values[posting]]]
+            atom = book.value_firsts[value]
+            prefetch(book.value_columns, value)
+            prefetch(book.rarities[atom], 0)
+            for later in (0, 8, 16):  # keys in a cache line each
+                prefetch(book.keys, min(atom + later, len(book.keys) - 1))
+
+
 @kernel
 def link_rows(
     atoms: Ints, hits: Ints, records: Ints, book: Book, anchors: Anchors, room: Room, least: float
@@ -339,6 +354,8 @@ def link_rows(
     surpluses, runs, written = np.empty(len(hits), np.float64), np.empty(64 * RUN, np.int64), as_int(0)
     chained, weighing, reached = as_int(0), as_int(0), as_int(0)
     for number in range(len(hits)):
+        if number % _FETCHED_HITS == 0:
+            _fetch_rows(hits[number : number + _FETCHED_HITS], book, anchors)
         _, anchor, low, high = hits[number]
         window = _window(atoms, anchor, records, weighing)
         for at in range(max(chained, anchor - _REACH_ATOMS), window.high):

@@ -15,7 +15,7 @@ from synthsieve.index.kinds import ADDRESS, NAME, NAME_PART, NUMBER
 from synthsieve.index.values.anchors import LABELLED_SURPLUS, NOTHING, REJECT, REVIEW, unpacked
 from synthsieve.index.values.labels import labels_han_name
 from synthsieve.index.values.shelf import ValueBook
-from synthsieve.support.columns import Flags, ints
+from synthsieve.support.columns import Flags
 from synthsieve_kernels.records.atoms import CHARACTER, WORD, Atom
 from synthsieve_kernels.texts import Ints
 
@@ -59,8 +59,8 @@ def values_alone(line: Line, found: Found, *, however_weak: bool = False) -> pl.
 
     first, last, entries = _some(found.firsts, chosen), _some(found.lasts, chosen), found.entries[chosen]
     grade, values = unpacked(book.anchors.grades[entries]), book.anchors.values[entries].astype(np.int64)
-    places = line.located(first.start, last.end).hstack(sources_of(book, values))
-    column, is_number, is_serial = ints(places["column"]), first.kind > CHARACTER, grade.serial > 0
+    places, column = line.located(first.start, last.end), book.book.value_columns[values]
+    is_number, is_serial = first.kind > CHARACTER, grade.serial > 0
     is_id = np.array([each.is_id for each in book.columns])[column]
     seen = _signs(line, book, places, first, last, values)
     vouched = seen.labelled | (seen.by_own_label & ~(is_serial & is_id))
@@ -86,7 +86,7 @@ def values_alone(line: Line, found: Found, *, however_weak: bool = False) -> pl.
         [_DETAILS.get((each.kind, level)) for each in book.columns for level in range(3)], dtype=pl.String
     )
     of_documents = not any(each.kind in (NAME, NAME_PART) and not each.in_prose for each in book.columns)
-    findings = places.drop("role", "column").with_columns(
+    findings = places.drop("role").with_columns(
         (pl.col("start") - pl.Series(seen.lead)).clip(0),
         kind=pl.lit("identifier"),
         action=_ACTIONS.gather(action),
@@ -96,7 +96,7 @@ def values_alone(line: Line, found: Found, *, however_weak: bool = False) -> pl.
         ordinary=is_id & (is_serial | of_documents),
         **{"from": first.start, "to": last.end},
     )
-    return findings.filter(action > NOTHING)
+    return findings.filter(action > NOTHING).hstack(sources_of(book, values[action > NOTHING]).drop("column"))
 
 
 def _some(atoms: Atom[Ints], rows: Ints) -> Atom[Ints]:
@@ -120,7 +120,7 @@ def _signs(
     if len(numbers):
         groups, before = book.sources.groups[values[numbers]], signs.text_before(line, first.start[numbers])
         shaped[numbers] = (groups > 0) & (groups == first.form[numbers].astype(np.int32))
-        columns = [book.columns[column] for column in places["column"][numbers]]
+        columns = [book.columns[column] for column in book.book.value_columns[values[numbers]]]
         found = map(signs.label_of, before, places["field"][numbers], columns)
         labelled[numbers], by_own_label[numbers], lead[numbers] = zip(*found, strict=True)
         ends_entry = last.end[numbers] == line.offsets[line.place_of(first.start[numbers]) + 1] - 1

@@ -75,7 +75,11 @@ def _is_letter(data: Bytes) -> Flags:
 def have_capitals(line: Line, places: pl.DataFrame) -> list[bool]:
     """Return whether no word of each span of a string starts in lower case, as stored, but for the `van` of a name."""
     stored = values_of(places.select("start", "end", text="string"), line.batch.strings["text"])
-    return [not any(map(str.islower, _FIRST_LETTER.findall(_IN_LOWER_CASE.sub("", value)))) for value in stored]
+    return [not value.islower() and (value.istitle() or _has_capitals(value)) for value in stored]
+
+
+def _has_capitals(value: str) -> bool:
+    return not any(map(str.islower, _FIRST_LETTER.findall(_IN_LOWER_CASE.sub("", value))))
 
 
 def text_before(line: Line, starts: Ints) -> list[str]:

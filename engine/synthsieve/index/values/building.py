@@ -14,8 +14,7 @@ from synthsieve.index.values.atoms import word_keys
 from synthsieve.index.values.collect import NAMES, Collected
 from synthsieve.index.values.shelf import Column, Sources, ValueBook
 from synthsieve.index.values.weights import weighed
-from synthsieve.reading.folding import fold
-from synthsieve.support.columns import Numbers, ints, to_column, to_texts
+from synthsieve.support.columns import Numbers, ints
 from synthsieve_kernels.records import book as layout
 from synthsieve_kernels.records.atoms import WORD
 from synthsieve_kernels.records.book import STEPS_PER_BIT, Book, Counts, Floats
@@ -28,7 +27,6 @@ _COLUMN_KINDS = {
     **{DATE: layout.DATES, NUMBER: layout.CODES, ADDRESS: layout.ADDRESSES, AMOUNT: layout.AMOUNTS},
 }
 _ROW_ATOMS = MOST_ATOMS // 2  # from which a record's values start another row; a value has fewer than the other half
-_MOST_PREFIXES, _PREFIX_SAMPLE = 64, 10_000
 _RARITIES = ("alone", "following", "ordinary", "ordinary_following")  # in the order of `Book.rarities`
 _STREET_WORDS = (
     "road:rd street:st avenue:ave boulevard:blvd drive:dr lane:ln court:ct place:pl square:sq highway:hwy parkway:pkwy "
@@ -40,14 +38,11 @@ _STREET_WORDS = (
 def build_book(collected: Collected, segment: Segment, table: ReferenceTable | None) -> tuple[ValueBook, Ints]:
     """Return a segment's book, and the keys of the words that a scan must keep for it.
 
-    `table` tells how its columns follow from each other.
+    `table` tells how its columns follow from each other. The segment's cells are not read.
     """
     scale = math.log2(max(segment.of_records / len(segment.ids), 1))  # the bits that it takes to pick this segment
     values, (atoms, column_people) = collected.values, weighed(collected)
-    columns = [
-        Column(name, kind, in_prose, is_id, _labels(name, segment) if kind == NUMBER and not in_prose else [])
-        for name, kind, in_prose, is_id in collected.columns.iter_rows()
-    ]
+    columns = [Column(*column) for column in collected.columns.iter_rows()]
     value_firsts = _firsts(atoms["value"].to_numpy())
     record_firsts = _firsts(values["record"].to_numpy())
     atoms_before = value_firsts[:-1] - np.repeat(value_firsts[record_firsts[:-1]], np.diff(record_firsts))
@@ -110,15 +105,6 @@ def _short_forms(collected: Collected) -> tuple[Ints, Counts]:
     for rows, keys in ((in_name, initials), (in_address, streets)):
         short_forms[rows] = np.searchsorted(short_keys, keys)[word_of[rows]]
     return short_keys, short_forms
-
-
-def _labels(field: str, segment: Segment) -> list[str]:
-    name = pl.Series([field]).str.replace_all(r"(\p{Ll})(\p{Lu})", "${1} ${2}")
-    words = to_column(fold(to_texts(name))).str.extract_all(r"\p{L}{2,}").explode().drop_nulls()
-    codes = segment.cells.select("field", "plain").filter(field=field)["plain"].head(_PREFIX_SAMPLE)
-    prefixes = codes.str.extract(r"^(\p{L}+)[^\p{L}0-9]*[0-9]").drop_nulls().alias("prefix")
-    commonest = prefixes.value_counts().sort("count", "prefix", descending=True)["prefix"].head(_MOST_PREFIXES)
-    return sorted({*words, *commonest})
 
 
 def _groups(columns: list[Column]) -> Ints:

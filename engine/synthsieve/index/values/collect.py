@@ -13,7 +13,8 @@ from synthsieve.index.roles import CATEGORY, IDENTIFIER
 from synthsieve.index.shapes import LONG, SHORT
 from synthsieve.index.values.atoms import TITLES, numbers_in, separated, word_keys, words_in
 from synthsieve.index.values.in_prose import values_in_prose
-from synthsieve.support.columns import Flags, ints, spans_as_column, to_texts
+from synthsieve.reading.folding import fold
+from synthsieve.support.columns import Flags, ints, spans_as_column, to_column, to_texts
 from synthsieve.support.values import EMPTY_CELLS
 from synthsieve_kernels.records.anchors import shares
 from synthsieve_kernels.records.atoms import BARE_DATE, DAY_FIRST, MONTH_FIRST
@@ -23,6 +24,7 @@ from synthsieve_kernels.texts import Ints, Texts
 NAMES = (NAME, NAME_PART)
 
 _MOST_COLUMNS = 256  # the values of further fields share one column for each kind
+_MOST_PREFIXES, _PREFIX_SAMPLE = 64, 10_000
 _LEAST_CODE_DIGITS = 4  # of a number within a code
 _LONGEST_OF_ITEM = SHORT + SHORT // 2  # bytes; a longer text is found as a copy, even with some of it changed
 _ONE_ORDER = 0.05  # the share of a column's dates that may be in the other order, if it is to have one order
@@ -35,7 +37,7 @@ class Collected(NamedTuple):
         which the parts of a name share.
     atoms: `key`, `kind`, `form` and `digits` as in `Atom`, and the rows of its `value` and, if it is one, its `word`.
     words: each distinct word's `key`, and the `word`.
-    columns: `name`, `kind`, `in_prose` and `is_id`.
+    columns: `name`, `kind`, `in_prose`, `is_id` and `labels`.
     people: for each record, the first record that is about the same person.
     """
 
@@ -66,7 +68,12 @@ def collect(reference: Reference, segment: Segment) -> Collected:
     values = values.with_columns(
         column=used.search_sorted(values["column"]), thing=(~continues_name.fill_null(False)).cum_sum()
     )
-    return Collected(values, atoms, words, columns[used], _people(values, atoms, len(segment.ids)))
+    labels = [
+        _labels(name, segment) if holds == NUMBER and not in_prose else []
+        for name, holds, in_prose, _ in columns[used].iter_rows()
+    ]
+    columns = columns[used].with_columns(labels=pl.Series(labels, dtype=pl.List(pl.String)))
+    return Collected(values, atoms, words, columns, _people(values, atoms, len(segment.ids)))
 
 
 def _of_columns(cells: pl.DataFrame) -> pl.DataFrame:
@@ -104,6 +111,16 @@ def _in_columns(cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     columns = fields.unique("column", keep="first").sort("column").select("name", "kind", "in_prose", "is_id")
     column = pl.col("field").replace_strict(fields["field"], fields["column"], return_dtype=pl.UInt16)
     return cells.with_columns(column=column).drop("field", "is_id"), columns
+
+
+def _labels(field: str, segment: Segment) -> list[str]:
+    """Return the words of a field's name, and the letters that its codes start with."""
+    name = pl.Series([field]).str.replace_all(r"(\p{Ll})(\p{Lu})", "${1} ${2}")
+    words = to_column(fold(to_texts(name))).str.extract_all(r"\p{L}{2,}").explode().drop_nulls()
+    codes = segment.cells.select("field", "plain").filter(field=field)["plain"].head(_PREFIX_SAMPLE)
+    prefixes = codes.str.extract(r"^(\p{L}+)[^\p{L}0-9]*[0-9]").drop_nulls().alias("prefix")
+    commonest = prefixes.value_counts().sort("count", "prefix", descending=True)["prefix"].head(_MOST_PREFIXES)
+    return sorted({*words, *commonest})
 
 
 def _ask_at_length(segment: Segment) -> Flags:
