@@ -46,12 +46,14 @@ def map_units(
     threads: int,
     batch_bytes: int = BATCH_BYTES,
     units: Sequence[Unit] | None = None,
+    claim: Callable[[int], bool] = lambda unit: True,
 ) -> Iterator[tuple[int, Result | None]]:
     """Yield (unit number, `work(batch)`) in order within each unit, and (unit number, None) at each unit's end.
 
-    The results of different units are interleaved. `units` are read in place of the corpus's own.
+    The results of different units are interleaved. `units` are read in place of the corpus's own. `claim` is asked
+    as each unit is about to be opened; one that it refuses has only its end.
     """
-    with _Crew(corpus, corpus.units if units is None else units, work, threads, batch_bytes) as crew:
+    with _Crew(corpus, corpus.units if units is None else units, work, threads, batch_bytes, claim) as crew:
         for unit, result in crew.results():
             crew.release(unit, result)
             yield unit, None if result is _Mark.END_OF_UNIT else result
@@ -79,8 +81,15 @@ class _Crew(Generic[Result]):
     """The threads, which run for as long as this context lasts."""
 
     def __init__(
-        self, corpus: Corpus, units: Sequence[Unit], work: Callable[[Batch], Result], threads: int, batch_bytes: int
+        self,
+        corpus: Corpus,
+        units: Sequence[Unit],
+        work: Callable[[Batch], Result],
+        threads: int,
+        batch_bytes: int,
+        claim: Callable[[int], bool] = lambda unit: True,
     ) -> None:
+        self._claim = claim
         self._corpus, self._units, self._work, self._batch_bytes = corpus, units, work, batch_bytes
         self._threads = [
             threading.Thread(target=copy_context().run, args=(self._serve,), daemon=True) for _ in range(threads)
@@ -179,4 +188,5 @@ class _Crew(Generic[Result]):
         unit = self._next_unit
         self._next_unit += 1
         self._unfinished.add(unit)
-        return _Reader(unit, turn=0, batches=self._corpus.cut(self._units[unit], self._batch_bytes))
+        batches = self._corpus.cut(self._units[unit], self._batch_bytes) if self._claim(unit) else iter(())
+        return _Reader(unit, turn=0, batches=batches)

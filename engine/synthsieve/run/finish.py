@@ -41,7 +41,7 @@ def finish_run(plan: Plan, store: Store, output: str | Path, scratch: Path, with
             **merged.gathered,
             "tasks": plan.tasks,
             "keys": resumption_keys(job),
-            "seconds": timings(merged, [report["seconds"] for report in reports], time.perf_counter() - started),
+            "seconds": timings(merged, reports, time.perf_counter() - started),
         }
         if job.earlier:
             summary = settle_run(draft, summary, job)

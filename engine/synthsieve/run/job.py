@@ -61,7 +61,7 @@ class Job:
         self.earlier = read_kept(several(request.decisions)) if request.decisions else None
         names = ("fields", "id_field", "encoding", "reference_encoding", "exclude", "format", "tokenizer")
         self._reading = ReadOptions(**{name: getattr(request, name) for name in names})
-        self._output = output
+        self.output = output
         self._source = settled(request.corpus)
         self.corpus = self._listed(self._source)
         self.file_keys = [[number, *_file_key(file), file.name] for number, file in enumerate(self.corpus.files)]
@@ -70,7 +70,7 @@ class Job:
     def prepare(self, scratch: Path) -> None:
         """Open the indexes and make the checks ready. An index of a `reference` is built in `scratch`."""
         request = self.request
-        check_log(request.audit_log, self._output)
+        check_log(request.audit_log, self.output)
         given = Given(
             index=request.index,
             reference=request.reference,
@@ -145,9 +145,9 @@ class Job:
     def _listed(self, source: Source) -> Corpus:
         """Return the corpus without what this run writes, as the run folder may lie within the input."""
         corpus = open_corpus(source, self._reading)
-        if self._output is None:
+        if self.output is None:
             return corpus
-        folder = _full_name(str(self._output))
+        folder = _full_name(str(self.output))
 
         def is_result(name: str) -> bool:
             full = f"{_full_name(name)}/"

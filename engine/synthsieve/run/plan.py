@@ -33,7 +33,7 @@ class Plan:
 
         The largest units are dealt first, each to the task that has the least work so far.
         """
-        work = [self._work_in(unit) for unit in self.units]
+        work = [self.work_in(unit) for unit in self.units]
         dealt: list[list[int]] = [[] for _ in range(self.tasks)]
         loads = [(0, task) for task in range(self.tasks)]  # a heap
         for unit in sorted(range(len(work)), key=work.__getitem__, reverse=True):
@@ -74,7 +74,7 @@ class Plan:
             if name := self.inputs_name(unit):
                 yield name
 
-    def _work_in(self, unit: Unit) -> int:
+    def work_in(self, unit: Unit) -> int:
         """Return about how many bytes of text a unit holds, plus one, so that empty units are spread too."""
         is_packed = self.job.corpus.files[unit.files[0]].name.endswith(_PACKED)
         return unit.size * (_UNPACKING if is_packed else 1) + 1

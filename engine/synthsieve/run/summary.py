@@ -83,9 +83,13 @@ def resumption_keys(job: Job) -> dict[str, Any] | None:
     return job.all_keys | job.output_keys | (origin if job.discretion.paths_in(origin) == origin else {})
 
 
-def timings(merged: Merged, tasks: Sequence[Mapping[str, float]], merging: float) -> dict[str, Any]:
-    """Return the summary's `seconds`. Of several tasks, the slowest counts."""
-    wall = {**max(tasks, key=lambda seconds: sum(seconds.values())), "merge": merging}
-    stages = {stage: round(seconds, 3) for stage, seconds in merged.tally.seconds.items()}
+def timings(merged: Merged, reports: Sequence[Mapping[str, Any]], merging: float) -> dict[str, Any]:
+    """Return the summary's `seconds`, given each task's report. Of several tasks, the slowest counts."""
+
+    def rounded(times: Mapping[str, float]) -> dict[str, float]:
+        return {name: round(seconds, 3) for name, seconds in times.items()}
+
+    slowest = max(reports, key=lambda report: sum(report["seconds"].values()))
+    wall = {**slowest["seconds"], "merge": merging}
     wall = {"total": sum(wall.values()), **wall}
-    return {**{stage: round(seconds, 3) for stage, seconds in wall.items()}, "stages": stages}
+    return {**rounded(wall), "stages": rounded(merged.tally.seconds), "gpus": rounded(slowest["busy"])}

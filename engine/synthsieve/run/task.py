@@ -6,6 +6,7 @@ The task's report is stored last, and tells that the task has finished.
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,10 +17,13 @@ from synthsieve.corpus import Corpus
 from synthsieve.corpus.workers import BATCH_BYTES, map_units
 from synthsieve.errors import SieveError
 from synthsieve.run.changes import ChangedFiles
+from synthsieve.run.helpers import Done, Share, helpers
+from synthsieve.run.job import Job
 from synthsieve.run.observe import observe
 from synthsieve.run.parts import Part, is_reusable
 from synthsieve.run.plan import Plan
 from synthsieve.run.store import Store, read_json, write_json
+from synthsieve.support.feeder import busy_seconds
 from synthsieve.support.progress import log, progress
 
 _BATCH_FACTOR = 4  # times BATCH_BYTES
@@ -47,34 +51,48 @@ def run_task(plan: Plan, task: int, store: Store) -> UnitCounts:
     if counts.reused:
         log.info("Resuming: %d of %d units are done", counts.reused, counts.units)
     with _describing_inputs(plan, units, store):
-        _scan_units(plan, to_scan, store)
+        busy = _scan_units(plan, to_scan, store)
     if to_scan or plan.report_name(task) not in stored:
         seconds = {"prepare": started - plan.job.started, "observe": time.perf_counter() - started}
-        write_json(store, plan.report_name(task), {"seconds": seconds})
+        write_json(store, plan.report_name(task), {"seconds": seconds, "busy": busy})
     return counts
 
 
-def _scan_units(plan: Plan, numbers: Sequence[int], store: Store) -> None:
-    """Pass every batch of these units through the checks, and store each unit's part."""
-    corpus, checks, threads = plan.job.corpus, plan.job.checks, plan.job.devices.threads
-    units = [plan.units[number] for number in numbers]
+def _scan_units(plan: Plan, numbers: Sequence[int], store: Store) -> dict[str, float]:
+    """Store the part of each of these units, with helpers if they pay. Return how long each GPU had work."""
+    whole = Share({plan.part_name(number): plan.units[number] for number in numbers}, plan.job.devices.threads)
+    with helpers(plan, whole, store) as (share, wait_for_helpers):
+        done = [scan_share(plan.job, share, store), *wait_for_helpers()]
+    stored = {name for work in done for name in work.parts}
+    if undone := {name: unit for name, unit in whole.units.items() if name not in stored}:
+        done.append(scan_share(plan.job, whole._replace(units=undone), store))
+    return {gpu: sum(work.busy.get(gpu, 0) for work in done) for work in done for gpu in work.busy}
+
+
+def scan_share(job: Job, share: Share, store: Store) -> Done:
+    """Pass every batch of the units that this process can claim through the checks, and store their parts."""
+    names, units, scanned = [*share.units], [*share.units.values()], []
+    busy_before = busy_seconds()
     size = sum(unit.size for unit in units)
-    work = partial(observe, checks=checks, corpus=corpus)
-    batch_bytes = _batch_bytes(size, threads)
-    open_parts: dict[int, Part] = {}
-    changed_files = ChangedFiles(corpus)
+    work = partial(observe, checks=job.checks, corpus=job.corpus)
+    batch_bytes = _batch_bytes(size, share.threads)
+    outcomes = map_units(job.corpus, work, share.threads, batch_bytes, units, lambda at: share.claim(names[at]))
+    open_parts: dict[int, Part] = defaultdict(partial(Part, job.checks))
+    changed_files = ChangedFiles(job.corpus)
     with progress("Scanning", size) as advance:
-        for at, outcome in map_units(corpus, work, threads, batch_bytes, units=units):
-            if at not in open_parts:
-                open_parts[at] = Part(checks)
+        for at, outcome in outcomes:
             if outcome is not None:
                 open_parts[at].add(outcome)
                 advance(outcome.progress)
-            else:  # the unit has ended
-                part = open_parts.pop(at)
+            elif part := open_parts.pop(at, None):  # the unit has ended
                 part.tally.add(changed_files.tally_for(units[at]))
-                with store.writing(plan.part_name(numbers[at])) as file:
+                with store.writing(names[at]) as file:
                     part.write(file)
+                scanned.append(names[at])
+            else:  # another process has it
+                advance(units[at].size)
+    busy = {gpu: seconds - busy_before.get(gpu, 0) for gpu, seconds in busy_seconds().items()}
+    return Done(scanned, {gpu: seconds for gpu, seconds in busy.items() if seconds})
 
 
 @contextmanager

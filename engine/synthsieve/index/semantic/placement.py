@@ -14,7 +14,7 @@ from synthsieve.support.progress import log
 from synthsieve_kernels.semantic.pooling import Floats
 
 # Both were measured on a CPU, and `bench/gpu.py costs` measures them again.
-START_SECONDS = 6  # to import torch and sentence-transformers, and to load a default model
+START_SECONDS = 6.0  # to import torch and sentence-transformers, and to load a default model
 CPU_BYTES_PER_SECOND = 50_000  # of text that one core puts through a default model
 
 

@@ -109,7 +109,7 @@ def _nearest_on_cpu(queries: Floats, stored: Halves) -> tuple[Ints, Floats]:
     for first in range(0, len(stored), _STORED_AT_ONCE):
         vectors = stored[first : first + _STORED_AT_ONCE].astype(np.float32)
         with one_faiss_thread():
-            cosines, nearest = map(np.ravel, faiss.knn(queries, vectors, 1, faiss.METRIC_INNER_PRODUCT))
+            cosines, nearest = (found.ravel() for found in faiss.knn(queries, vectors, 1, faiss.METRIC_INNER_PRODUCT))
         better = cosines > best
         rows[better], best[better] = nearest[better] + first, cosines[better]
     return rows, best

@@ -106,7 +106,7 @@ class TorchNetwork:
                 for array in (np.append(given.tokens, 0), starts[order], given.lengths[order], np.argsort(order))
             )
             counts = [len(rows) for rows, _ in planned]
-            bounds = zip(starts_in_order.split(counts), lengths_in_order.split(counts), strict=True)
+            bounds = zip(torch.split(starts_in_order, counts), torch.split(lengths_in_order, counts), strict=True)
             found = [
                 self._of_tokens(tokens, *bound, width) if self._takes_tokens else self._of_texts(given.texts, rows)
                 for (rows, width), bound in zip(planned, bounds, strict=True)
