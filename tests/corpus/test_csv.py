@@ -149,3 +149,8 @@ def test_other_encodings_need_the_option(read, write, encoding, name, text):
     result = read(path)
     assert result.texts == []
     assert "--encoding" in result.unreadable[0].message
+
+
+def test_a_broken_row_counts_when_it_is_read_alone(read, write):
+    result = read(write("a.csv", '12,34\n56,78\n"a"b,9\n'), batch_bytes=1)
+    assert (len(result.records), [entry.row for entry in result.unreadable]) == (2, [2])

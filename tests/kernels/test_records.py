@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 import naive
 from synthsieve.corpus import ReadOptions
 from synthsieve.index.cells import read_cells, with_id_cells
+from synthsieve.index.identifiers import find_hits
 from synthsieve.index.readings import with_readings
 from synthsieve.index.roles import assign_roles
-from synthsieve.index.identifiers import find_hits
 from synthsieve.index.table import build_rows
 from synthsieve_kernels.records.rows import EMPTY, HALVES, match_rows
 from synthsieve_kernels.records.values import build_values

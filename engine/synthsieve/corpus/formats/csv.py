@@ -1,43 +1,62 @@
-"""CSV and TSV, through the standard library in strict mode: faster parsers drop rows at a stray quote."""
+"""CSV and TSV, through the standard library in strict mode: faster parsers drop rows at a stray quote.
+
+Stretches of rows that leave no doubt are cut faster, in `plain_rows.py`.
+"""
 
 import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from statistics import multimode
 from typing import Any, BinaryIO
 
 from synthsieve.corpus.chunks import Damaged, Request, TableChunk
 from synthsieve.corpus.formats.grid import Row, find_header, grid_chunks, top_rows
-from synthsieve.corpus.inputs.streams import BOM, as_text, codec_of, is_decoded, not_encoded
+from synthsieve.corpus.formats.plain_rows import FIRST_BYTES, LineSource, plain_chunks
+from synthsieve.corpus.inputs.streams import BOM, codec_of, is_decoded, is_utf8, not_encoded, utf8_blocks
 from synthsieve.corpus.options import MAX_RECORD_BYTES, TOO_LARGE, ReadOptions
 from synthsieve_kernels.texts import Ints
 
+_SEPARATORS = ",;\t|"
+_BLOCK_BYTES = 1 << 16
 _SAMPLE_LINES, _SAMPLE_BYTES = 400, 1 << 20
 _BAD_QUOTES = 'a quoted cell is not closed, or text follows its quote; write " inside a cell as ""'
 _JOINED_ROWS = "a quote joins lines that each look like a row; remove it, or save the file as CSV"
 
 
-def read(stream: BinaryIO, request: Request, separators: str = ",;\t|") -> Iterator[TableChunk]:
+def read(stream: BinaryIO, request: Request, separators: str = _SEPARATORS) -> Iterator[TableChunk]:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
-    with as_text(stream, request.options) as text:
-        lines: Iterator[str] = iter(partial(text.readline, MAX_RECORD_BYTES + 1), "")
-        top = next(lines, "")
+    options = request.options
+    errors = "surrogateescape" if is_utf8(options.encoding) else "surrogatepass"
+    with closing(utf8_blocks(stream, options, _BLOCK_BYTES)) as blocks:
+        source = LineSource(blocks, errors)
+        top = next(iter(source), "")
         mark = BOM if top.startswith(BOM) else ""
-        first_line, sample = _sample(chain([top.removeprefix(BOM)], lines))
+        first_line, sample = _sample(chain([top.removeprefix(BOM)], source))
         if declared := re.fullmatch(r"sep=(.)\s*", "".join(sample[:1])):
             separators, mark, sample[0] = declared[1], mark + sample[0], "\n"
-        dialect, header, width = _dialect(sample, separators, request.options, first_line)
-        rows = _rows(chain(sample, lines), dialect, request.options, first_line)
+        dialect, header, width = _dialect(sample, separators, options, first_line)
+        rows = _rows(source.put_back(sample, first_line), dialect, options)
         if dialect["delimiter"] == "\t" and width > 1:
             rows = _with_plain_quotes(rows, width)
         rows = _fitted(rows, header) if header else _whole_if_cut(rows, width, dialect["delimiter"])
-        for chunk in grid_chunks(_until_lost(rows, width), header, request):
+        may_hurry = not request.to_copy and dialect["delimiter"] in _SEPARATORS
+        by_row = request._replace(chunk_bytes=min(request.chunk_bytes, FIRST_BYTES)) if may_hurry else request
+        for chunk in grid_chunks(_until_lost(rows, width), header, by_row):
             yield chunk._replace(stored=(mark, chunk.stored))
+            if may_hurry and _is_settled(chunk, source):
+                yield from plain_chunks(source, dialect, header.cells if header else None, width, request.chunk_bytes)
+
+
+def _is_settled(chunk: TableChunk, source: LineSource) -> bool:
+    """Return whether the chunk ends in a sound row, and with the last line taken: then none bears on the next."""
+    if not (chunk.lines and chunk.rows - 1 not in (chunk.faults or {})):
+        return False
+    return chunk.lines[-1] + len(io.StringIO(chunk.stored.rows[-1], newline="").readlines()) == source.number
 
 
 def _sample(lines: Iterator[str]) -> tuple[int, list[str]]:
@@ -60,7 +79,8 @@ def _dialect(
         dialects.append({"delimiter": "\t", "quoting": csv.QUOTE_NONE})
 
     def top(dialect: dict[str, Any]) -> list[Row]:
-        return top_rows(row for row in _rows(sample, dialect, options, first_line) if not row.is_blank)
+        rows = _rows(LineSource().put_back(sample, first_line), dialect, options)
+        return top_rows(row for row in rows if not row.is_blank)
 
     choices = []
     for dialect in dialects:
@@ -77,16 +97,17 @@ def _dialect(
     return max(choices, key=lambda choice: choice[0])[1] if choices else (dialects[0], None, 0)
 
 
-def _rows(lines: Iterable[str], dialect: dict[str, Any], options: ReadOptions, first_line: int) -> Iterator[Row]:
+def _rows(lines: LineSource, dialect: dict[str, Any], options: ReadOptions) -> Iterator[Row]:
     taken: list[str] = []
-    line, size = first_line, 0
+    line, size = lines.number, 0
 
     def counted() -> Iterator[str]:
         nonlocal line, size
         for text in lines:
-            if not taken and text.isspace():  # between rows, where it is no use to parse it
-                line += 1
-                continue
+            if not taken:
+                if text.isspace():  # between rows, where it is no use to parse it
+                    continue
+                line = lines.number - 1
             taken.append(text)
             if (size := size + len(text)) > MAX_RECORD_BYTES:
                 raise Damaged(f"{TOO_LARGE}, or close its quote", line)
@@ -104,7 +125,7 @@ def _rows(lines: Iterable[str], dialect: dict[str, Any], options: ReadOptions, f
         if not (stored.isascii() or is_decoded(stored)):
             cells, fault = [cell.encode(errors="replace").decode() for cell in cells], not_encoded(options)
         yield Row(cells, line, stored, fault)
-        line, size = line + len(taken), 0
+        size = 0
         taken.clear()
 
 

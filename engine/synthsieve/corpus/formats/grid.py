@@ -13,6 +13,8 @@ from synthsieve.corpus.content.roles import OUTPUT, named_role
 from synthsieve.corpus.fields import HEADER, TITLE, folded, is_text
 from synthsieve.corpus.options import ReadOptions
 
+ROW_BYTES = 64  # that a row counts for in a chunk, beyond its text
+
 _TOP_ROWS, _TOP_BYTES = 40, 1 << 20
 _VALUE = re.compile(r"(?!(19|20)\d\d$)[-+(]?\d[\d.,:/() -]*|\S+@\S+\.[a-z]+")  # a year can name a column
 _CODE = re.compile(r"(?=.*[^\d])(\D*\d){3}.*")  # such as MRN-48213, or Q1 2024
@@ -147,7 +149,7 @@ def _chunks(
     try:
         for row in rows:
             held.append(row)
-            size += 64 + (len(row.stored) or sum(map(len, row.cells)))
+            size += ROW_BYTES + (len(row.stored) or sum(map(len, row.cells)))
             if size >= chunk_bytes:
                 yield _chunk(held, names, title, size, stored)
                 held, size, title, stored = [], 0, [], stored._replace(title="")
@@ -171,12 +173,24 @@ def _with_header(chunks: Iterator[TableChunk], names: list[str]) -> Iterator[Tab
     yield from chunks
 
 
+def column_names(header: list[str], width: int) -> list[str]:
+    """Return a name for each column, also for those that the header leaves without."""
+    names = [name.strip() for name in header] + [""] * (width - len(header))
+    return [name or f"column {number}" for number, name in enumerate(names, 1)]
+
+
+def keeps_empty_cells(name: str) -> bool:
+    """An empty cell is a missing value, but an empty output is a failed generation."""
+    return named_role(name) == OUTPUT
+
+
 def _chunk(rows: list[Row], names: list[str], title: list[str], size: int, stored: Stored) -> TableChunk:
     columns = [*zip_longest(*[row.cells for row in rows])]
-    columns += [(None,) * len(rows)] * (len(names) - len(columns))
-    names = [name or f"column {number}" for number, (name, _) in enumerate(zip_longest(names, columns), 1)]
-    arrays = [  # an empty cell is a missing value, but an empty output is a failed generation
-        pa.array(column if named_role(name) == OUTPUT else [cell or None for cell in column], pa.large_string())
+    width = max(len(names), 1) if rows else len(names)  # with no column, unreadable rows would not be counted
+    columns += [(None,) * len(rows)] * (width - len(columns))
+    names = column_names(names, len(columns))
+    arrays = [
+        pa.array(column if keeps_empty_cells(name) else [cell or None for cell in column], pa.large_string())
         for name, column in zip(names, columns, strict=True)
     ]
     if title and rows:

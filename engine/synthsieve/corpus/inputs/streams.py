@@ -3,7 +3,7 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO, cast
 
@@ -100,7 +100,7 @@ def is_decoded(text: str) -> bool:
         return False
 
 
-def utf8_blocks(stream: BinaryIO, options: ReadOptions, size: int) -> Iterator[bytes]:
+def utf8_blocks(stream: BinaryIO, options: ReadOptions, size: int) -> Generator[bytes, None, None]:
     """Short reads are passed on as they come, so that all that precedes a cut is kept."""
     buffered = cast(io.BufferedReader, stream)
     if is_utf8(options.encoding):
