@@ -198,6 +198,19 @@ def test_other_locales_with_whole_names(locale, tmp_path):
     assert (found[:200].count("reject") >= 196, found[200:].count("reject")) == (True, 0)
 
 
+@pytest.mark.parametrize(("locale", "gap"), [("zh_CN", ""), ("hi_IN", " "), ("pl_PL", " ")])
+def test_a_name_in_two_columns_is_held_with_the_surname_first(locale, gap, tmp_path):
+    people = patients(300, 3, locale).select("first", "last", "born", "illness")
+    texts = [f"患者{gap}{last}{gap}{first}, {illness}" for first, last, _, illness in people.rows()]
+    assert fates(texts, indexed(people, tmp_path)).count(None) <= 3
+
+
+def test_the_letters_of_a_thai_name_are_worth_no_more_than_the_name(tmp_path):
+    people = patients(2300, 4, "th_TH").select("first", "last", "born", "illness")
+    texts = [f"{first} {last}: {illness}" for first, last, _, illness in people[2000:].rows()]
+    assert fates(texts, indexed(people[:2000], tmp_path)).count("reject") <= 9
+
+
 def test_record_numbers_under_the_id_are_found_and_not_shown(tmp_path):
     numbers = np.random.default_rng(0).choice(900_000, 50, replace=False) + 100_000
     index = indexed(pl.DataFrame({"id": numbers, "text": [text("en", row, 150) for row in range(50)]}), tmp_path)

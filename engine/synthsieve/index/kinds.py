@@ -24,7 +24,7 @@ LEAST_DIGITS = 5  # of a number that may stand for someone, as a postcode does
 
 _SAMPLE = 2000  # values of a field whose shapes are looked at
 
-# Set by trial on made-up people in several locales and on public tables; tests/index/test_kinds.py holds the cases.
+# Set by trial on made-up people in several locales and on public tables.
 _MOSTLY = 0.5  # the share of a field's values that gives it their shape
 _NEARLY_ALL = 0.9
 _NEAR_UNIQUE = 0.8  # distinct values for each value

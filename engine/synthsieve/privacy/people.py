@@ -25,6 +25,7 @@ _SEPARATORS = r"[\s_,.+的-]+"
 _PHRASE = r"[\p{Han}\p{Hangul}]{2,}|\b\p{L}{2,}(?:(?: \p{L})? \p{L}{2,})+\b"  # an initial may stand between words
 _UNSPACED_SCRIPT = re.compile(r"[\u3400-\u9fff\uac00-\ud7a3]+")
 _LONGEST_CHINESE_NAME = 3
+_GIVEN, _FAMILY = ("first_names", "first_romanized_names"), ("last_names", "last_romanized_names")  # Faker's lists
 
 # Shares of running English. "Haiku" and most surnames are under the first; "general" and "line", which are given names
 # somewhere, are over the second.
@@ -57,7 +58,8 @@ def known_names() -> tuple[list[str], list[str]]:
     """Return the folded words of the given names, and those of the surnames."""
 
     def build() -> tuple[list[str], list[str]]:
-        given, family = (sorted({*" ".join(unpack(fold(pack(names)))).split()}) for names in name_lists()[:2])
+        lists = (_of_all_locales(*_GIVEN), _of_all_locales(*_FAMILY, "unisex_last_names"))
+        given, family = (sorted({*" ".join(unpack(fold(pack(names)))).split()}) for names in lists)
         return given, family
 
     return cached_table(f"names-{version('faker')}-{folding_digest()}", build)
@@ -119,21 +121,22 @@ def _share(language: str, word: str) -> float:
     return float(get_frequency_dict(language, "small").get(word, 0.0))
 
 
+def _of_all_locales(*attributes: str) -> set[str]:
+    from faker.providers import person
+
+    locales = [import_module(f"{person.__name__}.{module.name}") for module in pkgutil.iter_modules(person.__path__)]
+    lists = (getattr(locale.Provider, attribute, ()) for locale in locales for attribute in attributes)
+    return {name for listed in lists if not isinstance(listed, property) for name in listed}
+
+
 @cache
 def name_lists() -> Names:
-    from faker.providers import person
     from faker.providers.lorem import en_US as english
     from faker.providers.person import en_US as american
 
-    locales = [import_module(f"{person.__name__}.{module.name}") for module in pkgutil.iter_modules(person.__path__)]
-
-    def of_all_locales(*attributes: str) -> frozenset[str]:
-        lists = (getattr(locale.Provider, attribute, ()) for locale in locales for attribute in attributes)
-        return frozenset(_folded(name) for listed in lists if not isinstance(listed, property) for name in listed)
-
     return Names(
-        given=of_all_locales("first_names", "first_romanized_names"),
-        family=of_all_locales("last_names", "last_romanized_names"),
+        given=frozenset(map(_folded, _of_all_locales(*_GIVEN))),
+        family=frozenset(map(_folded, _of_all_locales(*_FAMILY))),
         american=frozenset(map(_folded, (*american.Provider.first_names, *american.Provider.last_names))),
         everyday=frozenset(map(_folded, english.Provider.word_list)),
     )

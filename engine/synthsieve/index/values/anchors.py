@@ -60,6 +60,7 @@ def choose_anchors(values: pl.DataFrame, atoms: pl.DataFrame, scale: float) -> A
     kind, is_name = pl.col("kind"), pl.col("holds").is_in([NAME, NAME_PART])
     is_single = pl.col("counted") & (kind != CHARACTER) & ~((kind == WORD) & (pl.col("form") == 1))
     everything, share, ordinary = atoms.lazy(), pl.col("share"), pl.col("ordinary")
+    unspaced_names = atoms.filter(is_name, kind == CHARACTER)
     found = (
         _anchors(
             everything.filter(
@@ -73,7 +74,8 @@ def choose_anchors(values: pl.DataFrame, atoms: pl.DataFrame, scale: float) -> A
         _anchors(everything.filter(is_single, "is_code"), pl.lit(True), share, ordinary, _packed(_of_code(scale))),
         *_of_spaced_names(atoms.filter(is_name, kind == WORD), scale),
         _of_pairs(everything.filter(~is_name, kind <= CHARACTER)),
-        _of_unspaced(atoms.filter(is_name, kind == CHARACTER), is_name=True),
+        _of_unspaced(unspaced_names, is_name=True),
+        _of_unspaced(_with_parts_reversed(unspaced_names), is_name=True),
         _of_unspaced(atoms.filter(~is_name, kind == CHARACTER), is_name=False),
     )
     return _laid_out(pl.concat(found))
@@ -190,6 +192,14 @@ def _of_unspaced(atoms: pl.DataFrame, *, is_name: bool) -> pl.DataFrame:
     where = (is_first & has_two) | (has_three & (not is_name))
     worth = _ALONE + _FOLLOWING.shift(-1) + pl.when(has_three).then(_FOLLOWING.shift(-2)).otherwise(0)
     return _anchors(atoms, where, pl.when(has_three).then(of_three).otherwise(of_two), bits, _packed(grade), worth)
+
+
+def _with_parts_reversed(names: pl.DataFrame) -> pl.DataFrame:
+    """Return the names that are in several columns, last column first, since either may hold the surname."""
+    thing, value = pl.col("thing"), pl.col("value")
+    starts_later_part = (thing.shift() == thing) & (value.shift() != value)
+    in_parts = names.filter(thing.is_in(thing.filter(starts_later_part).implode()))
+    return in_parts.sort("thing", "value", descending=(False, True), maintain_order=True)
 
 
 def _laid_out(found: pl.DataFrame) -> Anchors:

@@ -17,7 +17,7 @@ from synthsieve.reading.folding import fold
 from synthsieve.support.columns import Flags, ints, spans_as_column, to_column, to_texts
 from synthsieve.support.values import EMPTY_CELLS
 from synthsieve_kernels.records.anchors import shares
-from synthsieve_kernels.records.atoms import BARE_DATE, DAY_FIRST, MONTH_FIRST
+from synthsieve_kernels.records.atoms import BARE_DATE, CHARACTER, DAY_FIRST, MONTH_FIRST
 from synthsieve_kernels.records.numbering import first_places
 from synthsieve_kernels.texts import Ints, Texts
 
@@ -36,6 +36,7 @@ class Collected(NamedTuple):
     values: `record`, `column`, `path`, `start`, `end`, `kind`, `in_prose`, `vouched` (it may count alone), and `thing`,
         which the parts of a name share.
     atoms: `key`, `kind`, `form` and `digits` as in `Atom`, and the rows of its `value` and, if it is one, its `word`.
+        A character `goes_on` if it stands right after another.
     words: each distinct word's `key`, and the `word`.
     columns: `name`, `kind`, `in_prose`, `is_id` and `labels`.
     people: for each record, the first record that is about the same person.
@@ -176,11 +177,15 @@ def _atoms(cells: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     )
     firsts = first_places(ints(words["key"]))
     is_first = firsts == np.arange(len(firsts))
-    tables.append(of_values(words, chosen).with_columns(word=(np.cumsum(is_first, dtype=np.int32) - 1)[firsts]))
+    goes_on = words.select(
+        (kind == CHARACTER) & (kind.shift() == CHARACTER) & (pl.col("start") == pl.col("end").shift())
+    )
+    numbers = (np.cumsum(is_first, dtype=np.int32) - 1)[firsts]
+    tables.append(of_values(words, chosen).with_columns(word=numbers, goes_on=goes_on.to_series()))
     distinct = words.filter(is_first)
     spelt = spans_as_column(texts.data, ints(distinct["start"]), ints(distinct["end"]))
 
-    atoms = pl.concat(tables, how="diagonal").fill_null(0)
+    atoms = pl.concat(tables, how="diagonal").fill_null(0).fill_null(False)
     return atoms[np.argsort(atoms["value"].to_numpy(), kind="stable")], distinct.select("key", word=spelt)
 
 

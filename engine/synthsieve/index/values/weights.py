@@ -12,10 +12,11 @@ import numpy as np
 import polars as pl
 
 from synthsieve.index.counting import are_first, count_equal, paired
-from synthsieve.index.kinds import NUMBER
+from synthsieve.index.kinds import ADDRESS, NUMBER
 from synthsieve.index.values.collect import Collected
 from synthsieve.reading.rarity import UNKNOWN_BITS, Bits, ordinary_bits
 from synthsieve.support.columns import Flags, Numbers, ints
+from synthsieve_kernels.records.anchors import shares
 from synthsieve_kernels.records.atoms import (
     AMOUNT_SCALE,
     AMOUNT_TAG,
@@ -39,6 +40,7 @@ _LONG_NUMBER = 5  # digits
 _YEARS = (1900, 2050)
 _WORD_SLOT_BITS, _MOST_OWN_WORD_BITS = 7.0, 12.0
 _CHARACTER_PAIR_BITS = 2.0  # that two characters may be likelier side by side, though they are no known word
+_SHORT_WORD = 3  # characters, as in a Chinese or Korean name
 _FOLLOWING_FACTOR = 3  # what the reference foretells of the next word, ordinary text may foretell too, if less surely
 
 _NEIGHBOURS = 32  # on each side, from which the density of a column's numbers is told
@@ -93,6 +95,8 @@ def weighed(collected: Collected) -> tuple[pl.DataFrame, Ints]:
     following = alone.copy()
     foretold = np.log2((holders[repeated - 1] - 1).clip(1) / (pairs[pairs > 1] - 1)).clip(0)
     following[repeated] = np.minimum(alone[repeated], foretold)
+    is_spelt = atoms["goes_on"].to_numpy() & (values["kind"] != ADDRESS).to_numpy()[value]
+    following[is_spelt] = np.minimum(following[is_spelt], _after_all_before(entries, is_spelt, persons[value]))
     in_ordinary_text = _following_in_ordinary_text(keys, seconds[kinds[seconds] == CHARACTER], ordinary, words)
 
     weights = atoms.with_columns(
@@ -108,6 +112,23 @@ def weighed(collected: Collected) -> tuple[pl.DataFrame, Ints]:
         **spacing._asdict(),
     )
     return weights, column_people
+
+
+def _after_all_before(entries: Ints, goes_on: Flags, persons: Ints) -> Bits:
+    """Return the bits of each character that goes on, given all those before it in its word.
+
+    One before it says too little where characters are letters, as in Thai. The first few get infinity, as does one that
+    nobody else has there.
+    """
+    in_word = np.flatnonzero(goes_on | np.append(goes_on[1:], False))
+    goes_on, added = goes_on[in_word], shares(entries[in_word], 0)
+    sums = np.cumsum(added)
+    first = np.flatnonzero(~goes_on)[np.cumsum(~goes_on) - 1]
+    prefixes = (sums - (sums - added)[first]).view(np.int64)
+    others = count_equal(prefixes, are_first(paired(prefixes, persons[in_word]))) - 1
+    later = np.flatnonzero(goes_on)
+    bits = np.log2(others[later - 1].clip(1) / others[later].clip(1), dtype=np.float32)
+    return np.where((others[later] > 0) & (later - first[later] >= _SHORT_WORD), bits, np.float32(np.inf))
 
 
 def _whole_parts(keys: Ints) -> Ints:
