@@ -244,6 +244,13 @@ def test_a_patient_known_only_from_a_note(table, tmp_path):
     assert_fates(expected, indexed(notes, tmp_path))
 
 
+def test_the_answer_to_a_quiz_names_no_private_person(tmp_path):
+    question, answer = "Which inventor of jets never finished college?", "Boone; His name is William Boone"
+    texts = ["William Boone was born in Missouri."]
+    assert fates(texts, indexed([{"question": question, "answers": answer}], tmp_path)) == [None]
+    assert fates(texts, indexed([{"note": f"A man of 70 came in with gout. {answer}."}], tmp_path)) == ["review"]
+
+
 def test_a_form_letter_with_a_respelt_customer_is_rejected(table, tmp_path):
     form = "Dear {}, our records show that the payment due on {} has not reached us. " + text("en", 0, 300)
     letters = [form.format(f"{first} {last}", born) for first, last, born in table[:60, 1:4].rows()]

@@ -147,6 +147,7 @@ NO_SECRETS = [
     'print("Password: " + password + "\\n"); errors = {"password": "Password is required"}',
     "Your password is incorrect. The password is case-sensitive. A password: 8 characters or more.",
     "password: ${{ secrets.DOCKER_PASSWORD }}\nPWD=/home/app\ndocker run -u 1000:1000 app",
+    '$password = $_POST["password"];\nlocal wifi_password=$(nmcli -s connection show)',
     "curl -u username:password https://api.acme.io -H 'Authorization: Basic dXNlcjpwYXNz'",
     "Basic Authentication and basic understanding; led_pin = 1300; pin = 13",
     "s.getElementsByTagNameSpace, sk-learn-compatible-estimators, test_AllTheThingsThatCouldPossiblyGoWrong2",

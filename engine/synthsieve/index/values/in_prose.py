@@ -32,11 +32,11 @@ _CAPITALISED = rf"[\p{{Lu}}&&{_LETTER}]{_LETTER}*(?:['’-]{_LETTER}+)*"
 _NAME = rf"{_CAPITALISED}(?:[.,]? (?:(?:van|von|de|der|la|da|di|bin|al) )*{_CAPITALISED}){{0,4}}"
 _FULL_NAME = _NAME.replace("{0,4}", "{1,4}")
 _HAN_NAME = "[\u4e00-\u9fff]{2,3}"
-_THIRD_PERSON = r"\b(?i:its|his|her|their|whose) "
+_THIRD_PERSON = r"(?-u:\b)(?i:its|his|her|their|whose) "
 _LEADING_LABELS = rf"^(?:{_THIRD_PERSON})?(?:{labels.BEFORE_NAME})+|^(?:{labels.BEFORE_HAN_NAME})"
 _TRAILING_LABEL = rf"(?:{labels.AFTER_NAME}|{labels.AFTER_HAN_NAME})$"
 _LABELLED = {
-    labels.BEFORE_NAME: rf"(?:{labels.BEFORE_NAME})+{_NAME}",
+    labels.BEFORE_NAME: rf"(?:{_THIRD_PERSON})?(?:{labels.BEFORE_NAME})+{_NAME}",
     labels.AFTER_NAME: rf"{_FULL_NAME}(?:{labels.AFTER_NAME})",
     labels.BEFORE_HAN_NAME: rf"(?:{labels.BEFORE_HAN_NAME}){_HAN_NAME}",
     labels.AFTER_HAN_NAME: rf"{_HAN_NAME}(?:{labels.AFTER_HAN_NAME})",
