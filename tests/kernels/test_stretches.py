@@ -67,6 +67,10 @@ def test_stretches_are_the_folded_text_around_every_run(seed):
     assert runs > 100
 
 
+def test_only_an_invisible_character_within_a_token_hints_at_a_key():
+    assert kernel.find_stretches(pack(["ghp_ab\u200bCd12", "see \u200bHome"])).owners.tolist() == [0]
+
+
 def test_prose_gives_no_stretch():
     assert not len(
         kernel.find_stretches(

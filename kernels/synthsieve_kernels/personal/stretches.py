@@ -16,10 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synthsieve_kernels.jit import inlined, kernel, step
-from synthsieve_kernels.machine import as_int, count_ones, equal_mask, range_mask, trailing_zeros
+from synthsieve_kernels.machine import as_int, copy64, count_ones, equal_mask, range_mask, trailing_zeros
 from synthsieve_kernels.personal.labels import END, START, TEXT
 from synthsieve_kernels.tables import cached_table
 from synthsieve_kernels.texts import PADDING, Bytes, Ints, Texts, decode
+from synthsieve_kernels.vectors import list_bits
 
 BEFORE, AFTER = 80, 64  # visible characters kept around a run
 INVISIBLE, FOREIGN = 0, 0x80  # what a character folds to, if not to one of ASCII
@@ -121,8 +122,8 @@ def _is_date(data: Bytes, at: int) -> bool:
 
 
 @step
-def _run_from(data: Bytes, at: int, end: int, table: Bytes) -> tuple[int, int]:
-    """Where the run ends, and its sorts."""
+def _run_from(data: Bytes, begin: int, at: int, end: int, table: Bytes) -> tuple[int, int]:
+    """Where the run ends, and its sorts. Its text is data[begin:end]."""
     digits = dots = token = unusual = unbroken = flips = colons = sorts = 0
     last = as_int(0)
     gap, hidden = 3, False
@@ -130,7 +131,9 @@ def _run_from(data: Bytes, at: int, end: int, table: Bytes) -> tuple[int, int]:
         symbol, width = _read(data, at, table)
         kind = as_int(_CLASSES[symbol])
         if symbol == INVISIBLE:
-            at, hidden = at + width, True  # it may have cut a long token short, whose start then went unnoticed
+            # It may have cut a long token short, whose start then went unnoticed.
+            hidden |= at > begin and _CLASSES[data[at - 1]] & _WORD > 0
+            at += width
             continue
         if digits == 0 and kind & _DIGIT and at + _DATE_BYTES <= end and _is_date(data, at):
             at, token = at + _DATE_BYTES, token + _DATE_BYTES
@@ -177,7 +180,7 @@ def _find_runs(texts: Texts, table: Bytes, runs: Ints) -> int:
                 continue
             while offsets[text + 1] <= at:
                 text += 1
-            resume, sorts = _run_from(data, at, offsets[text + 1], table)
+            resume, sorts = _run_from(data, offsets[text], at, offsets[text + 1], table)
             if sorts:
                 if not (count and runs[count - 1, TEXT] == text and at - runs[count - 1, END] <= BEFORE):
                     runs[count, TEXT], runs[count, START], runs[count, _SORTS] = text, at, 0
@@ -190,6 +193,8 @@ def _find_runs(texts: Texts, table: Bytes, runs: Ints) -> int:
 
 @inlined
 def _margin_start(data: Bytes, at: int, limit: int, table: Bytes) -> int:
+    if not range_mask(data, at - BEFORE, 0x80, 0x80) | range_mask(data, at - 64, 0x80, 0x80):
+        return max(at - BEFORE, min(at, limit))
     left = BEFORE
     while left and at > limit:
         at -= 1
@@ -204,6 +209,12 @@ def _code_points(data: Bytes, start: int, end: int) -> int:
     for at in range(start, end, 64):
         count -= count_ones(range_mask(data, at, 0x80, 0x40) << np.uint64(max(0, at + 64 - end)))
     return count
+
+
+@inlined
+def _unchanged(data: Bytes, at: int) -> int:
+    """Return how many of the next 64 bytes fold to themselves."""
+    return as_int(trailing_zeros(~range_mask(data, at, 32, 95) | equal_mask(data, at - 1, ord("\\"))))
 
 
 @kernel
@@ -223,6 +234,13 @@ def _fold(texts: Texts, table: Bytes, runs: Ints, out: Stretches) -> int:
             at, point, count = start, point + _code_points(data, at, start), count + 1
         left = AFTER
         while left and at < texts.offsets[text + 1]:
+            in_run = max(runs[run, END] - at, 0)
+            plain = min(_unchanged(data, at), in_run + left, texts.offsets[text + 1] - at)
+            if plain:
+                copy64(folded, to, data, at)
+                list_bits(out.origins, to, point, -1)
+                at, to, point, left = at + plain, to + plain, point + plain, left - max(plain - in_run, 0)
+                continue
             symbol, width = _read(data, at, table)
             if symbol == FOREIGN:
                 for k in range(width):

@@ -127,8 +127,8 @@ class Search:
                     labelled = pl.when(apt).then(pl.col("label") + pl.col("text"))
                     # The cue words of keys need no boundary, and long identifiers are slow to take apart.
                     columns[words] = cues.in_lower_case(labelled) if rule.sort == KEY else cues.as_words(labelled)
-                    cued = pl.when(cues.ANY_CUE[rule.kind].on(pl.col(words))).then(text)
-                    marked.append(fenced(cued, plain(rule.loose)))
+                    cued = pl.when(rule.loose.cue.on(pl.col(words))).then(text)
+                    marked.append(fenced(cued, plain(rule.loose.pattern)))
                 rules += [number] * (len(marked) - len(rules))
         return (
             np.array(rules),

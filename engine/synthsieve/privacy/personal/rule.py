@@ -105,18 +105,25 @@ class Labelled(NamedTuple):
     value_first: bool = False
 
 
+class Loose(NamedTuple):
+    """A pattern that is tried only in a stretch whose words pass the `cue`."""
+
+    pattern: str
+    cue: Test
+
+
 class Rule(NamedTuple):
     """Its patterns see the folded stretches of one `sort`.
 
     judge: it must use the same tests whatever the candidates, as they are run ahead for all rules together.
-    shapes: what may count with no cue. loose: what is tried only in a stretch that holds a cue word.
+    shapes: what may count with no cue.
     """
 
     kind: str
     sort: int
     judge: Callable[[Candidates], Verdict]
     shapes: tuple[str | tuple[Form, ...], ...] = ()
-    loose: str | None = None
+    loose: Loose | None = None
     labelled: Labelled | None = None
 
 

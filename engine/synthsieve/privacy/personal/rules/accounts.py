@@ -4,7 +4,7 @@ import numpy as np
 
 from synthsieve.privacy.personal import cues, placeholders, validate
 from synthsieve.privacy.personal.banks import before, equals, holds
-from synthsieve.privacy.personal.rule import BARE, TIMESTAMP, Candidates, Rule, Verdict
+from synthsieve.privacy.personal.rule import BARE, TIMESTAMP, Candidates, Loose, Rule, Verdict
 from synthsieve_kernels.personal.stretches import NUMBER
 
 _GAP = r"(?:[.-]| - |[ \n]{1,2})"
@@ -79,7 +79,8 @@ def _ssn(found: Candidates) -> Verdict:
     return Verdict(valid, alone & cues.vouched(found, "ssn"), routine=found[placeholders.COUNTS_OR_REPEATS])
 
 
-SSN = Rule("ssn", NUMBER, _ssn, (_DASHED,), r"\b\d{3}(?:[ .]\d\d[ .]| - \d\d - |\d\d)\d{4}\b")
+_CUED_SSN = Loose(r"\b\d{3}(?:[ .]\d\d[ .]| - \d\d - |\d\d)\d{4}\b", cues.ANY_CUE["ssn"])
+SSN = Rule("ssn", NUMBER, _ssn, (_DASHED,), _CUED_SSN)
 
 _WITH_BIRTH_DATE = r"\b[1-8]\d{5}[ -]?(?:19|20)\d\d ?(?:0[1-9]|1[0-2])[0-3]\d[ -]?\d{3}[0-9Xx]\b"
 _HAS_BIRTH_DATE = equals(_WITH_BIRTH_DATE)
@@ -91,4 +92,5 @@ def _resident_id(found: Candidates) -> Verdict:
     return Verdict(valid, alone & cues.vouched(found, "resident_id"))
 
 
-RESIDENT_ID = Rule("resident_id", NUMBER, _resident_id, (_WITH_BIRTH_DATE,), r"\b(?:\d{17}[0-9Xx]|\d{15})\b")
+_CUED_ID = Loose(r"\b(?:\d{17}[0-9Xx]|\d{15})\b", cues.ANY_CUE["resident_id"])
+RESIDENT_ID = Rule("resident_id", NUMBER, _resident_id, (_WITH_BIRTH_DATE,), _CUED_ID)

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from synthsieve.privacy.personal import cues, placeholders
 from synthsieve.privacy.personal.banks import before, equals, holds
-from synthsieve.privacy.personal.rule import Candidates, Rule, Verdict
+from synthsieve.privacy.personal.rule import Candidates, Loose, Rule, Verdict
 from synthsieve.privacy.personal.rules.token_formats import TOKEN_FORMATS
 from synthsieve_kernels.personal.stretches import KEY
 
@@ -22,16 +22,21 @@ _WITHIN_BASE64 = before(r"[a-z0-9+/]{24}[+/\n]|base64,")
 _WEAK_PREFIX = equals(r"(?:YC|EAA|cio|SK|4b1d|oy2|dose|ZXlK|AKID|AKLT|ATBB|SCW|A3T)[A-Za-z0-9+/=]*")
 
 
-def _any_token() -> str:
-    """Return one pattern for all formats. Each first letter is tried once, which makes the search start faster."""
+def _prefixed_tokens() -> str:
+    """Return one pattern for all prefixes. Each first letter is tried once, which makes the search start faster."""
     by_letter: dict[str, list[str]] = defaultdict(list)
     for token in TOKEN_FORMATS:
         for letter, prefixes in groupby(sorted(token.prefixes.split()), itemgetter(0)):
             ends = "|".join(re.sub(r"[.$]", r"\\\g<0>", prefix[1:]) for prefix in prefixes)
             by_letter[letter].append(f"(?:{ends}){token.rest}")
     prefixed = (f"{letter}(?:{'|'.join(patterns)})" for letter, patterns in by_letter.items())
-    others = (token.rest for token in TOKEN_FORMATS if not token.prefixes)
-    return "|".join((rf"\b(?:{'|'.join(prefixed)})", *others))
+    return rf"\b(?:{'|'.join(prefixed)})"
+
+
+def _marked_tokens() -> Loose:
+    """Return the formats with no prefix. They may start anywhere, which is slow, so their marks are sought first."""
+    formats = [token for token in TOKEN_FORMATS if not token.prefixes]
+    return Loose("|".join(token.rest for token in formats), holds("|".join(token.mark for token in formats)))
 
 
 def _vendor_token(found: Candidates) -> Verdict:
@@ -40,7 +45,7 @@ def _vendor_token(found: Candidates) -> Verdict:
     return Verdict(~words & ~by_chance, routine=found[placeholders.ROUTINE_KEY])
 
 
-VENDOR_TOKEN = Rule("api_key", KEY, _vendor_token, (_any_token(),))
+VENDOR_TOKEN = Rule("api_key", KEY, _vendor_token, (_prefixed_tokens(),), _marked_tokens())
 
 _ANY_KEY = r"[A-Za-z0-9+/_-]{16,}(?:[.~][A-Za-z0-9+/_-]{6,})*=*"
 
@@ -52,7 +57,7 @@ def _cued_key(found: Candidates) -> Verdict:
     return Verdict(cued=real & (is_secret | cues.some_key(found)), routine=routine)
 
 
-CUED_KEY = Rule("api_key", KEY, _cued_key, loose=_ANY_KEY)
+CUED_KEY = Rule("api_key", KEY, _cued_key, loose=Loose(_ANY_KEY, cues.ANY_CUE["api_key"]))
 
 _LABEL = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _BETWEEN_LINES = r"(?:[ \n\\\x22'`>#*,+;|/]|b[\x22'])"  # also of string literals, comments and quoted mail

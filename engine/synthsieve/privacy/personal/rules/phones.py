@@ -4,7 +4,7 @@ import numpy as np
 
 from synthsieve.privacy.personal import cues, placeholders, validate
 from synthsieve.privacy.personal.banks import after, before, equals
-from synthsieve.privacy.personal.rule import BARE, TIMESTAMP, Candidates, Rule, Verdict
+from synthsieve.privacy.personal.rule import BARE, TIMESTAMP, Candidates, Loose, Rule, Verdict
 from synthsieve.privacy.personal.validate import EXTENSION
 from synthsieve_kernels.personal.stretches import NUMBER
 
@@ -62,4 +62,4 @@ def _phone(found: Candidates) -> Verdict:
     return Verdict(valid, cued, length, routine=found[placeholders.ROUTINE_PHONE])
 
 
-PHONE = Rule("phone", NUMBER, _phone, (f"{_INTERNATIONAL}|{_NATIONAL}",), _ANY_FORM)
+PHONE = Rule("phone", NUMBER, _phone, (f"{_INTERNATIONAL}|{_NATIONAL}",), Loose(_ANY_FORM, cues.ANY_CUE["phone"]))

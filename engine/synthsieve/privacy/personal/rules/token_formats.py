@@ -12,11 +12,15 @@ _UUID = rf"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}"
 
 
 class TokenFormat(NamedTuple):
-    """A token starts a word with one of the `prefixes`, which are separated by spaces. The `rest` is a pattern."""
+    """A token starts a word with one of the `prefixes`, which are separated by spaces. The `rest` is a pattern.
+
+    With no prefix it has a `mark`: a pattern that it holds once it is in lower case, with spaces for underscores.
+    """
 
     name: str
     prefixes: str
     rest: str
+    mark: str = ""
 
 
 def _at_least(count: int, characters: str = _ALNUM) -> str:
@@ -115,7 +119,7 @@ _TABLE = (
     ("RubyGems", "rubygems_", _at_least(48, _HEX)),
     ("SonarQube", "squ_ sqp_ sqa_", _at_least(40, _ANY_BASE64)),
     ("Sourcegraph", "sgp_", _at_least(40, _URL_SAFE)),
-    ("Terraform Cloud", "", rf"\b{_ALNUM}+\.atlasv1\.{_at_least(60, _ANY_BASE64)}"),
+    ("Terraform Cloud", "", rf"\b{_ALNUM}+\.atlasv1\.{_at_least(60, _ANY_BASE64)}", "atlasv1"),
     # Secrets, identity and networks
     ("1Password secret key", "A3-", rf"{_UPPER}{{6}}(?:-{_UPPER}{{5,11}}){{4,5}}"),
     ("1Password service account", "ops_eyJ", _at_least(100, _ANY_BASE64)),
@@ -167,18 +171,18 @@ _TABLE = (
     ("Discord webhook", "discord.com/api/webhooks/ discordapp.com/api/webhooks/", rf"\d+/{_at_least(60, _URL_SAFE)}"),
     ("Dropbox", "sl. sl.u.", _at_least(100, _ANY_BASE64)),
     ("Facebook", "EAAB EAAC EAAD EAAE EAAF EAAG EAAH EAAI EAAM", _at_least(80)),
-    ("Facebook app", "", rf"\b\d{{15,16}}[|%]{_at_least(27, _URL_SAFE)}"),
+    ("Facebook app", "", rf"\b\d{{15,16}}[|%]{_at_least(27, _URL_SAFE)}", r"\d{15}[|%]"),
     ("Square access token", "EAAA", _at_least(22, _URL_SAFE)),
     ("Figma", "figd_", _at_least(40, _URL_SAFE)),
     ("Frame.io", "fio-u-", _at_least(60, _ANY_BASE64)),
     ("HubSpot", "pat-na1- pat-na2- pat-eu1-", _UUID),
     ("Linear", "lin_api_ lin_oauth_", _at_least(40)),
-    ("Mailchimp", "", rf"\b{_HEX}{{32}}-us\d\d?\b"),
+    ("Mailchimp", "", rf"\b{_HEX}{{32}}-us\d\d?\b", r"-us\d"),
     ("MailerSend", "mlsn.", _at_least(64, _HEX)),
     ("Mailgun", "key- pubkey-", _exactly(32, _LOWER)),
-    ("Mailgun signing key", "", rf"\b{_HEX}{{32}}-{_HEX}{{8}}-{_exactly(8, _HEX)}"),
+    ("Mailgun signing key", "", rf"\b{_HEX}{{32}}-{_HEX}{{8}}-{_exactly(8, _HEX)}", "[0-9a-f]{32}-"),
     ("Mapbox", "sk.eyJ pk.eyJ tk.eyJ", _at_least(20, _URL_SAFE) + _DOTTED),
-    ("MaxMind", "", rf"\b{_ALNUM}{{6}}_{_ALNUM}{{29}}_mmk\b"),
+    ("MaxMind", "", rf"\b{_ALNUM}{{6}}_{_ALNUM}{{29}}_mmk\b", " mmk"),
     ("Notion", "ntn_ secret_", _at_least(43)),
     ("Resend", "re_", rf"{_ALNUM}{{8}}_{_exactly(24)}"),
     ("Salesforce", "00D", rf"{_ALNUM}{{12}}!{_at_least(80, '[A-Za-z0-9._]')}{_ALNUM}"),
@@ -186,14 +190,14 @@ _TABLE = (
     ("Slack", "xoxa- xoxb- xoxc- xoxe- xoxo- xoxp- xoxr- xoxs- xapp- xoxe.xoxb- xoxe.xoxp-", _at_least(16, _URL_SAFE)),
     ("Slack webhook", "hooks.slack.com/", rf"(?:services|workflows|triggers)/{_at_least(40, _BASE64)}"),
     ("Teams webhook", "webhook.office.com/webhookb2/", _at_least(100, "[A-Za-z0-9@/_-]")),
-    ("Telegram bot", "", rf"\b(?:bot)?\d{{5,16}}:A{_at_least(34, _URL_SAFE)}"),
+    ("Telegram bot", "", rf"\b(?:bot)?\d{{5,16}}:A{_at_least(34, _URL_SAFE)}", r"\d{5}:a"),
     ("Twilio", "SK", _exactly(32, _HEX)),
     ("Typeform", "tfp_", _at_least(40, _ANY_BASE64) + f"{_DOTTED}*"),
     ("X bearer token", "AAAAAAAAAAAAAAAAAAAAA", rf"{_at_least(10)}%{_at_least(40, '[A-Za-z0-9%]')}"),
     ("Zoho", "1000.", rf"{_HEX}{{32}}\.{_exactly(32, _HEX)}"),
     # Microsoft marks its secrets within them.
-    ("Microsoft Entra", "", r"[A-Za-z0-9_~.-]{3}\dQ~[A-Za-z0-9_~.-]{31,34}"),
-    ("Azure storage", "", rf"{_at_least(10, _BASE64)}(?:\+ASt|ACDb|\+ABa){_BASE64}{{6}}=="),
-    ("Azure services", "", rf"\b{_ALNUM}+JQQJ99{_at_least(26)}"),
+    ("Microsoft Entra", "", r"[A-Za-z0-9_~.-]{3}\dQ~[A-Za-z0-9_~.-]{31,34}", "q~"),
+    ("Azure storage", "", rf"{_at_least(10, _BASE64)}(?:\+ASt|ACDb|\+ABa){_BASE64}{{6}}==", r"\+ast|acdb|\+aba"),
+    ("Azure services", "", rf"\b{_ALNUM}+JQQJ99{_at_least(26)}", "jqqj99"),
 )
 TOKEN_FORMATS = tuple(TokenFormat(*row) for row in _TABLE)
