@@ -6,12 +6,19 @@ parameters are its options, which `_OPTIONS` describes.
 
 import argparse
 import inspect
+import os
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 _TINY = 0.002
+_AVX2 = {
+    "NUMBA_CPU_NAME": "znver3",
+    "NUMBA_CPU_FEATURES": "",  # or Numba adds those of this CPU
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 _FILES = {"type": Path, "nargs": "+", "metavar": "FILE"}
 _OPTIONS = {
     "corpus": {**_FILES, "help": "Parquet files with a `text` column; without them, text is made up"},
@@ -64,6 +71,8 @@ def run_cases(description: str, cases: Sequence[Callable[..., None]]) -> None:
         name, summary = case.__name__.replace("_", "-"), text.splitlines()[0]
         _add_options(choices.add_parser(name, help=summary, description=text, formatter_class=plain), case)
     options = vars(parser.parse_args())
+    if options.pop("avx2") and not _AVX2.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | _AVX2)  # the libraries read these on import
     case, scale = options.pop("case"), options.pop("scale")
     with tempfile.TemporaryDirectory() as folder:
         case(Bench(Path(folder), scale), **options)
@@ -78,4 +87,5 @@ def _add_options(parser: argparse.ArgumentParser, case: Callable[..., None]) -> 
             option.help += " (default: %(default)s)"
     parser.add_argument("--scale", type=float, default=1, help="multiply the sizes by this; given files stay whole")
     parser.add_argument("--tiny", dest="scale", action="store_const", const=_TINY, help=f"--scale {_TINY}, for a trial")
+    parser.add_argument("--avx2", action="store_true", help="hold the kernels and NumPy to AVX2, on a newer CPU too")
     parser.set_defaults(case=case)

@@ -5,20 +5,44 @@ elsewhere. There the mask is taken a few bits at a time, and a table gives the p
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 
 from synthsieve_kernels.machine import _BIT, _BYTE, _INT, _LONG, _address, _call, _load, _operation, _splat, _store
 
 _EIGHT_BYTES, _EIGHT_INTS = ir.VectorType(_BYTE, 8), ir.VectorType(_INT, 8)
 
+# What each feature makes of the trial.
+_TELLTALES = {"ssse3": "pabsb", "avx2": "vpsllvd", "avx512f": "vpabsq", "avx512vbmi2": "vpshldvd"}
+_TRIAL = """
+define void @trial(ptr %bytes, ptr %ints, ptr %longs, <16 x i32> %by) {
+  %b = load <16 x i8>, ptr %bytes
+  %absolute_bytes = call <16 x i8> @llvm.abs.v16i8(<16 x i8> %b, i1 0)
+  store <16 x i8> %absolute_bytes, ptr %bytes
+  %l = load <8 x i64>, ptr %longs
+  %absolute_longs = call <8 x i64> @llvm.abs.v8i64(<8 x i64> %l, i1 0)
+  store <8 x i64> %absolute_longs, ptr %longs
+  %i = load <16 x i32>, ptr %ints
+  %shifted = shl <16 x i32> %i, %by
+  %joined = call <16 x i32> @llvm.fshl.v16i32(<16 x i32> %shifted, <16 x i32> %i, <16 x i32> %by)
+  store <16 x i32> %joined, ptr %ints
+  ret void
+}
+"""
+
 
 def _has(array: Any, feature: str) -> bool:
     """Return whether the CPU that is compiled for has a feature."""
-    _triple, _name, features = array.context.codegen().magic_tuple()
-    return f"+{feature}" in features.split(",")
+    return _TELLTALES[feature] in _trial_assembly(array.context.codegen())
+
+
+@cache
+def _trial_assembly(codegen: Any) -> str:
+    """Numba lists no features for a CPU that is only named, so LLVM is asked to show them."""
+    return str(codegen._tm.emit_assembly(binding.parse_assembly(_TRIAL)))
 
 
 def _packed(builder: Any, items: Any, mask: Any) -> Any:
