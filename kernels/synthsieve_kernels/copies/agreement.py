@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from synthsieve_kernels.copies.columns import Region, longest_range, region_at
 from synthsieve_kernels.copies.rule import LEAST_WORK, Symbols
+from synthsieve_kernels.copies.seeds import first_bits
 from synthsieve_kernels.copies.sharing import Sharing
+from synthsieve_kernels.copies.traces import Ray, agreeing
 from synthsieve_kernels.copies.weights import COMMONPLACE, COUNTING, OWN, RUN, TEMPLATE, WITHIN, bits_of, run_key
 from synthsieve_kernels.jit import helper, inlined, kernel, step
-from synthsieve_kernels.machine import as_int
+from synthsieve_kernels.machine import as_int, count_ones, equal_mask, range_mask, trailing_zeros
 from synthsieve_kernels.ratio.blocks import block_at, matching_blocks
 from synthsieve_kernels.texts import Bytes, Ints, Texts, decode, text_at
 
@@ -74,15 +76,37 @@ def _read(data: Bytes, start: int, end: int, symbols: Symbols, places: Ints) -> 
     """Write the characters of data[start:end] and where they stand. Return their number."""
     count = 0
     while start < end:
-        symbols[count], width = decode(data, start)
-        places[count], start, count = start, start + width, count + 1
+        if data[start] < 0x80:
+            plain = data[start : min(start + trailing_zeros(range_mask(data, start, 0x80, 0x80)), end)]
+            new_symbols, new_places = symbols[count:], places[count:]
+            for k in range(len(plain)):
+                new_symbols[k], new_places[k] = plain[k], start + k
+            start, count = start + len(plain), count + len(plain)
+        else:
+            symbols[count], width = decode(data, start)
+            places[count], start, count = start, start + width, count + 1
     places[count] = end
     return count
+
+
+@inlined
+def _mark(flags: Bytes, start: int, end: int) -> None:
+    chosen = flags[start:end]
+    for at in range(len(chosen)):
+        chosen[at] = 1
 
 
 @helper
 def _align(records: Bytes, reference: Bytes, piece: Region[int], low: int, room: _Room, work_limit: int) -> None:
     """Note how the record has each byte of a piece of the source. The notes count from the byte `low`."""
+    size = piece.end - piece.start
+    if (
+        size
+        == piece.reference_end - piece.reference_start
+        == agreeing(Ray(records, piece.start, size, as_int(1)), Ray(reference, piece.reference_start, size, as_int(1)))
+    ):
+        _mark(room.is_matched, piece.reference_start - low, piece.reference_end - low)
+        return
     record = room.record[: _read(records, piece.start, piece.end, room.record, room.places)]
     source = room.source[: _read(reference, piece.reference_start, piece.reference_end, room.source, room.places)]
     if not len(record) or not len(source):
@@ -90,26 +114,27 @@ def _align(records: Bytes, reference: Bytes, piece: Region[int], low: int, room:
     limit = work_limit * max(len(record) + len(source), LEAST_WORK)
     blocks, finished = matching_blocks(record, source, limit, as_int(1))
     if not finished:  # what is too costly to weigh must not pass as stock
-        for at in range(piece.reference_start - low, piece.reference_end - low):
-            room.is_matched[at] = 1
+        _mark(room.is_matched, piece.reference_start - low, piece.reference_end - low)
     i = j = 0
     for number in range(len(blocks)):
         block = block_at(blocks, number)
         surplus = (block.i - i) - (block.j - j)
         room.inserted[room.places[j + (block.j > j)] - low - (block.j > j)] = min(max(surplus, 0), _MOST_INSERTED)
         i, j = block.i + block.length, block.j + block.length
-        for at in range(room.places[block.j] - low, room.places[j] - low):
-            room.is_matched[at] = 1
+        _mark(room.is_matched, room.places[block.j] - low, room.places[j] - low)
 
 
 @inlined
 def _errors(data: Bytes, start: int, end: int, low: int, room: _Room) -> tuple[int, int]:
     """Return how many characters of a word the record gets wrong, and how many it has."""
     errors = letters = 0
-    for at in range(start, end):
-        is_character = data[at] & 0xC0 != 0x80
-        errors += (is_character and not room.is_matched[at - low]) + room.inserted[at - low] * (at > start)
-        letters += is_character
+    for at in range(start, end, 64):
+        inside = first_bits(end - at)
+        characters, later = inside & ~range_mask(data, at, 0x80, 0x40), inside & ~np.uint64(at == start)
+        errors += count_ones(characters & equal_mask(room.is_matched, at - low, 0))
+        for least in range(1, _MOST_INSERTED + 1):
+            errors += count_ones(later & range_mask(room.inserted, at - low, least, _MOST_INSERTED))
+        letters += count_ones(characters)
     return errors, letters
 
 
@@ -121,10 +146,15 @@ def _weigh(data: Bytes, weights: Bytes, span: Region[int], around: Region[int], 
     low = around.reference_start
     faced_from = span.reference_start - (span.start - around.start)
     faced_to = span.reference_end + (around.end - span.end)
-    for start in range(low, around.reference_end):
-        weight, end = as_int(weights[start]), start + 1
+    end = low
+    while end < around.reference_end:
+        start = end + trailing_zeros(~range_mask(weights, end, 0, WITHIN + 1))
+        if start >= around.reference_end:
+            break
+        weight, end = as_int(weights[start]), start
         if weight <= WITHIN:
             continue
+        end += 1 + trailing_zeros(~equal_mask(weights, start + 1, WITHIN))
         while weights[end] == WITHIN:
             end += 1
         if end > around.reference_end:
@@ -183,7 +213,7 @@ def weigh_matches(
     """Return a row of `Agreement` for each match. `spans` is a table of regions, with each match's spans."""
     size = longest_range(spans) + 2 * MARGIN + 4  # a margin grows by 3 bytes at most, to a character's end
     record, source, places = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int64)
-    room = _Room(record, source, places, np.empty(size, np.uint8), np.empty(size, np.uint8))
+    room = _Room(record, source, places, np.empty(size + 64, np.uint8), np.empty(size + 64, np.uint8))
     table = np.empty((len(spans), AGREEMENT_COLUMNS))
     for match in range(len(spans)):
         span = region_at(spans, match)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from synthsieve_kernels.copies.rule import Symbols, symbol_size
+from synthsieve_kernels.copies.table import find_sources
 from synthsieve_kernels.jit import helper, inlined, kernel, step
 from synthsieve_kernels.machine import agreement_mask, as_int, equal_mask, prefetch, range_mask, trailing_zeros
 from synthsieve_kernels.normalise import SPACE, Folding, fold_character
@@ -183,16 +184,28 @@ def original_spans(side: Side, table: Folding, starts: Ints, ends: Ints) -> tupl
 def normalised_positions(side: Side, table: Folding, texts: Ints, points: Ints) -> Ints:
     """Return where these code points of these texts lie in the normalised data."""
     marks, positions, folded = side.landmarks, np.empty(len(texts), np.int64), np.empty(_LONGEST_FOLD, np.uint8)
+    firsts = np.zeros(len(texts), np.int64)
+    for turn in range(len(texts)):
+        positions[turn] = side.normalised.offsets[texts[turn]]
+    find_sources(marks.normalised, positions, firsts)
     for turn in range(len(texts)):
         begin, end = side.normalised.offsets[texts[turn]], side.normalised.offsets[texts[turn] + 1]
         to = begin
         if begin < end:
-            first, last = text_at(marks.normalised, begin), text_at(marks.normalised, end - 1)
+            first, size = firsts[turn], side.raw.offsets[texts[turn] + 1] - side.raw.offsets[texts[turn]]
+            last = first + text_at(marks.normalised[first : first + size // _SPACING + 3], end - 1)
             mark = first + text_at(marks.points[first : last + 1], points[turn])
             mark = last if marks.points[last] <= points[turn] else mark
             at, to, point = marks.raw[mark], marks.normalised[mark], marks.points[mark]
             after_space = point == 0
             while point < points[turn] and to < end:
+                blanks = min(_blank_run(side.raw.data, at), points[turn] - point) if after_space else 0
+                at, point = at + blanks, point + blanks
+                plain = min(_plain_run(side.raw.data, at, side.normalised.data, to), points[turn] - point, end - to)
+                if plain or blanks:
+                    at, to, point = at + plain, to + plain, point + plain
+                    after_space = not plain or side.normalised.data[to - 1] == SPACE
+                    continue
                 at, length, after_space = fold_character(side.raw.data, at, table, folded, as_int(0), after_space)
                 to, point = to + length, point + 1
         positions[turn] = to
