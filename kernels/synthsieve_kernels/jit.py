@@ -28,11 +28,14 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
+from synthsieve_kernels.compiler import StepCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from synthsieve_kernels\.([\w.]+) import", re.MULTILINE)
 _COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_STEP = {"no_cpython_wrapper": True, "_nrt": False, "pipeline_class": StepCompiler, **_COMMON}
 _VERSIONS = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
 _CHECKSUM_BYTES = 4
 
@@ -84,12 +87,12 @@ def step(function: Function) -> Function:
 
     Were it to return an array, even within a tuple, to a `kernel` or `helper`, that array would be freed twice.
     """
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_COMMON)(function))
+    return cast(Function, numba.njit(**_STEP)(function))
 
 
 def inlined(function: Function) -> Function:
     """A `step` that is always inlined: for the body of a hot loop."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_COMMON)(function))
+    return cast(Function, numba.njit(forceinline=True, **_STEP)(function))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
