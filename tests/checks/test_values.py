@@ -244,6 +244,14 @@ def test_a_patient_known_only_from_a_note(table, tmp_path):
     assert_fates(expected, indexed(notes, tmp_path))
 
 
+def test_names_of_common_words_and_numbers_of_few_digits_are_taken_from_notes(tmp_path):
+    names = ["John Long", "Sara Novak", "Robert Li", "Sarah Little", "Kai Grover"]
+    note = "We saw {} in clinic today. Date of birth 1961-04-1{}. Hospital no. 71417{}7. Bloods and review in a month."
+    index = indexed([note.format(name, day, 7 - 3 * (day % 2)) for day, name in enumerate(names)], tmp_path)
+    wanted = {f"{name}, born 1{day} April 1961": "reject" for day, name in enumerate(names)}
+    assert_fates(wanted | {f"{name} has gout.": "review" for name in names} | {"MRN 7141777": "reject"}, index)
+
+
 def test_the_answer_to_a_quiz_names_no_private_person(tmp_path):
     question, answer = "Which inventor of jets never finished college?", "Boone; His name is William Boone"
     texts = ["William Boone was born in Missouri."]

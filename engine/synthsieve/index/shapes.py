@@ -12,6 +12,7 @@ _LONGEST_CODE = 256  # bytes
 _LEAST_DIGITS = 6  # in a code within prose
 _LEAST_CHANGES = 3  # between letters and digits, in such a code that has fewer digits
 _LEAST_KINDS = 4  # distinct characters; `999-99-9999` and `11112222` have fewer
+_LEAST_DIGIT_KINDS = 3  # the same for a number; one real one of seven digits in 40 has only three
 
 _EMAIL = r"[a-z0-9][a-z0-9._%+-]*@[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}"
 _CODE = r"[a-z0-9_-]*[0-9][a-z0-9_-]*"
@@ -52,7 +53,7 @@ def is_trite_number(plain: pl.Expr) -> pl.Expr:
     """Return whether a number is one that anybody might write: round, well known, counting, a sum or some years."""
     digits = plain.str.replace_all("[^0-9]", "")
     listed = digits.is_in(_WELL_KNOWN) | pl.lit(_COUNTING).str.contains(digits, literal=True)
-    few_kinds = digits.str.split("").list.n_unique() < _LEAST_KINDS
+    few_kinds = digits.str.split("").list.n_unique() < _LEAST_DIGIT_KINDS
     is_round = digits.str.contains("^[0-9]{1,4}0{3,}$")
     return (
         listed

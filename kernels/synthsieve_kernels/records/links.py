@@ -26,6 +26,7 @@ from synthsieve_kernels.records.atoms import (
     DECIMAL,
     PAYLOAD,
     WHOLE,
+    WORD,
     atom_at,
     mixed,
 )
@@ -150,6 +151,16 @@ def _longest_run(
 
 
 @step
+def _use_repeats(key: int, atoms: Ints, window: Window, room: Room) -> None:
+    """Take every nearby atom with this key, since a word that several names of a row share says no more again."""
+    at = room.latest[_slot(key)]
+    while at >= window.low:
+        if atom_at(atoms, at).key == key:
+            room.used[at] = window.weighing
+        at = room.earlier[at]
+
+
+@step
 def _rounded(key: int, atoms: Ints, window: Window, room: Room) -> tuple[int, float]:
     """Return the atom that is this amount rounded, with the most digits, and its bits; or -1."""
     amount, best, most = (key & PAYLOAD) / AMOUNT_SCALE, -1, 2
@@ -228,6 +239,8 @@ def _find_runs(book: Book, row: int, atoms: Ints, window: Window, room: Room) ->
                 bits -= _PART_BITS * (is_part and (kind != NAMES or atom_at(atoms, first).kind == CHARACTER))
                 for at in range(first, last + 1):
                     room.used[at] = window.weighing
+                    if kind == NAMES and atom_at(atoms, at).kind == WORD:
+                        _use_repeats(atom_at(atoms, at).key, atoms, window, room)
                 count = _add_run(room, count, first, last, as_int(value), bits, ordinary)
             atom += max(length, 1)
     return _add_initials(book, row, atoms, window, room, count), total

@@ -2,6 +2,7 @@
 
 Capitalised words are taken for a name if they are on lists of names or are rare. That counts beside a date or a code of
 the same record. To count alone, a name or a short number needs a label that *vouches* for it, such as `Patient:`.
+A labelled number or birth date also vouches for the names beside it.
 """
 
 import numpy as np
@@ -22,8 +23,11 @@ from synthsieve_kernels.records.atoms import BARE_DATE, WHOLE
 
 _FIRST_YEAR = 1900  # an earlier date is about nobody who lives
 _NEAR = 1000  # characters between a name and a date or code that it may belong to
-_RARE_WORD = 20.0  # bits from which a word that is on no list may be a name
-_EVERYDAY_WORD = 11.0  # bits under which a word is no name, though it is one somewhere: `John` has a little more
+_IN_HEADING = 100  # the same, within which a labelled one vouches for the name
+
+# The bits from which a word is a name by itself, and from which it is one beside another. `John` has a little over 11.
+_LISTED_BITS, _LISTED_BESIDE_BITS = 11.0, 7.5
+_UNLISTED_BITS, _UNLISTED_BESIDE_BITS = 20.0, 14.0
 _MARK = "\ufffe"  # no character, so it can stand around matches
 
 # Latin, Greek and Cyrillic. Unicode's whole classes would make the search several times as slow.
@@ -70,11 +74,10 @@ def _numbers(reference: Reference, first: int, count: int) -> pl.DataFrame:
     found = atoms.with_columns(plain=spans_as_column(apart.data, starts, ends), vouched=labels.are_labelled(before))
     side = Side(raw, plain, find_landmarks(raw, plain, np.unique(texts), folding()))
     starts, ends = original_spans(side, folding(), starts - texts, ends - texts)  # less the line feeds
+    is_code = ~is_trite_number(pl.col("plain")) & (pl.col("vouched") | (pl.col("digits") >= SHORT_NUMBER))
     return (
         found.with_columns(start=starts, end=ends)
-        .filter(
-            is_date | (~is_trite_number(pl.col("plain")) & (pl.col("vouched") | (pl.col("digits") >= SHORT_NUMBER)))
-        )
+        .filter(is_date | is_code)
         .select(
             pl.col("text").cast(pl.Int64),
             "start",
@@ -97,14 +100,12 @@ def _names(prose: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
     asks = prose.select(pl.col("text").str.ends_with("?").any().over("record")).to_series()
     is_answer = asks.gather(labelled["text"]) & labelled["match"].str.contains(f"^{_THIRD_PERSON}(?i:name) ")
     labelled = labelled.with_columns(vouched=~is_answer)
-    others = _matches(texts, numbers["text"].unique().sort(), _FULL_NAME).with_columns(vouched=False)
-    nearby = numbers.select("text", "start", near=True).sort("text", "start")
-    others = others.join_asof(
-        nearby, on="start", by="text", strategy="nearest", tolerance=_NEAR, check_sortedness=False
-    )
+    others = _matches(texts, numbers["text"].unique().sort(), _FULL_NAME)
+    others = others.filter(_are_near(others, numbers, _NEAR))
+    others = others.with_columns(vouched=_are_near(others, numbers.filter("vouched"), _IN_HEADING))
 
     name = match.str.replace(_LEADING_LABELS, "")
-    found = pl.concat((labelled, others.filter("near").drop("near")))
+    found = pl.concat((labelled, others))
     found = found.with_columns(name, end=pl.col("start") + match.str.len_chars())
     found = found.with_columns(
         start=pl.col("end") - match.str.len_chars(), plain=to_column(fold(to_texts(found["match"])))
@@ -112,6 +113,15 @@ def _names(prose: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
     found = found.with_columns(plain=_name_words(found["plain"]), kind=pl.lit(NAME, KIND)).drop("match")
     is_full = pl.col("plain").str.contains(r" |\p{Han}")
     return found.filter(is_full | (pl.col("vouched") & (pl.col("plain") != "")))
+
+
+def _are_near(names: pl.DataFrame, numbers: pl.DataFrame, reach: int) -> pl.Series:
+    """Return whether one of the numbers starts within so many characters of each name."""
+    places = numbers.select("text", "start", near=True).sort("text", "start")
+    nearest = names.join_asof(
+        places, on="start", by="text", strategy="nearest", tolerance=reach, check_sortedness=False
+    )
+    return nearest["near"].fill_null(False)
 
 
 def _matches(texts: pl.Series, chosen: pl.Series, pattern: str) -> pl.DataFrame:
@@ -135,11 +145,16 @@ def _name_words(plain: pl.Series) -> pl.Series:
     word, distinct = pl.col("word"), plain.unique().to_frame("plain")
     words = distinct.with_columns(word=pl.col("plain").str.extract_all(r"\p{L}{2,}")).explode("word").drop_nulls()
     words = words.with_columns(bits=ordinary_bits(words["word"]), listed=word.is_in(given) | word.is_in(family))
-    is_name = (pl.col("bits") >= _RARE_WORD) | (pl.col("listed") & (pl.col("bits") >= _EVERYDAY_WORD))
-    is_name = pl.when(word.str.contains(r"^\p{Han}")).then(word.str.head(1).is_in(family)).otherwise(is_name)
-    names = (
-        words.filter(is_name, ~word.is_in(TITLES), ~word.str.ends_with("name"))
-        .group_by("plain")
-        .agg(word.str.join(" "))
+    bits, listed = pl.col("bits"), pl.col("listed")
+    words = words.filter(listed | ~pl.lit(labels.are_labelled(words["word"])), ~word.is_in(TITLES))
+    words = words.with_columns(
+        is_sure=bits >= pl.when(listed).then(_LISTED_BITS).otherwise(_UNLISTED_BITS),
+        may_be=bits >= pl.when(listed).then(_LISTED_BESIDE_BITS).otherwise(_UNLISTED_BESIDE_BITS),
     )
+    is_sure, may_be = pl.col("is_sure"), pl.col("may_be")
+    is_pair = (listed & may_be).any() & (may_be.sum() > 1) & (bits.max() >= _UNLISTED_BESIDE_BITS)
+    is_title = (may_be & ~is_sure & ~listed).sum() > 1  # of an office or a document
+    is_name = is_sure | (may_be & ((is_sure.any() | is_pair) & ~is_title).over("plain"))
+    is_name = pl.when(word.str.contains(r"^\p{Han}")).then(word.str.head(1).is_in(family)).otherwise(is_name)
+    names = words.filter(is_name, ~word.str.ends_with("name")).group_by("plain").agg(word.str.join(" "))
     return plain.replace_strict(names["plain"], names["word"], default="", return_dtype=pl.String)

@@ -14,6 +14,7 @@ CONTEXT = 48  # bytes before a value in which its label may stand
 _OF_PEOPLE = (
     "mrn ssn nhs nino iban npi dni cpf bsn pesel acct tel fax cell mobile records? charts? files? cases? cards? calls? "
     "reach contact security identity account.* patient.* member.* customer.* employee.* student.* client.* medical "
+    "dob birth.* born geb geburts.* geboren "
     "hospital policy claim passport licen[cs]e insurance badge .*phone.* .*akte.* fall(?:nr|nummer) konto.* kunde.* "
     "telefon.* versich.* mitglied.* dossier compte cuenta historia expediente paciente conta prontuario cartella "
     "счет.* карт.* .*(?:病历|病案|住院|门诊|就诊|档案|账号|帐号|账户|卡号|证件|身份证).* "
@@ -31,7 +32,7 @@ BEFORE_NAME = (
     r"[ :*\"'=|]+(?:(?:is|was) )?|(?-u:\b)(?:Mrs?|Ms|Miss|Mx|Herrn?|Frau|Mme|Sra?)\.? )"
 )
 AFTER_NAME = r"(?:,| is)? (?:an? )?(?:[a-z]+ )?[0-9]{1,3}[- ](?:year.old|y/?o(?-u:\b))"
-AFTER_NAME += r"|,? \(?(?i:dob|born|geb|née?)(?-u:\b)"
+AFTER_NAME += r"|,? \(?(?i:dob|born|geb|née?)(?-u:\b)[^0-9\n]{0,16}[0-9]"
 BEFORE_HAN_NAME = r"(?:患者|姓名|病人|尊敬的|氏名)[ :：*\"'=|]*|(?:客户|用户|会员|学生|员工) ?[:：] ?"
 AFTER_HAN_NAME = r"先生|女士|様|[，, （(]+[男女]"
 _ENDS_WITH_HAN_LABEL = re.compile(f"(?:{BEFORE_HAN_NAME})$")
