@@ -90,6 +90,7 @@ def test_paraphrase_findings_agree_on_a_gpu(any_gpu, thorough):
     assert cpu.findings["kind"].to_list() == ["copy", "paraphrase"]
     assert gpu.findings.drop("score").equals(cpu.findings.drop("score"))
     assert gpu.findings["score"].to_list() == pytest.approx(cpu.findings["score"].to_list(), abs=0.03)
+    assert cpu.summary["seconds"]["gpus"] == {} and min(gpu.summary["seconds"]["gpus"].values()) > 0
     devices = gpu.summary["devices"]
     assert devices["paraphrase.model"] != "cpu" and (devices["paraphrase.search"] != "cpu") == thorough
 

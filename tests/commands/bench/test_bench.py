@@ -42,6 +42,18 @@ def test_every_stage_has_figures_that_agree(measured):
     assert load_figures(folder / "old.json") == result.figures and result.exit_code == 0
 
 
+def test_the_speed_comes_first_and_the_time_is_accounted_for(measured):
+    figures = copy.deepcopy(measured[0].figures)
+    whole = figures["runs"][1]
+    assert {"read", "verbatim", "pii"} <= whole["within"]["stages"].keys() and whole["gpu_busy"] == {}
+    within = {"total": 5, "prepare": 0.5, "observe": 4, "merge": 0.5, "gpus": {"cuda:0": 3}}
+    whole |= {"seconds": 6, "threads": 2, "device": "cuda", "gpu_busy": trial._busy_shares(within)}
+    whole["within"] = within | {"stages": {"read": 2, "pii": 4}}
+    first, *_, clock, threads, gpus = describe_bench(figures).splitlines()
+    assert first.startswith("Speed:") and "start and end 1.00 s, prepare 0.50 s, observe 4.00 s" in clock
+    assert threads.endswith("pii 50%, read 25%, idle 25%") and gpus.endswith("cuda:0 busy 75%")
+
+
 def test_nothing_of_the_users_is_shown_or_left(measured):
     result, folder = measured
     shown = json.dumps(result.figures) + describe_bench(result.figures)

@@ -7,6 +7,7 @@ from synthsieve.checks import DEFAULT_CHECKS
 from synthsieve.report.words import size_of
 
 _HEAD = f"{'Stage':<12}{'Threads':>7} {'Device':<7}"
+_LEAST_SHOWN = 0.005  # of the threads' time
 _FIGURES = {"mb_per_second": "MB/s", "mb_per_cpu_second": "MB/CPU-s", "peak_mb": "Peak MB", "recall": "Recall"}
 
 
@@ -15,10 +16,10 @@ def describe_bench(figures: Mapping[str, Any]) -> str:
     corpus, reference = ("yours" if data[f"own_{name}"] else "made up" for name in ("corpus", "reference"))
     parts = [machine["cpu"], f"{machine['cores']} cores", f"{machine['memory_gb']} GB", *machine["gpus"]]
     lines = [
+        _headline(figures),
         f"Machine:   {', '.join(parts)}, {machine['system']}",
         f"Corpus:    {size_of(data['text_bytes'])} in {data['records']:,} records ({corpus})",
         *([f"Reference: {size_of(data['reference_bytes'])} ({reference})"] if data["reference_bytes"] else []),
-        _headline(figures),
         "",
         f"{_HEAD}{'Tokens/s':>13}{'MB/s':>8}{'Seconds':>9}{'CPU s':>8}{'MB/CPU-s':>10}{'Peak MB':>9}{'Recall':>8}",
     ]
@@ -31,6 +32,9 @@ def describe_bench(figures: Mapping[str, Any]) -> str:
             f"{_share(run['recall']):>8}"
         )
     lines.append(f"\nEach line is a whole process, start-up included. A token is {figures['bytes_per_token']} bytes.")
+    for run in runs:
+        if run["stage"] == "all":
+            lines += ["", *_describe_time(run)]
     if "comparison" in figures:
         lines += ["", *_describe_comparison(figures["comparison"])]
     return "\n".join(lines)
@@ -41,6 +45,23 @@ def _headline(figures: Mapping[str, Any]) -> str:
     run, checks = next(run for run in figures["runs"] if run["stage"] == "all"), figures["settings"]["checks"]
     scan = "the default scan" if tuple(checks) == DEFAULT_CHECKS else ", ".join(checks)
     return f"Speed:     {run['mb_per_cpu_second']:.1f} MB per CPU-second for {scan}"
+
+
+def _describe_time(run: Mapping[str, Any]) -> Iterator[str]:
+    """Yield where the time of a whole scan went: on the clock, on the host's threads, and on each GPU."""
+    within = run["within"]
+    phases = {"start and end": max(run["seconds"] - within["total"], 0)}
+    phases |= {name: within[name] for name in ("prepare", "observe", "merge")}
+    stages = dict(sorted(within["stages"].items(), key=lambda stage: -stage[1]))
+    stages["idle"] = max(within["observe"] * run["threads"] - sum(stages.values()), 0)
+    shares = {name: seconds / (sum(stages.values()) or 1) for name, seconds in stages.items()}
+    yield f"Where the time of `all` went, with --threads {run['threads']} --device {run['device']}"
+    yield "  Clock:   " + ", ".join(f"{name} {seconds:.2f} s" for name, seconds in phases.items())
+    yield "  Threads: " + ", ".join(f"{name} {share:.0%}" for name, share in shares.items() if share >= _LEAST_SHOWN)
+    if run["device"] != "cpu":
+        yield "  GPUs:    " + (
+            ", ".join(f"{gpu} busy {share:.0%}" for gpu, share in run["gpu_busy"].items()) or "unused"
+        )
 
 
 def _named(run: Mapping[str, Any]) -> str:

@@ -40,6 +40,11 @@ def _figures(stage: str, setting: Devices, size: int, cost: Cost, recall: float 
     }
 
 
+def _busy_shares(seconds: Mapping[str, Any]) -> dict[str, float]:
+    """Return for each GPU the share of a scan's `observe` in which it had work. Processes that share one add up."""
+    return {gpu: min(busy / max(seconds["observe"], 1e-3), 1) for gpu, busy in seconds["gpus"].items()}
+
+
 class Trial:
     """One corpus, timed through each stage. `built` is the index: given, or the last that was timed."""
 
@@ -69,7 +74,7 @@ class Trial:
     def scans(self, setting: Devices) -> Iterator[dict[str, Any]]:
         """Yield the figures of all checks together, of reading and of each check alone."""
         together = self._scan("all", self._checks, setting) | {"within": self._summary["seconds"]}
-        yield together
+        yield together | {"gpu_busy": _busy_shares(self._summary["seconds"])}
         if setting.request == "cpu":
             arguments = json.dumps([self._files, setting.threads, self._reading])
             cost = command(arguments, module="synthsieve.commands.bench.reading", repeats=self._repeats)
