@@ -11,6 +11,9 @@ if __name__ == "__main__":
 
     from synthsieve.cli import main
     from synthsieve.index.semantic import encoder
+    from synthsieve.run import helpers
 
     encoder.REMEMBERED = 0
+    forgetting = f"import {encoder.__name__} as encoder; encoder.REMEMBERED = 0; serve()"
+    helpers._PROGRAM = helpers._PROGRAM.replace("serve()", forgetting)
     main()

@@ -1,6 +1,6 @@
 """More processes for a task that has many cores.
 
-Python holds the GIL for about a tenth of a scan's time, so one process cannot keep many more than eight threads busy.
+Python holds the GIL for up to a tenth of a scan's time, so one process cannot keep 16 cores busy.
 A *helper* is another process with the same job and the same units. Each process takes the next unit that none has
 claimed, and stores its part under the task's own name for it. So the results, and what a later attempt can reuse, do
 not depend on the helpers; and what a helper that fails has left undone, the task does itself.

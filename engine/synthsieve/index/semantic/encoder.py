@@ -85,6 +85,8 @@ def _unit_vectors(network: Network, strings: list[str]) -> Floats:
     """Return the unit vectors. A string over the model's limit gets the mean of its halves, by their length."""
     owners, texts, tokens = zip(*_cut_to_fit(network, strings), strict=True)
     vectors = _unit(network.vectors(list(texts), list(tokens)))
+    if len(texts) == len(strings):
+        return vectors
     lengths = np.array([len(of_text) for of_text in tokens], np.float32)
     sums = np.zeros((len(strings), vectors.shape[1]), np.float32)
     np.add.at(sums, np.array(owners), vectors * lengths[:, None])

@@ -13,9 +13,9 @@ from synthsieve.support.devices import Devices, first_line
 from synthsieve.support.progress import log
 from synthsieve_kernels.semantic.pooling import Floats
 
-# Both were measured on a CPU, and `bench/gpu.py costs` measures them again.
-START_SECONDS = 6.0  # to import torch and sentence-transformers, and to load a default model
-CPU_BYTES_PER_SECOND = 50_000  # of text that one core puts through a default model
+# `bench/gpu.py costs` measures both.
+START_SECONDS = 6.0  # importing torch and loading the model take over half; the rest is allowed for CUDA and Triton
+CPU_BYTES_PER_SECOND = 50_000  # of text that one core puts through the English model
 
 
 class PlacedEncoder:
