@@ -1,13 +1,16 @@
 import sysconfig
+import threading
 
 import pytest
 import torch
+from triton.runtime.interpreter import GridExecutor
 
 import synthsieve
 from synthsieve import SieveError, UsageError
 from synthsieve.commands import demo
 from synthsieve.support import devices
 from synthsieve.support.devices import Devices, allowed_threads, cgroup_quotas
+from synthsieve.support.feeder import feeder_for
 
 ON_CARD = torch.cuda.is_available()
 
@@ -15,8 +18,20 @@ ON_CARD = torch.cuda.is_available()
 @pytest.fixture
 def any_gpu(monkeypatch):
     """With no card, torch's CPU device stands in for two."""
-    if not ON_CARD:
-        monkeypatch.setattr(devices, "visible_gpus", lambda: ["cpu:0", "cpu:1"])
+    if ON_CARD:
+        yield
+        return
+    gpus, interpreting, launch = ["cpu:0", "cpu:1"], threading.Lock(), GridExecutor.__call__
+
+    def one_at_a_time(*arguments, **options):
+        with interpreting:  # Triton's interpreter keeps its state in globals
+            return launch(*arguments, **options)
+
+    monkeypatch.setattr(GridExecutor, "__call__", one_at_a_time)
+    monkeypatch.setattr(devices, "visible_gpus", lambda: gpus)
+    yield
+    for gpu in gpus:
+        feeder_for(gpu).call(list)  # what was queued has been done
 
 
 def test_the_request_chooses_among_the_visible_gpus(monkeypatch):
@@ -81,7 +96,8 @@ def test_cuda_without_a_gpu_is_an_error():
 
 
 @pytest.mark.parametrize("thorough", [False, True])
-def test_paraphrase_findings_agree_on_a_gpu(any_gpu, thorough):
+def test_paraphrase_findings_agree_on_a_gpu(any_gpu, thorough, monkeypatch):
+    monkeypatch.setattr("synthsieve.checks.paraphrase.thorough.WINDOWS_AT_ONCE", 8)  # several pieces, on two cards
     records, sources = [record["text"] for record in demo.sample_records()[:8]], list(demo.REFERENCE.values())
     cpu, gpu = (
         synthsieve.scan(records, reference=sources, checks="paraphrase", thorough=thorough, device=device)

@@ -85,7 +85,9 @@ class ParaphraseCheck(Check):
                 if self._part["thorough"]
                 else embed_windows(index.texts, index.windows, self._encoder, devices.threads)
             )
-            self._thorough = ThoroughSearch(self._encoder, vectors, index.windows, self._threshold_at_bar)
+            self._thorough = ThoroughSearch(
+                self._encoder, vectors, index.windows, self._threshold_at_bar, devices.threads
+            )
 
     @property
     def stages(self) -> Mapping[str, str]:  # type: ignore[override]

@@ -1,5 +1,8 @@
 """`--thorough`: the real model reads every window, and its nearest neighbours join the shortlist."""
 
+import threading
+from contextlib import nullcontext
+
 import numpy as np
 import polars as pl
 
@@ -22,9 +25,12 @@ _PIECES_UNDER_WAY = 2  # of a batch: one is tokenised while the other is on the 
 class ThoroughSearch:
     """`vectors` has a row for each of the `reference_windows`."""
 
-    def __init__(self, encoder: PlacedEncoder, vectors: Halves, reference_windows: Windows, threshold: float) -> None:
+    def __init__(
+        self, encoder: PlacedEncoder, vectors: Halves, reference_windows: Windows, threshold: float, threads: int
+    ) -> None:
         self._encoder, self._search = encoder, WindowSearch(vectors)
         self._reference_windows, self._threshold = reference_windows, threshold
+        self._threads, self._cores = threads, threading.Semaphore(threads)
         encoder.when_on_gpu(self._search.upload)
 
     def find_leads(self, raw: Texts, windows: Windows, closed: Flags) -> Leads:
@@ -35,12 +41,16 @@ class ThoroughSearch:
         if not len(chosen):
             return Leads(record=chosen, reference=chosen)
 
-        def search(some: Ints) -> tuple[Ints, Floats]:
-            vectors = self._encoder.encode(window_strings(raw, windows, some))
-            return self._search.nearest(vectors, self._encoder.gpus())
+        on_gpu = bool(self._encoder.gpus())
 
+        def search(some: Ints) -> tuple[Ints, Floats]:
+            with nullcontext() if on_gpu else self._cores:
+                vectors = self._encoder.encode(window_strings(raw, windows, some))
+                return self._search.nearest(vectors, self._encoder.gpus())
+
+        # One batch is minutes of the model's work on a core, so it may use all that the other batches leave free.
         pieces = np.array_split(chosen, -(-len(chosen) // WINDOWS_AT_ONCE))
-        found = map_all(search, pieces, _PIECES_UNDER_WAY if self._encoder.gpus() else 1)
+        found = map_all(search, pieces, min(len(pieces), _PIECES_UNDER_WAY if on_gpu else self._threads))
         nearest, cosines = map(np.concatenate, zip(*found, strict=True))
         is_near = cosines >= max(self._threshold - _NEARLY, 0)
         return Leads(record=chosen[is_near], reference=nearest[is_near])
