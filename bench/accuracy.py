@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 import synthsieve
+from parts import imitations
 from parts.cases import Bench, run_cases
 from parts.encoding_peer import PlainEncoder
 from parts.patients import SENTENCES, mentions, patient_table
@@ -301,7 +302,41 @@ def poisoning(bench: Bench, labelled=None, seed=3) -> None:
         print(f"{name:<17} {len(flagged & planted):>4} of {len(planted):>4} planted; {others:.2%} of the others")
 
 
-CASES = [short_copies, halves, customers, people, letters, stock, identifiers, paraphrases, rewrites, pii, poisoning]
+def tables(bench: Bench, table, columns, rows=4000, repeats=10) -> None:
+    """Synthetic tables of several kinds: in how many draws `drift` and `membership` hold each.
+
+    The table needs a column `label`. `--columns` are those that some rows keep of a real person.
+    """
+    real = pl.read_parquet(table).drop("id", "split", strict=False)
+    train, holdout = bench.folder / "train.parquet", bench.folder / "holdout.parquet"
+    with_holdout = {"membership": {"train": train, "holdout": holdout}}
+    policies = {"drift": {"drift": {"real": holdout}}, "membership": with_holdout}
+    policies["no holdout"] = {"membership": {"train": train}}
+    kinds: dict[str, imitations.Imitation] = {
+        "fresh": lambda _train, fresh, _rng: fresh,
+        "all shuffled": imitations.shuffled(),
+        "label shuffled": imitations.shuffled("label"),
+        "SMOTE": imitations.smote,
+        **{f"{share:.0%} noisy": imitations.noisy(share) for share in (1, 0.05, 0.02)},
+        "5% keep values": imitations.keeping(columns, 0.05),
+        "one copy": imitations.keeping(real.columns, 1 / rows),
+        "copula": imitations.copula,
+    }
+    print(f"{'held of ' + str(repeats):<16}", *(f"{name:>11}" for name in policies))
+    for kind, imitate in kinds.items():
+        held = dict.fromkeys(policies, 0)
+        for seed in range(repeats):
+            *sides, fresh = real.sample(3 * rows, shuffle=True, seed=seed).iter_slices(rows)
+            for side, path in zip(sides, (train, holdout), strict=True):
+                side.write_parquet(path)
+            corpus = imitate(sides[0], fresh, np.random.default_rng(seed))
+            for name, policy in policies.items():
+                held[name] += synthsieve.scan(corpus, checks=[*policy], policy=policy, **ONE_THREAD).verdict != "pass"
+        print(f"{kind:<16}", *(f"{count:>11}" for count in held.values()), flush=True)
+
+
+CASES = [short_copies, halves, customers, people, letters, stock, identifiers, paraphrases, rewrites, pii]
+CASES += [poisoning, tables]
 
 if __name__ == "__main__":
     run_cases(__doc__, CASES)
