@@ -35,7 +35,6 @@ _OPTIONS = {
     "locale": {"help": "one of Faker's, such as de_DE or zh_CN"},
     "times": {"type": int, "help": "the factor on the size of the reference"},
     "rows": {"type": int, "help": "the size of the table or sample"},
-    "rows": {"type": int, "help": "the size of the table"},
     "columns": {"nargs": "+", "metavar": "NAME", "help": "some of the table's"},
     "checks": {"nargs": "+", "help": "one measurement for each, such as `verbatim` or `verbatim,paraphrase`"},
     "only": {"nargs": "+", "metavar": "JOB/SHAPE", "help": "patterns such as 'verbatim/*' or '*/chinese'"},
