@@ -154,3 +154,9 @@ def test_other_encodings_need_the_option(read, write, encoding, name, text):
 def test_a_broken_row_counts_when_it_is_read_alone(read, write):
     result = read(write("a.csv", '12,34\n56,78\n"a"b,9\n'), batch_bytes=1)
     assert (len(result.records), [entry.row for entry in result.unreadable]) == (2, [2])
+
+
+def test_a_space_after_each_separator_but_before_a_quote(read, write):
+    rows = "".join(f'p{number}, Megan, Gilbert, West Jamie, gout, F,"Seen, and well"\n' for number in range(3))
+    result = read(write("a.csv", f"record, first, last, home town, illness, sex, note\n{rows}"))
+    assert (2, "note", "Seen, and well") in result.fields and (0, "first", "Megan") in result.fields

@@ -102,7 +102,8 @@ def _form(cell: str) -> str:
 
 def _filled(row: Row, below: Sequence[Row]) -> list[str]:
     """The cells that are not empty. A sentence that was cut at its commas is one."""
-    alike = sum(other.is_spaced and len(other.cells) >= len(row.cells) for other in below)
+    # Where a cell is quoted, people leave out the space before it.
+    alike = sum((other.is_spaced or ',"' in other.stored) and len(other.cells) >= len(row.cells) for other in below)
     cut = row.is_spaced and '"' not in row.stored and 2 * alike <= len(below)
     if cut and (is_text(row.text) or (below and _are_identifiers(below[0].cells))):
         return [row.text]
