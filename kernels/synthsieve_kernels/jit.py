@@ -28,7 +28,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-from synthsieve_kernels.compiler import StepCompiler
+from synthsieve_kernels.compiler import HelperCompiler, KernelCompiler, StepCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -71,7 +71,7 @@ class _KernelCache(NullCache):  # type: ignore[misc]
 
 def kernel(function: Function) -> Function:
     """An entry point: callable from Python, releases the GIL, cached on disk."""
-    compiled = numba.njit(**_COMMON)(function)
+    compiled = numba.njit(pipeline_class=KernelCompiler, **_COMMON)(function)
     if folder := cache_folder(Path(function.__code__.co_filename)):
         compiled._cache = _KernelCache(function, folder)
     return cast(Function, compiled)
@@ -79,7 +79,9 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A part of a kernel that allocates or returns arrays. Only compiled code may call it."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=True, **_COMMON)(function))
+    return cast(
+        Function, numba.njit(no_cpython_wrapper=True, _nrt=True, pipeline_class=HelperCompiler, **_COMMON)(function)
+    )
 
 
 def step(function: Function) -> Function:
