@@ -55,9 +55,9 @@ def sensitive_keys(paths: Iterable[str], finders: Sequence[SpanFinder] = ()) -> 
     return keys
 
 
-def discreet_fields(paths: Sequence[str]) -> list[str]:
-    """Give field paths up to any key that is personal data, where no check is at hand to know more."""
-    keys = sensitive_keys(paths) if paths else {}
+def discreet_fields(paths: Sequence[str], finders: Sequence[SpanFinder] = ()) -> list[str]:
+    """Give field paths up to any key that is personal data, or that the `finders` know."""
+    keys = sensitive_keys(paths, finders) if paths else {}
     return [path[: keys[path][0]] + HIDDEN_KEY if path in keys else path for path in paths]
 
 

@@ -4,6 +4,7 @@ from datetime import date
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 from faker import Faker
@@ -87,6 +88,18 @@ def test_a_table_loses_the_columns_that_single_a_person_out(tmp_path, patients, 
     assert result.smallest_group == (3, 0, ["city", "sex"])
 
 
+@pytest.mark.parametrize("size", [4, 35])
+def test_a_column_is_hidden_however_its_rows_are_dealt_to_files(tmp_path, patients, size):
+    parts = list(patients.select("who", "address", "city").reverse().iter_slices(size))
+    (folder := tmp_path / "in").mkdir()
+    for number, part in enumerate(parts):
+        part.write_csv(folder / f"{number}.csv")
+    result = mask_corpus(folder, tmp_path / "out")
+    assert result.hidden_columns == ["address", "who"] and result.found == {"address": 40, "person": 40}
+    for masked in (pl.read_csv(tmp_path / "out/*.csv"), pl.concat(mask_corpus(parts))):
+        assert masked.select("who", "address").unique().rows() == [("[PERSON]", "[ADDRESS]")]
+
+
 def test_the_command_says_what_is_left(tmp_path, patients):
     patients.write_parquet(tmp_path / "a.parquet")
     arguments = [str(tmp_path / "a.parquet"), "-o", str(tmp_path / "out"), "--bucket", "dob=year"]
@@ -153,3 +166,16 @@ def test_known_people_go_from_rows_under_other_names(tmp_path, known, indexes, s
     assert {cell for row in masked for cell in row} <= {"[KNOWN]", "[PERSON]", None}
     assert list(map(str, last)) == list(map(str, stranger.row(0)))
     assert scan(tmp_path / "out", index=indexes, checks="verbatim").exit_code == 0
+
+
+def test_known_people_go_from_keys_categories_metadata_and_file_names(tmp_path, known, indexes):
+    name, number = f"{known['given'][0]} {known['family'][0]}", known["key"][0]
+    (folder := tmp_path / "in").mkdir()
+    (folder / f"{number}.jsonl").write_text(json.dumps({"seen": {name: "ann.lee@gmail.com"}}))
+    table = pl.DataFrame({"by": pl.Series([name], dtype=pl.Enum([name, "nobody"]))})
+    table.write_parquet(folder / "a.parquet", metadata={"about": f"case {number}"})
+    mask_corpus(folder, out := tmp_path / "out", index=indexes)
+    table = pq.read_table(out / "a.parquet")
+    texts = [path.read_text() for path in out.iterdir() if path.suffix != ".parquet"]
+    left = str([texts, table.schema.metadata, table.schema.field("by").metadata, table.to_pylist()])
+    assert name not in left and number not in left and "file-0.jsonl" in left

@@ -1,6 +1,6 @@
 """How many records of a masked table look alike. Where one stands alone, what is left of it may still give it away."""
 
-from threading import Lock
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,12 +28,11 @@ class SmallestGroup(NamedTuple):
 
 
 class Groups:
-    """Keeps a digest of each record's remaining cells. Threads may share it."""
+    """Keeps a digest of each record's remaining cells."""
 
     def __init__(self) -> None:
         self._digests: list[np.ndarray] = []
         self._columns: set[str] = set()
-        self._lock = Lock()
 
     def add(self, file: DataFile, masked: Chunk) -> None:
         batch = assemble([PlacedChunk(masked, file)], _READING)
@@ -44,9 +43,14 @@ class Groups:
         cells = cells.filter(~text.str.contains(_STAND_IN))
         digests = np.zeros(len(batch.records), np.uint64)
         np.add.at(digests, cells["record"].to_numpy(), cells.select("field", "text").hash_rows().to_numpy())
-        with self._lock:
-            self._digests.append(digests)
-            self._columns = {*sorted(self._columns.union(cells["field"].unique()))[:_MOST_COLUMNS]}
+        self._keep([digests], cells["field"].unique())
+
+    def extend(self, other: "Groups") -> None:
+        self._keep(other._digests, other._columns)
+
+    def _keep(self, digests: list[np.ndarray], columns: Iterable[str]) -> None:
+        self._digests += digests
+        self._columns = {*sorted(self._columns.union(columns))[:_MOST_COLUMNS]}
 
     def smallest(self) -> SmallestGroup | None:
         """Return the smallest group, or None if no column is left to tell records apart."""

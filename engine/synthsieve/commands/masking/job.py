@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -17,10 +17,12 @@ from synthsieve.commands.masking.same_kind import masked_like
 from synthsieve.commands.masking.stand_ins import StandIns, read_key
 from synthsieve.commands.masking.tables import TableMasker
 from synthsieve.commands.masking.values import ValueMasker
+from synthsieve.commands.masking.whole_columns import ColumnCounts
 from synthsieve.corpus import Paths, ReadOptions, Source
 from synthsieve.corpus.chunks import Chunk, JsonChunk
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.corpus.inputs.held import has_splits, is_list
+from synthsieve.corpus.inputs.naming import with_discreet_names
 from synthsieve.corpus.inputs.sources import find_files
 from synthsieve.corpus.reader import changed_meanwhile
 from synthsieve.corpus.writing.names import output_names
@@ -29,7 +31,7 @@ from synthsieve.corpus.writing.saved_datasets import write_side_files
 from synthsieve.corpus.writing.screening import Screen
 from synthsieve.errors import SieveError, UsageError
 from synthsieve.index.roles import FieldRoles
-from synthsieve.privacy.labels import discreet_fields
+from synthsieve.privacy.labels import SpanFinder, discreet_fields, spans_of_hits
 from synthsieve.privacy.personal.finder import Finder
 from synthsieve.privacy.personal.options import PiiOptions
 from synthsieve.run.prepare import Given, Indexes
@@ -64,9 +66,22 @@ class _Job:
     rules: ColumnRules
     reading: ReadOptions
     known: KnownValues | None
+    hidden: Mapping[str, str]
+
+    @property
+    def finders(self) -> list[SpanFinder]:
+        """Return what tells that the name of a file or a field is sensitive, besides the default rules."""
+        return [lambda *given: spans_of_hits(self.finder.find(*given)), *(self.known.finders if self.known else ())]
 
     def masker(self) -> ValueMasker:
-        return ValueMasker(self.finder, self.stand_ins, self.rules, self.known)
+        return ValueMasker(self.finder, self.stand_ins, self.rules, self.known, self.hidden)
+
+
+class _MaskedFile(NamedTuple):
+    written: Rewritten
+    masker: ValueMasker
+    groups: Groups
+    screen: Screen
 
 
 def mask_corpus(
@@ -115,11 +130,14 @@ def mask_corpus(
     finder = Finder(options, devices)
     given = Given(index=index, reference=reference, allow=None, terms=(), reference_fields=reference_fields)
     with known_values(given, policy, reading, devices) as known:
-        job = _Job(finder, StandIns(finder, secret), rules, reading, known)
+        job = _Job(finder, StandIns(finder, secret), rules, reading, known, hidden={})
         if output is None:
-            masked = masked_like(corpus, files, job.masker(), rules)
+            masked = masked_like(corpus, files, masker := job.masker(), rules)
+            if masker.left & {*(hidden := masker.counts.hidden())}:
+                masked = masked_like(corpus, files, replace(job, hidden=hidden).masker(), rules)
             rules.refuse_unmet()
             return masked
+        files = with_discreet_names(files, job.finders)
         targets = output_names(files, output, keep_partitions=False)
         with new_folder(output, _KIND, SHARDS_MANIFEST, overwrite=overwrite) as draft:
             result = _masked_files(files, targets, draft, job, max_unreadable, devices.threads)
@@ -132,55 +150,74 @@ def mask_corpus(
 def _masked_files(
     files: list[DataFile], targets: list[str], draft: Path, job: _Job, max_unreadable: int, threads: int
 ) -> Masked:
-    records = unreadable = 0
-    found: Counter[str] = Counter()
-    screens: dict[str, Screen] = {}
-    hidden: set[str] = set()
-    reshaped, groups = False, Groups()
     job.finder.names  # noqa: B018 - a model that cannot be loaded is an error before any work
+    done: dict[str, _MaskedFile] = {}
 
-    def mask_file(file: DataFile, target: str) -> tuple[Rewritten, ValueMasker]:
-        masker = job.masker()
-        tables = TableMasker(masker, job.rules)
+    def mask_all(wanted: dict[str, DataFile], job: _Job) -> None:
+        def mask(target: str) -> _MaskedFile:
+            return _masked_file(wanted[target], draft / target, job, max_unreadable)
 
-        def change(chunk: Chunk, row: int) -> Chunk:
-            refuse_unseen(file, chunk, job.rules)
-            masker.next_chunk(file, chunk)
-            try:
-                if isinstance(chunk, JsonChunk):
-                    chunk = masked_json(chunk, masker, job.rules)
-                else:
-                    chunk = chunk._replace(table=tables.masked(chunk.table))
-            except SieveError as error:
-                raise SieveError(f"{file.name}: {error}") from None
-            groups.add(file, chunk)
-            return chunk
+        unreadable, masked = 0, map_ahead(mask, wanted, threads, ahead=len(wanted))
+        with closing(masked), progress("Masking", sum(file.size for file in wanted.values())) as advance:
+            for (target, file), one in zip(wanted.items(), masked, strict=True):
+                done[target], unreadable = one, unreadable + one.written.unreadable
+                if unreadable > max_unreadable:
+                    raise SieveError(f"{file.name}: over {max_unreadable} records so far are unreadable; mend them")
+                advance(file.size)
 
-        screens[target] = screen_of(file, job.finder)
-        written = rewrite_file(file, job.reading, draft / target, change, max_unreadable, screens[target])
-        if file.has_changed():
-            raise changed_meanwhile(file.name)
-        return written, masker
+    mask_all(by_target := dict(zip(targets, files, strict=True)), job)
+    counts, groups = ColumnCounts(), Groups()
+    for one in done.values():
+        counts.add(one.masker.counts)
+    # A small file, or the end of a large one, has too few cells to show what a column holds.
+    hidden = counts.hidden()
+    if again := {target: file for target, file in by_target.items() if done[target].masker.left & {*hidden}}:
+        for target in again:
+            (draft / target).unlink()
+        mask_all(again, replace(job, hidden=hidden))
 
-    masked = map_ahead(lambda pair: mask_file(*pair), zip(files, targets, strict=True), threads, ahead=len(files))
-    with closing(masked), progress("Masking", sum(file.size for file in files)) as advance:
-        for file, (written, masker) in zip(files, masked, strict=True):
-            records, unreadable = records + written.written, unreadable + written.unreadable
-            found, hidden = found + masker.found, hidden | masker.columns
-            if unreadable > max_unreadable:
-                raise SieveError(f"{file.name}: over {max_unreadable} records so far are unreadable; mend them")
-            reshaped |= written.reshaped
-            advance(file.size)
-    if not records:
+    if not (records := sum(one.written.written for one in done.values())):
         raise SieveError(f"{files[0].name} holds no records; check that this is the right input")
     job.rules.refuse_unmet()
+    reshaped = any(one.written.reshaped for one in done.values())
+    screens = {target: one.screen for target, one in done.items()}
     write_side_files(zip(files, targets, strict=True), draft, reshaped=reshaped, screens=screens)
+    found: Counter[str] = Counter()
+    for one in done.values():
+        found.update(one.masker.found)
+        groups.extend(one.groups)
+    gone = sorted({*hidden, *counts.all_masked()})
     return Masked(
         records=records,
-        unreadable=unreadable,
+        unreadable=sum(one.written.unreadable for one in done.values()),
         found=dict(sorted(found.items())),
         names_looked_for=job.finder.options.name_model is not None,
         looked_for=[*job.finder.options.sought, *([KNOWN] if job.known else [])],
-        hidden_columns=discreet_fields(sorted(hidden)),
-        smallest_group=groups.smallest() if hidden or job.rules.names else None,
+        hidden_columns=discreet_fields(gone, job.finders),
+        smallest_group=groups.smallest() if gone or job.rules.names else None,
     )
+
+
+def _masked_file(file: DataFile, target: Path, job: _Job, max_unreadable: int) -> _MaskedFile:
+    masker, groups = job.masker(), Groups()
+    tables = TableMasker(masker, job.rules)
+
+    def change(chunk: Chunk, row: int) -> Chunk:
+        refuse_unseen(file, chunk, job.rules)
+        masker.next_chunk(file, chunk)
+        try:
+            if isinstance(chunk, JsonChunk):
+                chunk = masked_json(chunk, masker, job.rules)
+            else:
+                chunk = chunk._replace(table=tables.masked(chunk.table))
+        except SieveError as error:
+            raise SieveError(f"{file.name}: {error}") from None
+        groups.add(file, chunk)
+        return chunk
+
+    screen = screen_of(file, masker)
+    written = rewrite_file(file, job.reading, target, change, max_unreadable, screen)
+    if file.has_changed():
+        raise changed_meanwhile(file.name)
+    masker.end_chunk()
+    return _MaskedFile(written, masker, groups, screen)

@@ -16,6 +16,7 @@ from synthsieve.corpus.content.convert import PlacedChunk
 from synthsieve.corpus.inputs.files import DataFile
 from synthsieve.errors import UsageError
 from synthsieve.index.store import Index
+from synthsieve.privacy.labels import SpanFinder
 from synthsieve.privacy.personal.finder import Finder
 from synthsieve.privacy.personal.spans import apart, hits_frame
 from synthsieve.run.prepare import Given, prepare
@@ -41,6 +42,7 @@ class KnownValues:
 
     def __init__(self, checks: Sequence["VerbatimCheck"]) -> None:
         self._checks = checks
+        self.finders: list[SpanFinder] = [check.sensitive_spans for check in checks]  # for names, such as a file's
 
     def find(self, texts: pl.Series, fields: pl.Series, finder: Finder) -> pl.DataFrame:
         """Return HITS, in order and apart. One that reads as a name is a `person`, so that its mentions go too."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from synthsieve.commands.masking.columns import ColumnRules
+from synthsieve.commands.masking.values import ValueMasker
 from synthsieve.corpus.chunks import Chunk, Damaged
 from synthsieve.corpus.content.assemble import assemble
 from synthsieve.corpus.content.convert import PlacedChunk
@@ -19,7 +20,6 @@ from synthsieve.corpus.options import ReadOptions
 from synthsieve.corpus.writing.screening import Screen
 from synthsieve.errors import SieveError
 from synthsieve.privacy.labels import discreet_fields
-from synthsieve.privacy.personal.finder import Finder
 
 _ACCOUNT_ONLY = ReadOptions(usual_ids=(), columns_only=True)
 
@@ -50,17 +50,17 @@ class _MaskedScreen(Screen):
         return True
 
 
-def screen_of(file: DataFile, finder: Finder) -> Screen:
+def screen_of(file: DataFile, masker: ValueMasker) -> Screen:
     """Return the screen for the metadata of this file and of its dataset's side files."""
     try:
-        return screen_of_texts([text for _, text in metadata_of(file)], finder)
+        return screen_of_texts([text for _, text in metadata_of(file)], masker)
     except Damaged as damage:
         raise damage.in_file(file.name) from None
 
 
-def screen_of_texts(texts: Iterable[str], finder: Finder) -> Screen:
+def screen_of_texts(texts: Iterable[str], masker: ValueMasker) -> Screen:
     """Return a screen that holds back those of the texts that have personal data, or bytes that were no text."""
     stored = pl.Series(list(texts), dtype=pl.String)
-    hits = finder.find(unescaped(stored), pl.repeat(f"{PLACE}>", len(stored), eager=True))
+    hits = masker.find(unescaped(stored), pl.repeat(f"{PLACE}>", len(stored), eager=True))
     unseen = stored.filter(stored.str.contains("[\ufffd\\x00]"))
     return _MaskedScreen(scanned=True, cleared=frozenset(), flagged=frozenset([*stored.gather(hits["text"]), *unseen]))

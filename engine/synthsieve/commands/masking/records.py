@@ -23,7 +23,8 @@ from synthsieve.corpus.writing.json_editing import (
     with_tokens_replaced,
     with_values_edited,
 )
-from synthsieve.privacy.personal.places import KeyFinder, whole_numbers
+from synthsieve.privacy.labels import path_readings
+from synthsieve.privacy.personal.places import whole_numbers
 from synthsieve_kernels.personal.stretches import LEAST_DIGITS
 
 _READING = ReadOptions(usual_ids=(), scalars=LEAST_DIGITS)
@@ -83,7 +84,9 @@ def _by_record(values: pl.DataFrame, new: dict[int, str]) -> dict[int, dict[str,
 def _holders_of_keys(content: Content, masker: ValueMasker) -> tuple[set[int], list[str]]:
     """Return the records that have a path with personal data in it, and those paths."""
     paths = sorted({*content.strings.paths, *content.scalars.paths})
-    if not paths or not (suspect := {paths[at] for at in KeyFinder(masker.finder).spans(paths)["text"]}):
+    readings = pl.concat(path_readings(pl.Series(paths, dtype=pl.String)))
+    hits = masker.find(readings, pl.repeat("", len(readings), eager=True))
+    if not (suspect := {paths[at % len(paths)] for at in hits["text"]}):
         return set(), []
     holders = (
         values.record[np.array([path in suspect for path in values.paths], bool)[values.path]].tolist()

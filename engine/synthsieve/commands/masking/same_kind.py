@@ -165,6 +165,6 @@ def _as_dataset(given: Any, table: pa.Table, masker: ValueMasker) -> Any:
     features = datasets.Features.from_arrow_schema(table.schema)
     unchanged = [name for name in features if name in given.features and table[name].type == given.data[name].type]
     info = {"features": datasets.Features({name: given.features[name] for name in unchanged}).to_dict()}
-    screen = screen_of_texts(texts_in(json.dumps(info).encode()), masker.finder)  # a class's name may be personal
+    screen = screen_of_texts(texts_in(json.dumps(info).encode()), masker)  # a class's name may be personal
     features.update(datasets.Features.from_dict(screen.dataset_info(info).get("features", {})))
     return datasets.Dataset(table, info=datasets.DatasetInfo(features=features), split=given.split)

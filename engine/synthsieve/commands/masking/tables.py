@@ -96,7 +96,7 @@ class TableMasker:
         pairs = {} if place.bucket else dict(field.metadata or {})
         for key in ENUM_KEYS:
             categories = pl.Series(enum_categories(pairs.get(key, b"")) or [], dtype=pl.String)
-            if len(self._masker.finder.find(unescaped(categories), place._replace(keys=None).fields(len(categories)))):
+            if len(self._masker.find(unescaped(categories), place._replace(keys=None).fields(len(categories)))):
                 del pairs[key]
         return pa.field(field.name, kind, field.nullable, pairs or None)
 

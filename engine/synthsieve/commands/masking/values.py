@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 from operator import itemgetter
 
@@ -12,7 +12,7 @@ from synthsieve.commands.masking.columns import ColumnRules
 from synthsieve.commands.masking.known import CELLS, KNOWN, KnownValues
 from synthsieve.commands.masking.mentions import Mentions
 from synthsieve.commands.masking.stand_ins import StandIns
-from synthsieve.commands.masking.whole_columns import cells_of, personal_columns
+from synthsieve.commands.masking.whole_columns import ColumnCounts, cells_of
 from synthsieve.corpus.chunks import Chunk
 from synthsieve.corpus.content.embedded import unescaped
 from synthsieve.corpus.inputs.files import DataFile
@@ -32,24 +32,42 @@ _MORE_ROUNDS, _NUMBER_LEFT = 2, r"(?:\d[^\p{L}\d]{0,3}){7}|(?:\d\.\d*){3}"
 
 
 class ValueMasker:
-    """For one thread. `found` counts what it has masked, by kind, and `columns` has the fields that held little else.
+    """For one thread. `found` counts what it has masked, by kind, and `counts` how much of each field that was.
 
     known: finds the values of the people in a reference, if there is one.
+    hidden: the kind of each field to hide whole, besides those that a chunk shows to be such.
+    `left` has the fields of which some cell may have stayed.
     """
 
-    def __init__(self, finder: Finder, stand_ins: StandIns, rules: ColumnRules, known: KnownValues | None) -> None:
+    def __init__(
+        self,
+        finder: Finder,
+        stand_ins: StandIns,
+        rules: ColumnRules,
+        known: KnownValues | None,
+        hidden: Mapping[str, str],
+    ) -> None:
         self.finder, self._stand_ins, self._rules, self._known = finder, stand_ins, rules, known
         self.found: Counter[str] = Counter()
-        self.columns: set[str] = set()
+        self.counts, self._hidden = ColumnCounts(), hidden
+        self.left: set[str] = set()
+        self.end_chunk()
+
+    def end_chunk(self) -> None:
+        """Forget what was known of the last chunk's records."""
         self.mentions = Mentions()
         self._known_cells = CELLS.to_frame()
 
     def next_chunk(self, file: DataFile, chunk: Chunk) -> None:
         """Get ready for the values of this chunk, whose records are numbered from 0."""
-        self.mentions = Mentions()
+        self.end_chunk()
         if self._known:
             cells = self._known.in_cells(file, chunk, self.finder)
             self._known_cells = cells.filter(self._as_labels(cells["field"]) == cells["field"])
+
+    def find(self, texts: pl.Series, fields: pl.Series) -> pl.DataFrame:
+        """Return the HITS of the rules and of the known values."""
+        return self._with_known(self.finder.find(texts, fields), texts, fields)
 
     def known_records(self, path: str) -> pl.Series:
         """Return the records of the chunk that have a known value in this field, at any list position."""
@@ -95,15 +113,18 @@ class ValueMasker:
     def key_texts(self, names: pl.Series, parents: pl.Series) -> dict[int, str]:
         """Return the new text of each key that holds personal data. `min_length` under `password` is none."""
         decoded = unescaped(names)
-        hits = self._with_known(self.finder.find(decoded, parents), decoded, parents)
+        hits = self.find(decoded, parents)
         by_label = hits["routine"] & hits["kind"].is_in([*LABELLED_KINDS, "password"])
         return self._replaced(hits.filter(~by_label), names, decoded)
 
     def _hits(self, texts: pl.Series, fields: pl.Series, more: pl.DataFrame = NO_HITS) -> pl.DataFrame:
         fields = self._as_labels(fields)
         hits = self._with_known(pl.concat((self.finder.find(texts, fields), more)), texts, fields)
-        if columns := personal_columns(hits, texts, fields, self.finder):
-            self.columns.update(columns)
+        counts = ColumnCounts.of(hits, texts, fields, self.finder)
+        columns = {**counts.hidden(), **self._hidden}
+        self.counts.add(counts)
+        self.left |= counts.partly_left() - {*columns}
+        if columns:
             cells = self.finder.not_allowed(cells_of(columns, texts, fields), texts)
             hits = apart(pl.concat((hits, cells)), self._kinds)
         return hits

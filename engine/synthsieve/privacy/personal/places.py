@@ -41,14 +41,14 @@ class KeyFinder:
         """Give the `path`, the `field` (the path up to the key) and the `kind` of the personal data in these paths."""
         return self._cached(tuple(paths))
 
-    def spans(self, paths: list[str]) -> pl.DataFrame:
+    def _spans(self, paths: list[str]) -> pl.DataFrame:
         """Give the HITS in any reading of the paths."""
         texts = pl.concat(path_readings(pl.Series(paths, dtype=pl.String)))
         hits = self._finder.find(texts, pl.repeat("", len(texts), eager=True))
         return apart(hits.with_columns(pl.col("text") % len(paths)), self._finder.options.sought)
 
     def _find(self, paths: tuple[str, ...]) -> pl.DataFrame:
-        if not paths or (hits := self.spans(list(paths))).is_empty():
+        if not paths or (hits := self._spans(list(paths))).is_empty():
             return _KEYS.to_frame()
         hits = hits.filter(self._finder.are_findings(hits))
         hits = hits.with_columns(path=pl.Series(paths).gather(hits["text"]))
