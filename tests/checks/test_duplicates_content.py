@@ -178,3 +178,13 @@ def test_votes_are_those_of_the_definition(records):
     assert tally.votes.tolist() == [votes[member] for member in range(32)]
     look_up_votes(np.arange(32, dtype=np.uint32), FOR, tally, elected := np.empty(32, np.int16))
     assert elected.tolist() == [votes[member] if votes[member] >= FOR else 0 for member in range(32)]
+
+
+@pytest.mark.parametrize("form", [list, pl.DataFrame])
+def test_records_with_other_numbers_as_input_or_answer_stay(form):
+    sums = [(1, 2, 3), (2, 1, 3), (1, 2, 4), (1, 2, 3)]
+    records = [
+        {"question": QUESTION, "input": {"a": a, "b": b}, "answer": total, "rating": row}
+        for row, (a, b, total) in enumerate(sums)
+    ]
+    assert scan(form(records)).findings["row", "kind"].rows() == [(3, "exact")]

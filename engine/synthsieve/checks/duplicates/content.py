@@ -4,6 +4,7 @@ Ids, provenance and other metadata are no content. A system prompt or a list of 
 long one would make all its records alike. Nor does a tag, such as a label or a date: it would set short texts apart.
 A table row has a digest alone, since any two rows share most of their cells.
 A record's media are part of its digest and of every shingle, so that records with different media share nothing.
+So is a number that is an input or an output, such as the answer to a sum.
 """
 
 from collections.abc import Callable
@@ -39,7 +40,7 @@ class Content(NamedTuple):
     """Of the records that have any. `cells`: how many values of table rows were compared.
 
     prompts: where one input is most of a record, `hash << 32 | its number of shingles`; else 0.
-    media: a hash of the record's media, or 0. texts: gives the strings that have shingles, joined.
+    media: a hash of the record's media and such numbers, or 0. texts: gives the strings that have shingles, joined.
     """
 
     records: Ints
@@ -73,8 +74,10 @@ def content_of(batch: Batch, ngram: int, id_fields: tuple[str, ...]) -> Content:
     chosen = np.flatnonzero(counted)
     owners, hashes = record[chosen], hash_spans(strings.take(chosen))
     places = hash_spans(spans_of(pack(name.casefold() for name in paths)))[path[chosen]]
-    if len(batch.scalars) and not is_text.all():
+    salts = media.digests.copy()
+    if len(batch.scalars):
         rows, numbers, fields = _numbers(batch, ~is_text, id_fields)
+        np.add.at(salts, rows[is_text[rows]], (numbers * (fields | np.uint64(1)))[is_text[rows]])
         owners, hashes, places = np.append(owners, rows), np.append(hashes, numbers), np.append(places, fields)
     values = np.bincount(owners, minlength=count)
     places[values[owners] == 1] = 0  # a lone text is the same under any name
@@ -86,7 +89,7 @@ def content_of(batch: Batch, ngram: int, id_fields: tuple[str, ...]) -> Content:
     records = np.flatnonzero(values)
     shingled = np.flatnonzero(counted & is_text[record] & ~tags & ~batch.derived(preambles))
     sets = _sets(strings.take(shingled), record[shingled], records, ngram)
-    salts = media.digests[records].astype(np.uint32)
+    salts = salts[records].astype(np.uint32)
     if salts.any():
         sets.members[:] ^= np.repeat(salts, np.diff(sets.offsets))
     prompts, sizes = np.zeros(count, np.uint64), (strings.ends - strings.starts)[shingled]
@@ -113,14 +116,17 @@ def _are_facts(names: pl.Series, id_fields: tuple[str, ...]) -> pl.Series:
 def _numbers(
     batch: Batch, tabular: NDArray[np.bool_], id_fields: tuple[str, ...]
 ) -> tuple[NDArray[np.uint32], Hashes, Hashes]:
-    """Return the record, value and field of the table rows' numbers.
+    """Return the record, value and field of the table rows' numbers, and of those that are inputs or outputs.
 
     Which items of a list a batch has depends on other checks.
     """
     field, text = pl.col("field"), pl.col("text")
-    names = batch.scalars.filter(role="metadata")["field"].unique()
-    cells = batch.scalars.filter(
-        pl.Series(tabular[batch.scalars["record"].to_numpy()]),
+    is_said = pl.col("role").is_in(["input", "output"]) & ~field.str.contains("[", literal=True)
+    scalars = batch.scalars.filter(pl.lit(pl.Series(tabular[batch.scalars["record"].to_numpy()])) | is_said)
+    if scalars.is_empty():
+        return np.empty(0, np.uint32), np.empty(0, np.uint64), np.empty(0, np.uint64)
+    names = scalars.filter(role="metadata")["field"].unique()
+    cells = scalars.filter(
         (pl.col("role") != "metadata") | field.is_in(names.filter(_are_facts(names, id_fields)).implode()),
         (text != "") & ~field.str.contains(_COUNTERS) & ~field.str.ends_with("]"),
     ).select("record", text.str.strip_suffix(".0"), field.str.to_lowercase())
