@@ -18,6 +18,7 @@ _ODDS = 500  # against a fresh sample as large as the real one passing a bound, 
 _MOST_GROWTH = 30  # a bound is at most so many times as far from the base as the real extreme is
 _LEAST_STEPS = 3  # a margin is at least so many steps between the last two values, and at least the range
 _PAST_ZERO = 0.1  # of the range. Where no real number has the other sign, a margin need only reach so far past 0
+_MOST_RANGES = 1e6  # the score of infinity
 
 
 class Bounds(NamedTuple):
@@ -71,5 +72,5 @@ def far_out(cells: Cells, bounds: Bounds, names: list[str]) -> pl.DataFrame:
     details = pl.Series([f"far outside the real values of column {name!r}" for name in names])
     found = {"record": record, "field": pl.Series(names).gather(column), "detail": details.gather(column)}
     return pl.DataFrame(found).with_columns(
-        kind=pl.lit("far_out"), action=pl.lit("review"), score=beyond / bounds.ranges[column]
+        kind=pl.lit("far_out"), action=pl.lit("review"), score=np.minimum(beyond / bounds.ranges[column], _MOST_RANGES)
     )
