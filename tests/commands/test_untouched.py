@@ -62,3 +62,12 @@ def test_a_value_exposes_its_record_and_a_sensitive_id_stays_hidden(tmp_path):
     table.reverse().write_parquet(tmp_path / "people.parquet")
     with pytest.raises(SieveError, match="changed since the scan"):
         synthsieve.write_untouched(tmp_path / "run", tmp_path / "out")
+
+
+def test_an_item_that_the_reference_repeats_is_untouched_nowhere(tmp_path):
+    (reference := tmp_path / "reference").mkdir()
+    write_lines(reference / "a.jsonl", [{"question": text(seed), "topic": "sums"} for seed in (1, 1, 1, 1, 2, 1)])
+    pl.DataFrame({"prompt": [text(3), None, text(1).upper()]}).write_parquet(reference / "b.parquet")
+    synthsieve.scan([text(1)], tmp_path / "run", reference=reference, checks="verbatim")
+    assert synthsieve.write_untouched(tmp_path / "run", tmp_path / "out").written == 3
+    assert synthsieve.scan([text(1)], reference=tmp_path / "out/records", checks="verbatim").verdict == "pass"
