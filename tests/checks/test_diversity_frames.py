@@ -175,3 +175,10 @@ def test_token_places_are_those_of_the_score(texts):
     expected = [(number, token) for number, text in enumerate(texts) for token in naive_bleu.tokens(text)]
     assert list(zip(tokens.text.tolist(), unpack(slices(*tokens.spans)), strict=True)) == expected
     assert tokens.words.tolist() == [{"{": 0, '"': 0, "病": 0.5}.get(token, 1) for _, token in expected]
+
+
+def test_the_thinned_records_are_one_decision(tmp_path):
+    write_lines(tmp_path / "a.jsonl", [{"text": "The same words once more, as in all the others."}] * 60)
+    policy = {"diversity": {"thin": True, "action": "review"}}
+    synthsieve.scan(tmp_path / "a.jsonl", tmp_path / "run", checks="diversity", policy=policy)
+    assert synthsieve.export_review(tmp_path / "run", tmp_path / "queue.csv")[:2] == (1, 59)

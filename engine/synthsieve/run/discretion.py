@@ -167,7 +167,7 @@ class Discretion:
         texts = given.str.replace_many(longest_first, [PRIVATE], leftmost=True) if longest_first else given
         shown = texts.to_list()
         for number, spans in _by_text(spans_in_texts(texts, "", self._finders)).items():
-            shown[number] = _without(shown[number], spans)
+            shown[number] = without_spans(shown[number], spans)
         return {old: new for old, new in zip(given, shown, strict=True) if old != new}
 
     def _values(self, values: Iterable[str], cues: Sequence[str]) -> list[str]:
@@ -245,7 +245,7 @@ def _by_text(spans: pl.DataFrame) -> dict[int, list[Span]]:
     return found
 
 
-def _without(text: str, spans: list[Span]) -> str:
+def without_spans(text: str, spans: list[Span]) -> str:
     """Return the text with `<private>` in place of the spans; those that overlap get one."""
     kept, done = [], 0
     for start, end in sorted(spans):

@@ -238,3 +238,16 @@ def test_overruling_a_term_does_not_cover_the_one_that_takes_its_line(tmp_path):
     assert scanned(tmp_path / "same", ["Of bluebird"], decisions=out, **options).verdict == "pass"
     terms.write_text("redstart\n")
     assert scanned(tmp_path / "other", ["Project Redstart"], decisions=out, **options).verdict == "reject"
+
+
+def test_a_reason_is_filed_without_the_person_whom_it_is_about(tmp_path):
+    people = pl.DataFrame({"who": ["Tyler Hall", "王建国"], "key": ["8563276100", "4387541014"], "ill": "gout"})
+    people.write_csv(tmp_path / "people.csv")
+    texts = ["Tyler Hall has 8563276100", "王建国 has 4387541014"]
+    result = scanned(tmp_path / "a", texts, checks="verbatim", reference=tmp_path / "people.csv")
+    said = {"0": "The patient Tyler Hall has agreed, says Ann: 8563276100", "1": "王建国本人同意"}
+    rows = [row for row in queue_of(result, rejected=True) if row["kind"] == "row"]
+    output = filtered(result, [row | {"decision": "accept", "reason": said[row["row"]]} for row in rows])
+    for name in ("decisions.parquet", "kept_decisions.parquet"):
+        filed = set(pl.read_parquet(output / name)["reason"])
+        assert filed == {"The patient <private> has agreed, says Ann: <private>", "<private>本人同意"}

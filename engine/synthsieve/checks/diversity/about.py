@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from synthsieve.checks.about import MOST_BARS, About, Bar, Figures, Plot, Quotation, gravity
+from synthsieve.checks.about import MOST_BARS, About, Bar, Figures, Plot, Question, Quotation, gravity
 from synthsieve.support.wording import counted, number
 
 FEWEST_TEXTS = 10  # fewer may be alike by accident, and are never judged
@@ -68,6 +68,7 @@ def _bar(group: Figures, limit: float) -> Bar:
 ABOUT = About(
     purpose="Batches that say the same thing again and again",
     meanings={"thinned": "much the same text as others of their batch"},
+    questions={"thinned": Question(pooled=True)},
     quotations=_quotations,
     note=_note,
     plots=_plots,

@@ -16,11 +16,11 @@ from synthsieve.commands.review.items import as_items, as_questions, list_items
 from synthsieve.commands.review.names import Draw
 from synthsieve.commands.review.queue import Queue, Scope
 from synthsieve.commands.review.reading import RIGHT, WRONG, read_decisions
+from synthsieve.commands.review.reasons import discreet_reasons
 from synthsieve.decisions.holds import ACCEPT, KEY, PLACE, POOL, REJECT, SAMPLE, fates_under
 from synthsieve.decisions.kept import RULING, Kept, read_kept
 from synthsieve.errors import SieveError
 from synthsieve.metrics.intervals import CONFIDENCE, share_interval
-from synthsieve.run.discretion import Discretion
 from synthsieve.run.review_options import ReviewOptions
 from synthsieve.support.progress import log
 
@@ -60,7 +60,7 @@ def apply_decisions(
         )
     made = made.with_columns(
         pl.col("reviewer").fill_null(reviewer or current_user()),
-        pl.col("reason").replace(Discretion().sentences(made["reason"].drop_nulls().unique())),
+        discreet_reasons(queue, made),
         date=pl.lit(datetime.now(UTC).isoformat(timespec="milliseconds")),
     )
     holds = _ruled(queue, made)
