@@ -155,6 +155,31 @@ def test_an_items_own_answer_does_not_hide_it():
     assert scan([rephrased], {"question": [question], "answer": [answer]}).verdict == "review"
 
 
+def test_a_short_item_is_found_with_its_near_twin_and_in_another_order():
+    items = [
+        "Give all k in Z_7 such that Z_7[t]/(t^4 + t^2 + k) is a field.",
+        "Give all k in Z_7 such that Z_7[t]/(t^4 - t^2 + k) is a field.",
+        "The element (9, 6) of Z_18 x Z_20 has period",
+    ]
+    corpus = [
+        "List all k values in Z_7 for which Z_7[t]/(t^4 + t^2 + k) forms a field.",
+        "What is the period of the element (9, 6) in Z_18 x Z_20?",
+    ]
+    reference = pl.DataFrame({"text": [*items, *varied(300)]}).with_row_index("id")
+    findings = scan(corpus, reference, model=ENGLISH_MODEL).findings
+    assert sorted(findings.select("row", "reference_id").rows()) == [(0, "0"), (0, "1"), (1, "2")]
+
+
+def test_a_retelling_between_the_values_of_a_row_is_reported(tmp_path):
+    people = {"name": ["Odalys Quennell", "Tobiah Wrenfield"], "born": ["1961-03-17", "1974-11-02"]}
+    pl.DataFrame(people | {"phone": ["0113 496 0871", "0114 496 0322"]}).write_parquet(tmp_path / "people.parquet")
+    pl.DataFrame({"id": ["short"], "text": [SHORT]}).write_parquet(tmp_path / "memos.parquet")
+    text = f"Odalys Quennell, born 1961-03-17, wrote. {SHORT_REWORDED} Call her on 0113 496 0871."
+    findings = scan([text], tmp_path, checks="verbatim,paraphrase", model=ENGLISH_MODEL).findings
+    row, paraphrase = (findings.row(named=True, by_predicate=pl.col("kind") == kind) for kind in ("row", "paraphrase"))
+    assert row["start"] < paraphrase["start"] < row["end"] and paraphrase["reference_id"] == "short"
+
+
 def visit(rng):
     """A note in a clinic's stock sentences, which have a few wordings each."""
     joint, drug = rng.choice(["knee", "elbow", "ankle", "wrist"]), rng.choice(["ibuprofen", "meloxicam", "naproxen"])

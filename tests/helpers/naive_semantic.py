@@ -6,7 +6,7 @@ import unicodedata
 
 import numpy as np
 
-from synthsieve_kernels.semantic import gate, passages, rivals
+from synthsieve_kernels.semantic import gate, pairs, passages, rivals
 from synthsieve_kernels.semantic.lexicon import SPARE_ROWS
 from synthsieve_kernels.semantic.pooling import UNIT
 from synthsieve_kernels.semantic.windows import FEWEST_WORDS, LONGEST_SENTENCE, PIECE_WORDS, WINDOW_WORDS
@@ -53,42 +53,62 @@ def _neighbours(cut, window):
     return near[0], near[-1]
 
 
-def _pairs(cut, window, bits, least_bits):
-    earliest = _words(cut, _neighbours(cut, window)[0], window).start
-    pairs = []
-    for word in _words(cut, window, window + 1):
-        for back, third in enumerate(gate.THIRD_WORDS, start=1):
-            words = [word, word - back]
-            if word - back >= earliest and bits[cut.rows[words]].sum() < least_bits:
-                words.append(word - third)
-            if min(words) >= earliest and cut.stems[word] != cut.stems[word - back]:
-                pairs.append(tuple(sorted(cut.stems[words])))
-    return pairs
+def _keys(cut, rare):
+    """Each key in order, as its window and its hash."""
+    texts, stems, rare_stems = cut.texts[cut.firsts[:-1]], [], []
+    for window, text in enumerate(texts):
+        if not window or texts[window - 1] != text:
+            stems, rare_stems = [], [0] * pairs.SPAN
+        for word in _words(cut, window, window + 1):
+            stems.append(int(cut.stems[word]))
+            sums = [sum(stems[-3:])]
+            if rare[cut.rows[word]]:
+                sums += [stems[-1] + other for other in rare_stems[: -pairs.SPAN - 1 : -1]]
+                rare_stems.append(stems[-1])
+            yield from ((window, total * 0x9E3779B97F4A7C15 % 2**64) for total in sums)
 
 
-def _signature(cut, bits, first_window, last_window):
-    words = [word for word in _words(cut, first_window, last_window + 1) if bits[cut.rows[word]] >= gate.SIGNED_BITS]
-    return {int(cut.stems[word]) * gate.SIGNATURE_BITS >> 32 for word in words}
+def _signature(cut, first_window, last_window):
+    return {int(cut.stems[word]) * gate.SIGNATURE_BITS >> 32 for word in _words(cut, first_window, last_window + 1)}
 
 
-def surprises(record, reference, bits, least_bits):
+def _seconded_hits(record, reference, rare):
+    """The window of the record, that of the reference, and the votes."""
+    holders, ballots, texts = {}, {}, reference.texts[reference.firsts[:-1]]
+    for window, key in _keys(reference, rare):
+        known = holders.setdefault(key, [])
+        is_new = all(window - other > pairs.SAME_PLACE or texts[other] != texts[window] for other in known)
+        if is_new and len(known) < pairs.MOST_HOLDERS:
+            known.append(window)
+
+    def recent_votes(window, source):
+        voter, votes = ballots.get((record.texts[record.firsts[window]], source), (window, set()))
+        return votes if window - voter <= gate.RECENT else set()
+
+    for window, key in _keys(record, rare):
+        for source in holders.get(key, ()):
+            first_bit = (key >> 32) * (gate.VOTE_BITS - pairs.MOST_HOLDERS) >> 32
+            own = set(range(first_bit, first_bit + pairs.MOST_HOLDERS // len(holders[key])))
+            near = own.union(*(recent_votes(window, source - gate.BEFORE + step) for step in range(gate.NEAR)))
+            ballots[record.texts[record.firsts[window]], source] = window, own | recent_votes(window, source)
+            if near != own and len(near) >= gate.FEWEST_VOTES:
+                yield window, source, len(near)
+
+
+def surprises(record, reference, rare):
     """For each window of the record, the surprise of each of its hits, by window of the reference."""
-    holders, result = {}, []
-    for window in range(len(reference.firsts) - 1):
-        for pair in _pairs(reference, window, bits, least_bits):
-            known = holders.setdefault(pair, [])
-            if len(known) < gate.MOST_HOLDERS and all(window - other > gate.SAME_PLACE for other in known):
-                known.append(window)
 
-    def surprise(ours, theirs):
+    def deviations(ours, theirs):
         chance = len(theirs) / gate.SIGNATURE_BITS + gate.COMMON_SHARE
         return (len(ours & theirs) - len(ours) * chance) / math.sqrt(len(ours) * chance * (1 - chance) + 1)
 
-    for window in range(len(record.firsts) - 1):
-        own = [_signature(record, bits, window, window), _signature(record, bits, *_neighbours(record, window))]
-        hits = {hit for pair in _pairs(record, window, bits, least_bits) for hit in holders.get(pair, ())}
-        theirs = {hit: _signature(reference, bits, *_neighbours(reference, hit)) for hit in hits}
-        result.append({hit: max(surprise(ours, theirs[hit]) for ours in own) for hit in hits})
+    result = [{} for _ in record.firsts[1:]]
+    for window, source, votes in _seconded_hits(record, reference, rare):
+        theirs = _signature(reference, *_neighbours(reference, source))
+        ranges = (window, window), _neighbours(record, window)
+        likeness = max(deviations(_signature(record, *ends), theirs) for ends in ranges)
+        surprise = likeness + gate.VOTE_WORTH * min(votes, gate.MOST_VOTES)
+        result[window][source] = max(surprise, result[window].get(source, surprise))
     return result
 
 
@@ -99,8 +119,13 @@ def _step_cost(forward, step):
     return cost + passages.PHRASE_COST * (forward == step == 1)
 
 
-def _anchors(record, ours, reference, theirs, meanings, with_synonyms):
-    """The worth of each pair of like words."""
+def _along(chain, word, theirs):
+    nearest, partner = min(reversed(chain), key=lambda anchor: abs(anchor[0] - word))
+    return [other for other in theirs if abs(other - partner - (word - nearest)) <= passages.SYNONYM_REACH]
+
+
+def _anchors(record, ours, reference, theirs, meanings, chain):
+    """The worth of each pair of like words. Synonyms are looked for along the chain, if there is one."""
     worths, taken, vectors = {}, set(), meanings.vectors.astype(float) / UNIT
     for word in ours:
         row = record.rows[word]
@@ -109,7 +134,7 @@ def _anchors(record, ours, reference, theirs, meanings, with_synonyms):
         if len(equal) > passages.MOST_REPEATED_PARTNERS and equal[0] in taken:
             continue
         shares = dict.fromkeys(equal, 1)
-        for other in theirs if with_synonyms and not equal and row >= SPARE_ROWS else ():
+        for other in _along(chain, word, theirs) if chain and not equal and row >= SPARE_ROWS else ():
             cosine = vectors[row] @ vectors[reference.rows[other]]
             if cosine >= passages.LEAST_COSINE and len(shares) < passages.MOST_PARTNERS:
                 shares[other] = np.interp(
@@ -125,8 +150,8 @@ def _anchors(record, ours, reference, theirs, meanings, with_synonyms):
     return worths
 
 
-def evidence(record, text, closed, reference, source, meanings, with_synonyms):
-    """That of the best chain between two whole texts."""
+def best_chain(record, text, closed, reference, source, meanings, along=()):
+    """The evidence and the anchors of the best chain between two whole texts."""
 
     def sentences_by_word(cut, text):
         return {w: s for s in np.flatnonzero(cut.texts == text) for w in range(cut.offsets[s], cut.offsets[s + 1])}
@@ -136,16 +161,17 @@ def evidence(record, text, closed, reference, source, meanings, with_synonyms):
         return passages.RECORD_EDGE_COST * abs(word - ends[0]) + passages.REFERENCE_EDGE_COST * abs(other - ends[1])
 
     ours = {word: sentence for word, sentence in sentences_by_word(record, text).items() if not closed[sentence]}
-    theirs, totals = sentences_by_word(reference, source), {}
-    for (word, other), worth in _anchors(record, ours, reference, theirs, meanings, with_synonyms).items():
+    theirs, chains = sentences_by_word(reference, source), {}
+    for (word, other), worth in _anchors(record, ours, reference, theirs, meanings, along).items():
         steps = [
-            total - _step_cost(word - before, other - other_before)
-            for (before, other_before), total in totals.items()
+            (total - _step_cost(word - before, other - other_before), chain)
+            for (before, other_before), (total, chain) in chains.items()
             if 0 < word - before <= passages.LONGEST_STEP and other != other_before
             if not closed[ours[before] : ours[word]].any()
         ]
-        totals[word, other] = worth + max([-left_over(word, other, 0), *steps])
-    return max([0, *(total - left_over(*anchor, 1) for anchor, total in totals.items())])
+        total, chain = max([(-left_over(word, other, 0), ()), *steps])
+        chains[word, other] = total + worth, (*chain, (word, other))
+    return max([(0, ()), *((total - left_over(*anchor, 1), chain) for anchor, (total, chain) in chains.items())])
 
 
 def strongest_rivals(found, places):

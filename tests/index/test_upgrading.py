@@ -73,7 +73,7 @@ def format_2(tmp_path_factory):
     def as_released(manifest):
         manifest["format_version"] = 2
         manifest["digests"] = {name: of for name, of in manifest["digests"].items() if (folder / name).exists()}
-        del manifest["parts"]["paraphrase"]["pair_bits"]
+        del manifest["parts"]["paraphrase"]["rare_bits"]
         del manifest["folding"], manifest["parts"]["verbatim"]["keeps_variants"]
 
     edit_manifest(folder, as_released)

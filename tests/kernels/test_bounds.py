@@ -29,7 +29,6 @@ from synthsieve_kernels.records.values import HIT, Hit, build_values, find_value
 from synthsieve_kernels.semantic import passages
 from synthsieve_kernels.semantic.lexicon import build_lexicon
 from synthsieve_kernels.semantic.windows import cut_windows
-from synthsieve_kernels.semantic.words import read_words
 from synthsieve_kernels.texts import PADDING, pack, slices, unpack
 
 
@@ -140,9 +139,9 @@ def test_stretches_are_no_longer_than_their_source(strings):
 @example(["的。" * 500, "a! " * 500, "的一" * 500, "abcde " * 500])
 def test_words_and_windows_fit(strings):
     raw, lexicon = pack(strings), build_lexicon(pack(["abcd", "aaaa", "的一", "的的", "一的"]))
-    words, windows = read_words(raw, lexicon), cut_windows(raw, lexicon, np.ones(lexicon.rows, np.bool_))
-    assert (np.diff(words.offsets) <= np.diff(raw.offsets)).all()
-    assert len(windows.firsts) - 1 <= len(windows.texts) <= len(words.rows)
+    windows = cut_windows(raw, lexicon, np.ones(lexicon.rows, np.bool_))
+    assert (np.bincount(windows.texts, np.diff(windows.offsets), len(strings)) <= np.diff(raw.offsets)).all()
+    assert len(windows.firsts) - 1 <= len(windows.texts) <= len(windows.rows)
     in_sentence, in_window = (
         np.diff(starts).max(initial=0) for starts in (windows.offsets, windows.offsets[windows.firsts])
     )

@@ -7,13 +7,12 @@ from hypothesis import strategies as st
 
 import naive_semantic as naive
 from synthsieve.index.semantic.word_table import as_int8
-from synthsieve_kernels.semantic import gate
+from synthsieve_kernels.semantic import gate, pairs
 from synthsieve_kernels.semantic.lexicon import SPARE_ROWS, build_lexicon
-from synthsieve_kernels.semantic.passages import Passages, WordMeanings, find_passages
+from synthsieve_kernels.semantic.passages import Bars, Passages, WordMeanings, find_passages
 from synthsieve_kernels.semantic.pooling import WordTable, pool
 from synthsieve_kernels.semantic.rivals import Places, choose_disjoint, strongest_rivals
 from synthsieve_kernels.semantic.windows import Bags, cut_windows
-from synthsieve_kernels.semantic.words import read_words
 from synthsieve_kernels.texts import pack
 
 WORDS = [f"w{a}{b}" for a in "abcdefghijklmno" for b in "pqrstuvwxy"] + [
@@ -98,15 +97,24 @@ def test_text_without_marks_is_cut_short(text):
     assert 0 < max(map(len, sentences(text))) <= 2000
 
 
+def entries(text):
+    """The row and the stem of each word, however few there are."""
+    cut = cut_windows(pack([f"a a a a a {text}", "next"]), LEXICON, np.ones(LEXICON.rows, np.bool_))
+    return list(zip(cut.rows.tolist(), cut.stems.tolist(), strict=True))[5:]
+
+
 def test_words_are_folded():
     def rows(text):
-        return [
-            WORDS[row - SPARE_ROWS] if row >= SPARE_ROWS else None for row in read_words(pack([text]), LEXICON).rows
-        ]
+        return [WORDS[row - SPARE_ROWS] if row >= SPARE_ROWS else None for row, _ in entries(text)]
 
     assert rows("BABY\xa0Ｂa\u200bby СЛОВО") == ["baby", "baby", "слово"]
     assert rows("babysitter bab") == [None, None]
     assert rows("病人") == ["病", "病人", None]
+
+
+@given(st.lists(st.lists(st.sampled_from([*"asZ9_é", "baby", "Baby", "abcdefg", "\u200b"]), max_size=5).map("".join)))
+def test_a_word_is_read_the_same_whatever_came_before(words):
+    assert entries(" ".join(words * 2)) == [entry for word in words * 2 for entry in entries(word)]
 
 
 @pytest.mark.parametrize(
@@ -119,7 +127,7 @@ def test_words_are_folded():
     ],
 )
 def test_inflected_forms_share_a_stem(text, distinct):
-    assert len(set(read_words(pack([text]), LEXICON).stems)) == distinct
+    assert len({stem for _, stem in entries(text)}) == distinct
 
 
 def test_pooling_equals_the_naive_one():
@@ -142,11 +150,11 @@ def test_leads_are_the_most_surprising_hits(seed):
     rng = random.Random(seed)
     texts = [made_up(rng, 2) for _ in range(40)]
     reference, record = windows_of(texts), windows_of([edited(text, rng) for text in texts])
-    table = gate.PairTable(np.zeros(1 << 18, np.uint32), len(reference.firsts).bit_length(), MEANINGS.bits, 23.0)
-    gate.add_pairs(reference, table)
-    leads = gate.find_leads(record, table, gate.sign(reference, MEANINGS.bits)[1], least_surprise=2.0)
+    table = pairs.PairTable(np.zeros(1 << 23, np.uint32), len(reference.firsts).bit_length(), MEANINGS.bits >= 13)
+    pairs.add_pairs(reference, table)
+    leads = gate.find_leads(record, gate.Gate(reference, table, gate.sign(reference)), least_surprise=2.0)
     assert len(leads.record) > 30
-    for window, hits in enumerate(naive.surprises(record, reference, MEANINGS.bits, table.least_bits)):
+    for window, hits in enumerate(naive.surprises(record, reference, table.rare)):
         found = [hits[source] for source in leads.reference[leads.record == window]]
         assert min(found, default=3) > 2 - 1e-4
         assert max([2, *found]) == pytest.approx(max([2, *hits.values()]), abs=1e-4)
@@ -164,14 +172,22 @@ def test_a_passage_has_the_evidence_of_the_best_chain(with_synonyms):
     reference, record = windows_of(texts), windows_of(rewrites)
     closed = np.array([rng.random() < 0.1 for _ in record.texts])
     leads = gate.Leads(*(np.searchsorted(cut.texts[cut.firsts[:-1]], range(len(texts))) for cut in (record, reference)))
-    found = find_passages(record, closed, reference, leads, MEANINGS, for_synonyms=0.0 if with_synonyms else 1e9)
+    found = find_passages(record, closed, reference, leads, MEANINGS, Bars(0.0, 0.0 if with_synonyms else 1e9))
     for text in range(len(texts)):
-        expected = naive.evidence(record, text, closed, reference, text, MEANINGS, with_synonyms=False)
-        if expected and with_synonyms:
-            expected = naive.evidence(record, text, closed, reference, text, MEANINGS, with_synonyms=True)
+        expected, chain = naive.best_chain(record, text, closed, reference, text, MEANINGS)
+        if with_synonyms:
+            expected = max(expected, naive.best_chain(record, text, closed, reference, text, MEANINGS, chain)[0])
         assert found.evidence[text] == pytest.approx(expected, abs=1e-3)
         assert not closed[found.first[text] : found.after[text]].any()
     assert np.median(found.evidence) > 5
+
+
+def test_a_lead_within_an_earlier_passage_is_not_followed():
+    text = " ".join(" ".join(WORDS[first : first + 12]) + "." for first in range(0, 144, 12))
+    cut, every = windows_of([text]), np.arange(12)
+    found = find_passages(cut, np.zeros(12, np.bool_), cut, gate.Leads(every, every), MEANINGS, Bars(0.0, 1e9))
+    assert {sentence for run in map(range, found.first, found.after) for sentence in run} == set(every)
+    assert np.count_nonzero(found.evidence) <= 4
 
 
 def halves(text):

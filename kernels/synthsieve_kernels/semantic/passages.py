@@ -8,7 +8,7 @@ anchors, taken in the record's order:
 
 A step costs more the further it is from going the same distance on both sides. So a chain follows merged, split,
 shortened and reordered sentences, and pays for each. Equal stems are chained first. Only where that comes near the bar
-are synonyms looked for, which takes far longer.
+are synonyms looked for, along that chain, which takes far longer.
 """
 
 from typing import NamedTuple
@@ -32,18 +32,22 @@ REPEATED = 0.25  # the share of its worth that a word of the reference keeps onc
 AMBIGUITY_COST = 0.22  # for each doubling of the places where the reference has the word
 UNRELATED, LEAST_COSINE, SYNONYMOUS = 0.14, 0.2, 0.39  # cosines of two words: worth nothing, an anchor, worth all
 SYNONYM_SHARE = 0.8
+SYNONYM_REACH = 20  # words on each side of where the chain of equal stems would put one
+SYNONYM_SENTENCES = 1  # on each side of that chain
 SKIP_COST = 0.12  # for each word of the record that a step passes over
 DRIFT_COST, DISTANCE_COST = 0.75, 0.12  # for each doubling of the two steps' difference, and of the reference's step
 BACKWARD_COST = 0.9
-PHRASE_COST = 1.6  # words that are side by side in both texts are often a set phrase, and count as little more than one
+PHRASE_COST = 1.8  # words that are side by side in both texts are often a set phrase, and count as little more than one
 RECORD_EDGE_COST, REFERENCE_EDGE_COST = 0.35, 0.15  # for each word left over
 LONGEST_STEP = 20  # words of the record
 MOST_PARTNERS, MOST_REPEATED_PARTNERS = 5, 2  # of one word of the record; a repeated one with more is left out
 RECORD_REACH, REFERENCE_REACH = 28, 48  # words on each side of a lead
 LEAST_SUPPORT = 1.05  # the anchors that a sentence needs to begin or end a passage
+FULL_SUPPORT = 1.8  # an anchor that is worth less counts only in part
 SUPPORT_PER_WORD = 0.1  # and more, if it is the record's: a summary takes little from each of its source's
 PARTICULAR_BITS, MOST_PARTICULAR = 11.5, 4.0  # a word is particular by what it has over the first, up to the second
 
+LOOK_BACK = 12  # leads; one that lies in the passage of so recent a one is not followed again
 MOST_SENTENCES = 32  # on each side of a lead
 MOST_WORDS = 1 << 10  # around a lead: a window, a reach on each side, and a sentence beyond each
 _STEM_SLOTS = 1 << 12
@@ -71,7 +75,7 @@ class WordMeanings(NamedTuple):
 
 
 class Passages(NamedTuple):
-    """Sentences first:after of the batch go with reference_first:reference_after; all are 0 if there is no chain.
+    """Sentences first:after of the batch go with reference_first:reference_after; all are 0 if no chain counts.
 
     `particular` sums the rare words of the chain, and `anchored` has a bit for each of its words of the record.
     """
@@ -83,6 +87,13 @@ class Passages(NamedTuple):
     anchored: Ints
     evidence: Floats
     particular: Floats
+
+
+class Bars(NamedTuple):
+    """The evidence over which a chain counts, and that which equal stems must exceed for synonyms to be tried."""
+
+    least: float
+    for_synonyms: float
 
 
 class _Range(NamedTuple):
@@ -112,12 +123,13 @@ class _Source(NamedTuple):
     following: NDArray[np.int16]
     sentences: Ints
     taken: Flags
+    expected: Ints  # for each word of the record, one of the reference
 
 
 def find_passages(
-    record: Windows, closed: Flags, reference: Windows, leads: Leads, meanings: WordMeanings, for_synonyms: float
+    record: Windows, closed: Flags, reference: Windows, leads: Leads, meanings: WordMeanings, bars: Bars
 ) -> Passages:
-    """Return the best chain around each lead. Synonyms count where equal stems give the evidence `for_synonyms`.
+    """Return the best chain around each lead. The leads must be in the order of the record's windows.
 
     No passage holds a sentence of a record that is `closed`.
     """
@@ -130,8 +142,9 @@ def find_passages(
         following=np.empty(MOST_WORDS + 1, np.int16),
         sentences=np.empty(MOST_WORDS + 1, np.int64),
         taken=np.empty(MOST_WORDS + 1, np.bool_),
+        expected=np.empty(MOST_WORDS, np.int64),
     )
-    _find_passages(record, closed, reference, leads, meanings, for_synonyms, anchors, source, out)
+    _find_passages(record, closed, reference, leads, meanings, bars, anchors, source, out)
     return out
 
 
@@ -149,12 +162,17 @@ def _around(windows: Windows, window: int, reach: int) -> _Range:
 
 
 @inlined
+def _widened(first: int, after: int, within: _Range) -> _Range:
+    return _Range(max(first - SYNONYM_SENTENCES, within.first), min(after + SYNONYM_SENTENCES, within.after))
+
+
+@inlined
 def _slot(stem: np.uint32) -> np.uint64:
     return np.uint64(stem) * np.uint64(_STEM_SLOTS) >> np.uint64(32)
 
 
 @inlined
-def _worth(bits: Floats, row: int, other_row: int) -> float:
+def _worth(bits: Floats, row: np.uint64, other_row: np.uint64) -> float:
     return WORTH + WORTH_PER_BIT * min(bits[row], bits[other_row], MOST_BITS)
 
 
@@ -188,38 +206,54 @@ def _list_anchors(
             leaps += LONGEST_STEP
             continue
         for word in range(record.offsets[sentence], record.offsets[sentence + 1]):
-            stem, row, start = record.stems[np.uint64(word)], record.rows[np.uint64(word)], count
+            stem, row, start = record.stems[np.uint64(word)], np.uint64(record.rows[np.uint64(word)]), count
             partner = np.int64(source.heads[_slot(stem)])
             if not partner and not with_synonyms:
                 continue
             while partner and count < start + MOST_PARTNERS:
-                if reference.stems[before + partner] == stem:
-                    anchors.reference_words[count] = before + partner
-                    anchors.worths[count] = 1
+                if reference.stems[np.uint64(before + partner)] == stem:
+                    anchors.reference_words[np.uint64(count)], anchors.worths[np.uint64(count)] = before + partner, 1
                     count += 1
-                partner = np.int64(source.following[partner])
+                partner = np.int64(source.following[np.uint64(partner)])
             equals = count - start
             if equals > MOST_REPEATED_PARTNERS and source.taken[anchors.reference_words[start] - before]:
                 count = start
             if with_synonyms and not equals and row >= SPARE_ROWS:
-                for other in range(first_word, after_word):
-                    cosine = dot256(vectors, row * 256, vectors, reference.rows[other] * 256) / UNIT**2
-                    if cosine >= LEAST_COSINE and reference.rows[other] >= SPARE_ROWS and count < start + MOST_PARTNERS:
+                expected = source.expected[word - record.offsets[within.first]]
+                for other in range(
+                    max(expected - SYNONYM_REACH, first_word), min(expected + SYNONYM_REACH + 1, after_word)
+                ):
+                    other_row = reference.rows[np.uint64(other)]
+                    cosine = dot256(vectors, row * 256, vectors, other_row * 256) * (1 / UNIT**2)
+                    if cosine >= LEAST_COSINE and other_row >= SPARE_ROWS and count < start + MOST_PARTNERS:
                         anchors.reference_words[count] = other
                         anchors.worths[count] = SYNONYM_SHARE * min((cosine - UNRELATED) / (SYNONYMOUS - UNRELATED), 1)
                         count += 1
-            for anchor in range(start, count):
+            for anchor in range(np.uint64(start), np.uint64(count)):
                 other = anchors.reference_words[anchor]
-                worth = anchors.worths[anchor] * _worth(meanings.bits, row, reference.rows[other])
-                worth *= REPEATED if source.taken[other - before] else 1
-                anchors.worths[anchor] = worth - _AMBIGUITY_COSTS[equals]
+                number = np.uint64(other - before)
+                worth = anchors.worths[anchor] * _worth(meanings.bits, row, np.uint64(reference.rows[np.uint64(other)]))
+                worth *= REPEATED if source.taken[number] else 1
+                anchors.worths[anchor] = worth - _AMBIGUITY_COSTS[np.uint64(equals)]
                 anchors.places[anchor], anchors.words[anchor], anchors.sentences[anchor] = word + leaps, word, sentence
-                anchors.reference_sentences[anchor] = source.sentences[other - before]
-                source.taken[other - before] |= equals > 0
+                anchors.reference_sentences[anchor] = source.sentences[number]
+                source.taken[number] |= equals > 0
 
     for word in range(first_word, after_word):
         source.heads[_slot(reference.stems[np.uint64(word)])] = 0
     return count
+
+
+@step
+def _expect(anchors: _Anchors, last: int, first_word: int, after_word: int, expected: Ints) -> None:
+    """Write where in the reference each of these words of the record belongs, by the chain's nearest anchor."""
+    anchor = last
+    for word in range(after_word - 1, first_word - 1, -1):
+        while (
+            anchors.previous[anchor] >= 0 and 2 * word < anchors.words[anchor] + anchors.words[anchors.previous[anchor]]
+        ):
+            anchor = anchors.previous[anchor]
+        expected[word - first_word] = anchors.reference_words[anchor] + word - anchors.words[anchor]
 
 
 @inlined
@@ -258,7 +292,7 @@ def _chain(record: Windows, reference: Windows, anchors: _Anchors, count: int) -
 
 
 @step
-def _supported(windows: Windows, sentences: Ints, previous: Ints, last: int, per_word: float) -> _Range:
+def _supported(windows: Windows, sentences: Ints, anchors: _Anchors, last: int, per_word: float) -> _Range:
     """Return a chain's sentences on one side, less those at its ends that a few anchors may have brought in by chance.
 
     The model makes much of a passage's first words. If no sentence has enough anchors, all are returned.
@@ -266,12 +300,13 @@ def _supported(windows: Windows, sentences: Ints, previous: Ints, last: int, per
     first, after = len(windows.texts), 0
     lowest, highest, anchor = first, after, last
     while anchor >= 0:
-        sentence, count, other = sentences[anchor], 0, last
+        sentence, support, other = sentences[anchor], 0.0, last
         while other >= 0:
-            count, other = count + (sentences[other] == sentence), previous[other]
-        if count >= LEAST_SUPPORT + per_word * (windows.offsets[sentence + 1] - windows.offsets[sentence]):
+            support += (sentences[other] == sentence) * min(anchors.worths[other] / FULL_SUPPORT, 1)
+            other = anchors.previous[other]
+        if support >= LEAST_SUPPORT + per_word * (windows.offsets[sentence + 1] - windows.offsets[sentence]):
             first, after = min(first, sentence), max(after, sentence + 1)
-        lowest, highest, anchor = min(lowest, sentence), max(highest, sentence + 1), previous[anchor]
+        lowest, highest, anchor = min(lowest, sentence), max(highest, sentence + 1), anchors.previous[anchor]
     return _Range(first, after) if after else _Range(lowest, highest)
 
 
@@ -280,8 +315,8 @@ def _describe(
     record: Windows, reference: Windows, bits: Floats, anchors: _Anchors, last: int, out: Passages, lead: int
 ) -> None:
     """Write the sentences and the words of the chain that ends in `last`."""
-    out.first[lead], out.after[lead] = _supported(record, anchors.sentences, anchors.previous, last, SUPPORT_PER_WORD)
-    in_reference = _supported(reference, anchors.reference_sentences, anchors.previous, last, 0.0)
+    out.first[lead], out.after[lead] = _supported(record, anchors.sentences, anchors, last, SUPPORT_PER_WORD)
+    in_reference = _supported(reference, anchors.reference_sentences, anchors, last, 0.0)
     out.reference_first[lead], out.reference_after[lead] = in_reference
     anchor, anchored, particular = last, 0, 0.0
     while anchor >= 0:
@@ -290,6 +325,21 @@ def _describe(
         anchored |= 1 << (anchors.words[anchor] & 63)
         anchor = anchors.previous[anchor]
     out.anchored[lead], out.particular[lead] = anchored, particular
+
+
+@step
+def _is_followed(record: Windows, reference: Windows, leads: Leads, out: Passages, lead: int) -> bool:
+    """Return whether both windows of the lead lie in the passage of an earlier one."""
+    window, source = leads.record[lead], leads.reference[lead]
+    for earlier in range(max(lead - LOOK_BACK, 0), lead):
+        if (
+            out.first[earlier] <= record.firsts[window]
+            and record.firsts[window + 1] <= out.after[earlier]
+            and out.reference_first[earlier] <= reference.firsts[source]
+            and reference.firsts[source + 1] <= out.reference_after[earlier]
+        ):
+            return True
+    return False
 
 
 @step
@@ -314,24 +364,25 @@ def _find_passages(
     reference: Windows,
     leads: Leads,
     meanings: WordMeanings,
-    for_synonyms: float,
+    bars: Bars,
     anchors: _Anchors,
     source: _Source,
     out: Passages,
 ) -> None:
     for lead in range(len(leads.record)):
         _prefetch_ahead(reference, leads.reference, lead)
+        if _is_followed(record, reference, leads, out, lead):
+            continue
         ours = _around(record, leads.record[lead], RECORD_REACH)
         theirs = _around(reference, leads.reference[lead], REFERENCE_REACH)
         for turn in range(2):
             count = _list_anchors(record, closed, ours, reference, theirs, meanings, turn > 0, source, anchors)
             evidence, last = _chain(record, reference, anchors, count)
-            if evidence > out.evidence[lead]:
+            if evidence > max(out.evidence[lead], min(bars.least, bars.for_synonyms)):
                 out.evidence[lead] = evidence
                 _describe(record, reference, meanings.bits, anchors, last, out, lead)
-            if last < 0 or evidence < for_synonyms:
+            if turn or evidence <= bars.for_synonyms:
                 break
-            ours = _Range(max(out.first[lead] - 1, ours.first), min(out.after[lead] + 1, ours.after))
-            theirs = _Range(
-                max(out.reference_first[lead] - 1, theirs.first), min(out.reference_after[lead] + 1, theirs.after)
-            )
+            ours = _widened(out.first[lead], out.after[lead], ours)
+            theirs = _widened(out.reference_first[lead], out.reference_after[lead], theirs)
+            _expect(anchors, last, record.offsets[ours.first], record.offsets[ours.after], source.expected)

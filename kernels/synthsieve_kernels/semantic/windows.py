@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synthsieve_kernels.jit import inlined, kernel, step
+from synthsieve_kernels.machine import as_int
 from synthsieve_kernels.semantic.lexicon import Lexicon
 from synthsieve_kernels.semantic.words import (
     CLAUSE,
@@ -19,7 +20,10 @@ from synthsieve_kernels.semantic.words import (
     SENTENCE,
     WIDE_GAP,
     WORD_SIZE,
+    Tables,
     Words,
+    new_tables,
+    new_words,
     read_words,
 )
 from synthsieve_kernels.texts import Bytes, Ints, Texts
@@ -29,6 +33,7 @@ WINDOW_WORDS = 10
 LONGEST_SENTENCE = 40
 PIECE_WORDS = 14  # the shortest piece of a sentence that runs on
 
+_USUAL_BYTES = 16  # sentences are seldom shorter on average
 _OPENS = np.isin(np.arange(256), list(b"\"'([{<$#*`"))
 
 
@@ -59,12 +64,27 @@ class Bags(NamedTuple):
 
 def cut_windows(texts: Texts, lexicon: Lexicon, telling: NDArray[np.bool_]) -> Windows:
     """Return the texts' windows, with the words whose row is `telling`."""
-    words = read_words(texts, lexicon)
-    # A sentence has an entry or more, and a window a sentence or more. The rows are thinned in place.
-    out = Windows._make([*(np.empty(len(words.rows) + 1, np.int64) for _ in range(7)), words.rows, words.stems])
-    windows, sentences = _cut(texts, words, telling, out)
+    size = texts.offsets[-1] - texts.offsets[0]  # a byte gives an entry at most, and an entry a sentence
+    for room in (size // _USUAL_BYTES + 2, size + 2):
+        # As one table, the sentences touch few pages of memory.
+        out = Windows._make([*np.empty((room, 7), np.int64).T, np.empty(size, np.int32), np.empty(size, np.uint32)])
+        windows, sentences = _cut(texts, new_tables(lexicon), new_words(texts), telling, out)
+        if sentences < room - 1:
+            break
     lengths = (windows + 1, *[sentences] * 5, sentences + 1, *[out.offsets[sentences]] * 2)
-    return Windows._make(np.asarray(array)[:length] for array, length in zip(out, lengths, strict=True))
+    return Windows._make(np.ascontiguousarray(np.asarray(array)[:end]) for array, end in zip(out, lengths, strict=True))
+
+
+@inlined
+def first_word(windows: Windows, window: int) -> int:
+    return windows.offsets[windows.firsts[window]]  # type: ignore[no-any-return]
+
+
+@inlined
+def follows(windows: Windows, window: int) -> bool:
+    """Return whether there is such a window, and the one before it is in the same text."""
+    sentence = windows.firsts[window]
+    return 0 < sentence < len(windows.texts) and windows.texts[sentence] == windows.texts[sentence - 1]  # type: ignore[no-any-return]
 
 
 @inlined
@@ -119,17 +139,20 @@ def _count_points(data: Bytes) -> int:
 
 
 @kernel
-def _cut(texts: Texts, words: Words, telling: NDArray[np.bool_], out: Windows) -> tuple[int, int]:
-    """Fill `out`; give the numbers of windows and sentences."""
+def _cut(texts: Texts, tables: Tables, words: Words, telling: NDArray[np.bool_], out: Windows) -> tuple[int, int]:
+    """Fill `out`; give the numbers of windows and sentences. Stop when there is no room for another."""
     data, window, sentence, kept = texts.data, 0, 0, 0
     out.firsts[0] = out.offsets[0] = 0
     for text in range(len(texts.offsets) - 1):
-        first, last, filled = words.offsets[text], words.offsets[text + 1], 0
+        first, filled = as_int(0), 0
+        last = read_words(data, texts.offsets[text], texts.offsets[text + 1], tables, words)
         if _too_few(words, first, last):
             continue
         start = _opening(data, words.starts[first], texts.offsets[text])
         end, points = texts.offsets[text], 0
         while first < last:
+            if sentence + 1 == len(out.offsets):
+                return window, sentence
             after, size = _sentence(words, first, last)
             for entry in range(first, after):
                 row = np.uint32(words.rows[np.uint64(entry)])

@@ -5,13 +5,16 @@ a word's first letters, which its inflected forms share. In scripts without spac
 is the longest known word that starts there.
 """
 
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 from numpy.typing import NDArray
 
 from synthsieve_kernels.characters import SPACE, UNSPACED, WORD
-from synthsieve_kernels.jit import inlined, kernel, step
+from synthsieve_kernels.jit import inlined, step
+from synthsieve_kernels.machine import _BIT, _BYTE, _LONG, _load, _operation, _splat, as_int, load8
 from synthsieve_kernels.normalise import Folding, basic_folding
 from synthsieve_kernels.semantic.lexicon import EMPTY_HASH, Lexicon, extend_hash, known_row, spare_row
 from synthsieve_kernels.semantic.marks import COMMA, FULL_STOP, INVISIBLE, NEWLINE, STOP, mark_classes
@@ -23,18 +26,21 @@ LONGEST_WORD = 48  # bytes; a longer run counts as several words
 STEM_LETTERS = 5
 WIDE_GAP = 48  # this many bytes without a word are a paragraph break
 
-# As a plain int this would be a literal type, and would compile its callee again.
-(_ZERO,) = cast(list[int], list(np.array([0])))
 _HALF = np.uint64(32)
 _NINE, _S = ord("9"), ord("s")
 _LONGEST_UNSPACED = 18  # bytes
 _LOWER = np.array([ord(chr(b).lower()) * (b < 128 and (chr(b).isalnum() or b == 95)) for b in range(256)], np.uint8)
+_ENDS_WORD = (np.arange(256) < 0x80) & (_LOWER == 0)
+_SHORT, _MEMO_BITS = 16, 14
+# By a word's length, what belongs to it of its first eight bytes and of the next eight.
+_HEADS, _TAILS = (np.arange(_SHORT) < np.arange(_SHORT + 1)[:, None]).astype(np.uint8).view(np.uint64).T * np.uint64(
+    255
+)
 
 
 class Words(NamedTuple):
-    """Text t has entries offsets[t]:offsets[t + 1]. `starts` are places in the texts' data."""
+    """Working space for the entries of one text. `starts` are places in the texts' data."""
 
-    offsets: Ints
     rows: NDArray[np.int32]
     stems: NDArray[np.uint32]
     starts: Ints
@@ -42,21 +48,23 @@ class Words(NamedTuple):
     breaks: Bytes
 
 
-class _Tables(NamedTuple):
+class Tables(NamedTuple):
+    """What words are read by. A row of `memo` has the two halves of a short word that has been read, and its entry."""
+
     slots: NDArray[np.uint64]
     classes: Bytes
     folding: Folding
+    memo: NDArray[np.uint64]
 
 
-def read_words(texts: Texts, lexicon: Lexicon) -> Words:
+def new_words(texts: Texts) -> Words:
     # An entry for each byte at most: a word has a second entry only if it has three bytes or more.
-    room = int(texts.offsets[-1] - texts.offsets[0]) + 1  # pages that no word reaches are never touched
-    rows, starts, (sizes, breaks) = np.empty(room, np.int32), np.empty(room, np.int64), np.empty((2, room), np.uint8)
-    stems = np.empty(room, np.uint32)
-    words = Words(np.zeros_like(texts.offsets), rows, stems, starts, sizes, breaks)
-    _read(texts, _Tables(lexicon.slots, mark_classes(), basic_folding()), words)
-    count = words.offsets[-1]
-    return Words(words.offsets, rows[:count], stems[:count], starts[:count], sizes[:count], breaks[:count])
+    room = np.diff(texts.offsets).max(initial=0)  # pages that no word reaches are never touched
+    return Words._make(np.empty(room, kind) for kind in (np.int32, np.uint32, np.int64, np.uint8, np.uint8))
+
+
+def new_tables(lexicon: Lexicon) -> Tables:
+    return Tables(lexicon.slots, mark_classes(), basic_folding(), memo=np.zeros((1 << _MEMO_BITS, 3), np.uint64))
 
 
 @inlined
@@ -69,7 +77,7 @@ def _hash_character(data: Bytes, at: int, table: Folding, key: np.uint64) -> np.
 
 
 @inlined
-def _hash_word(data: Bytes, at: int, end: int, tables: _Tables) -> tuple[np.uint64, np.uint64, int]:
+def _hash_word(data: Bytes, at: int, end: int, tables: Tables) -> tuple[np.uint64, np.uint64, int]:
     """Return the hash of the word that starts at data[at], that of its stem, and where it ends.
 
     A stem leaves out a last `s`, which marks a plural in many languages. A number's stem is all of it.
@@ -95,7 +103,7 @@ def _hash_word(data: Bytes, at: int, end: int, tables: _Tables) -> tuple[np.uint
 
 
 @inlined
-def _longest_known(data: Bytes, at: int, end: int, tables: _Tables) -> tuple[np.uint64, int]:
+def _longest_known(data: Bytes, at: int, end: int, tables: Tables) -> tuple[np.uint64, int]:
     """Return the hash and the end of the longest known word of two characters or more at data[at]; `at` if none."""
     longest, until = EMPTY_HASH, at
     key, at = _hash_character(data, at, tables.folding, EMPTY_HASH), at + decode(data, at)[1]
@@ -139,39 +147,69 @@ def _cross_gap(data: Bytes, word: int, at: int, end: int, classes: Bytes) -> tup
 
 
 @inlined
-def _append(words: Words, count: int, row: int, stem: np.uint64, start: int, size: int, kind: int) -> int:
+def _entry(row: int, stem: np.uint64) -> np.uint64:
     """A stem's hash is mixed once more, or the sums that the gate takes would follow its last letter."""
+    return extend_hash(stem ^ stem >> _HALF, np.uint8(0)) >> _HALF << _HALF | np.uint64(row)
+
+
+@inlined
+def _append(words: Words, count: int, entry: np.uint64, start: int, size: int, kind: int) -> int:
     at = np.uint64(count)
-    words.rows[at], words.stems[at] = row, extend_hash(stem ^ stem >> _HALF, np.uint8(0)) >> _HALF
+    words.rows[at], words.stems[at] = np.int32(entry), entry >> _HALF
     words.starts[at], words.sizes[at], words.breaks[at] = start, size, kind
     return count + 1
 
 
+@_operation(types.int64)
+def _plain_letters(builder: Any, data: Any, at: Any) -> Any:
+    """_plain_letters(data, at): how many of the _SHORT bytes from data[at] on are letters of ASCII, up to any other."""
+    block = _load(builder, data, at, ir.VectorType(_BYTE, _SHORT))
+    small, first, count = (_splat(builder, _BYTE(byte), _SHORT) for byte in (32, ord("a"), 26))
+    is_other = builder.icmp_unsigned(">=", builder.sub(builder.or_(block, small), first), count)
+    return builder.zext(builder.cttz(builder.bitcast(is_other, ir.IntType(_SHORT)), _BIT(0)), _LONG)
+
+
+@inlined
+def _read_word(data: Bytes, at: int, end: int, tables: Tables) -> tuple[np.uint64, int]:
+    """Return the entry of the word that starts at data[at], and where it ends.
+
+    Most words are short and plain, and have been read before. Those are looked up whole, with no loop over letters.
+    """
+    length = np.uint64(_plain_letters(data, at))
+    after = at + as_int(length)
+    head, tail = load8(data, at) & _HEADS[length], load8(data, at + 8) & _TAILS[length]
+    slot = extend_hash(head + (tail << np.uint64(1)), np.uint8(0)) >> np.uint64(64 - _MEMO_BITS)
+    is_plain = (length < _SHORT) & (after <= end) & _ENDS_WORD[data[np.uint64(after)]]
+    if is_plain & (tables.memo[slot, 0] == head) & (tables.memo[slot, 1] == tail):
+        return tables.memo[slot, 2], after
+    key, stem, after = _hash_word(data, at, end, tables)
+    entry = _entry(known_row(tables.slots, key) or spare_row(key), stem)
+    if is_plain:
+        tables.memo[slot, 0], tables.memo[slot, 1], tables.memo[slot, 2] = head, tail, entry
+    return entry, after
+
+
 @step
-def _read_text(data: Bytes, start: int, end: int, tables: _Tables, words: Words, count: int) -> int:
+def read_words(data: Bytes, start: int, end: int, tables: Tables, words: Words) -> int:
+    """Write the entries of the text data[start:end], and return their number."""
+    count = as_int(0)
     at, kind, segmented = _cross_gap(data, start, start, end, tables.classes)[0], PARAGRAPH, start
     while at < end:
         word = at
-        point, width = decode(data, at)
-        if point >= 0x80 and tables.classes[point] == UNSPACED:
-            key = stem = _hash_character(data, at, tables.folding, EMPTY_HASH)
-            at, size = at + width, 1
+        if data[np.uint64(at)] < 0x80 or tables.classes[decode(data, at)[0]] != UNSPACED:
+            entry, at = _read_word(data, at, end, tables)
+            count = _append(words, count, entry, word, as_int(WORD_SIZE), kind)
         else:
-            (key, stem, at), size = _hash_word(data, at, end, tables), WORD_SIZE
-        count = _append(words, count, known_row(tables.slots, key) or spare_row(key), stem, word, size, kind)
-        if size < WORD_SIZE and word >= segmented:
-            key, segmented = _longest_known(data, word, min(end, word + _LONGEST_UNSPACED), tables)
-            if segmented > word:
-                count = _append(words, count, known_row(tables.slots, key), key, word, _ZERO, _ZERO)
+            key, at = _hash_character(data, at, tables.folding, EMPTY_HASH), at + decode(data, at)[1]
+            entry = _entry(known_row(tables.slots, key) or spare_row(key), key)
+            count = _append(words, count, entry, word, as_int(1), kind)
+            if word >= segmented:
+                key, segmented = _longest_known(data, word, min(end, word + _LONGEST_UNSPACED), tables)
+                if segmented > word:
+                    entry = _entry(known_row(tables.slots, key), key)
+                    count = _append(words, count, entry, word, as_int(0), as_int(NO_BREAK))
         if data[np.uint64(at)] == 32 and _LOWER[data[np.uint64(at + 1)]]:
             at, kind = at + 1, NO_BREAK
         else:
             at, kind = _cross_gap(data, word, at, end, tables.classes)
     return count
-
-
-@kernel
-def _read(texts: Texts, tables: _Tables, words: Words) -> None:
-    for text in range(len(texts.offsets) - 1):
-        start, end = texts.offsets[text], texts.offsets[text + 1]
-        words.offsets[text + 1] = _read_text(texts.data, start, end, tables, words, words.offsets[text])

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from synthsieve.checks.base import Check, Conclusion, Observation, Setup, State
 from synthsieve.checks.overlap import overlap
 from synthsieve.checks.paraphrase.options import ParaphraseOptions
-from synthsieve.checks.paraphrase.shortlist import SENTENCE_RANGES, Shortlister, count_closed
+from synthsieve.checks.paraphrase.shortlist import SENTENCE_RANGES, Shortlister, count_closed, with_later_starts
 from synthsieve.checks.paraphrase.spans import covered_sentences, span_pairs, spans_of
 from synthsieve.checks.paraphrase.substance import substantial
 from synthsieve.checks.paraphrase.thorough import ThoroughSearch
@@ -43,8 +43,10 @@ from synthsieve_kernels.semantic.windows import Windows
 from synthsieve_kernels.texts import Ints
 
 _COUNTS = ("windows", "seeds", "shortlisted", "rescored")  # keys of the summary, where `seeds` counts the leads
+_OF_WORDING = ("copy", "split", "template", "stock", "unverified")
 _MOSTLY_ALLOWED = 0.6  # the share of a sentence that `--allow` must cover
 _SCORE_DECIMALS = 4
+_TIE = 2.0  # evidence
 # Unless the user sets the threshold, each unit of evidence over the bar lowers it, and each under the bar raises it.
 # These were set by trial, for recall and false flags as the paraphrase benchmark measures them.
 _EASING, _MOST_EASING, _HIGHEST = 0.02, 0.14, 0.9
@@ -103,7 +105,7 @@ class ParaphraseCheck(Check):
         leads = self._shortlister.leads(windows, closed)
         if self._thorough:
             model_leads = self._thorough.find_leads(batch.raw, windows, closed)
-            leads = Leads(*map(np.concatenate, zip(leads, model_leads, strict=True)))
+            leads = _merged(leads, model_leads)
         closed |= self._allowed_sentences(batch, windows, leads.record)
 
         def find_passages() -> pl.DataFrame:
@@ -118,7 +120,7 @@ class ParaphraseCheck(Check):
             passages = find_passages()
 
         shortlist = self._without_forms(passages.filter("stands_out"), windows, reported, copies)
-        shortlist = substantial(self._with_text(shortlist, batch, windows))
+        shortlist = substantial(self._with_text(with_later_starts(shortlist), batch, windows))
         paraphrases, rescored = self._score_with_model(shortlist.sort(-pl.col("margin"), *SENTENCE_RANGES), closed)
 
         counts = {
@@ -181,8 +183,8 @@ class ParaphraseCheck(Check):
             waiting = waiting.filter(count_closed(closed, ints(waiting["first"]), ints(waiting["after"])) == 0)
             if waiting.is_empty():
                 return pl.concat(passed), tried
-            disjoint = choose_disjoint(ints(waiting["first"]), ints(waiting["after"]), len(closed))
-            turn, waiting = waiting.filter(disjoint), waiting.filter(~disjoint)
+            is_due = self._next_turn(waiting, len(closed))
+            turn, waiting = waiting.filter(is_due), waiting.filter(~is_due)
             cosines = turn["score"].to_numpy() if "score" in turn.columns else self._cosines(turn)
             eased = (self._threshold_at_bar - _EASING * turn["margin"].to_numpy()).clip(self._threshold, _HIGHEST)
             needed = self._options.threshold or eased
@@ -191,6 +193,19 @@ class ParaphraseCheck(Check):
             closed[ints(sentences)] = True
             passed.append(paraphrases)
             tried += len(turn)
+
+    def _next_turn(self, waiting: pl.DataFrame, sentences: int) -> Flags:
+        """Return which passages go to the model now: each that overlaps no earlier one, and those that tie with it.
+
+        Short items are often nearly twins, and words cannot tell which of them was retold.
+        """
+        disjoint = choose_disjoint(ints(waiting["first"]), ints(waiting["after"]), sentences)
+        sources = self._index.windows.texts[ints(waiting["reference_first"])]
+        table = waiting.with_columns(disjoint=disjoint, record=self._reference.sources["reference_id"].gather(sources))
+        margin_to_tie = pl.when("disjoint").then("margin").max().over("first", "after") - _TIE
+        is_other_item = (pl.col("allowance") > 0) & pl.struct("first", "after", "record").is_first_distinct()
+        is_tie = (is_other_item & (pl.col("margin") >= margin_to_tie)).fill_null(value=False)
+        return table.select(pl.col("disjoint") | is_tie).to_series().to_numpy()
 
     def _cosines(self, passages: pl.DataFrame) -> NDArray[np.float64]:
         """Return the real model's cosine of each pair of passages."""
@@ -214,6 +229,13 @@ class ParaphraseCheck(Check):
         )
 
 
+def _merged(some: Leads, others: Leads) -> Leads:
+    """Return the leads of both, by window of the batch."""
+    record, reference = map(np.concatenate, zip(some, others, strict=True))
+    order = np.argsort(record, kind="stable")
+    return Leads(record[order], reference[order])
+
+
 def _sentences_in_reach(windows: Windows, chosen: Ints) -> Ints:
     """Return the sentences of the chosen windows and those up to MOST_SENTENCES from them, each once."""
     sentences = len(windows.texts)
@@ -224,8 +246,11 @@ def _sentences_in_reach(windows: Windows, chosen: Ints) -> Ints:
 
 
 def _verbatim_passages(earlier: pl.DataFrame) -> pl.DataFrame:
-    """Return the passages that `verbatim` has reported.
+    """Return the passages whose wording `verbatim` has reported.
 
-    An identifier is no passage: the sentence around it may be a paraphrase as well.
+    Its other findings speak only of some values, or of code's structure. The words between those may retell another
+    source, which whoever accepts the finding would never be shown.
     """
-    return earlier.filter(pl.col("check") == "verbatim", pl.col("kind") != "identifier").drop_nulls(["string", "start"])
+    return earlier.filter(pl.col("check") == "verbatim", pl.col("kind").is_in(_OF_WORDING)).drop_nulls(
+        ["string", "start"]
+    )

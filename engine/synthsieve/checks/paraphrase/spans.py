@@ -26,9 +26,9 @@ def span_pairs(passages: pl.DataFrame, windows: Windows, reference_windows: Wind
 
 def covered_sentences(windows: Windows, findings: pl.DataFrame) -> Flags:
     """Return whether each sentence is one that these findings have already reported."""
-    if findings.is_empty():
-        return np.zeros(len(windows.texts), np.bool_)
-    every = np.arange(len(windows.texts))
-    covered = overlap(spans_of(windows, every, every + 1), findings)
-    flags: Flags = covered >= np.minimum((windows.end_points - windows.start_points) / 2, _STRAY)
-    return flags
+    covered = np.zeros(len(windows.texts), np.bool_)
+    if len(findings):
+        near = np.flatnonzero(np.isin(windows.texts, ints(findings["string"])))
+        halves = (windows.end_points[near] - windows.start_points[near]) / 2
+        covered[near] = overlap(spans_of(windows, near, near + 1), findings) >= np.minimum(halves, _STRAY)
+    return covered

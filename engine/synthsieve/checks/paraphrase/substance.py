@@ -15,7 +15,7 @@ _FORMULA_SHARE = 0.1  # of that cost, for a whole item that is told in words
 _WORD, _NUMBER = r"\p{Han}{1,2}|\p{L}+", r"\d+"
 _SIGN = rf"[=\[\]{{}}<>\\^|+*;/]|\w\(|\w\.[a-zA-Z]|{_NUMBER}"
 # Seven plain words in a row, or ten letters of a script without spaces.
-_PROSE = r"(?:[\p{L}\p{M}\d$%,.'’-]+[ \n]){6}\p{L}|[\p{L}\p{M}，、--\p{Latin}]{10}"
+_PROSE = r"(?:[\w$%,.'’-]+[ \n]){6}\p{L}|[\p{L}\p{M}，、--\p{Latin}]{10}"
 
 
 def substantial(passages: pl.DataFrame) -> pl.DataFrame:
@@ -28,7 +28,7 @@ def substantial(passages: pl.DataFrame) -> pl.DataFrame:
     return passages.with_columns(margin=pl.col("margin") - cost).filter(
         pl.col("margin") + pl.col("allowance") >= 0,
         pl.min_horizontal(text.str.len_bytes(), reference_text.str.len_bytes()) >= _SHORTEST,
-        _for_each_word(text, _NUMBER) <= _MOST_NUMBERS,
+        pl.max_horizontal(_for_each_word(text, _NUMBER), _for_each_word(reference_text, _NUMBER)) <= _MOST_NUMBERS,
     )
 
 

@@ -101,7 +101,7 @@ def upgrade_semantic(
 
 def _stored_bits(folder: Path, part: dict[str, Any]) -> Floats:
     """Return the rarity of each word of an index, of whatever format."""
-    if "pair_bits" in part:
+    if "rare_bits" in part:
         return load_array(folder, "bits")
     shares = _OLD_HALF_WEIGHT / load_array(folder, "weights") - _OLD_HALF_WEIGHT
     return np.asarray(-np.log2(shares.clip(min=np.finfo(np.float32).eps)), np.float32)

@@ -52,7 +52,9 @@ def _session(files: DefaultFiles) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for each length of text
     graph = cached_table(f"int8-{files.model.weights}", lambda: _Graph(files).serialised())
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    # The runtime's fused sum and normalisation is five times as slow as the two apart.
+    slower = ["SkipLayerNormFusion"]
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], disabled_optimizers=slower)
 
 
 class _Graph:

@@ -12,16 +12,19 @@ from synthsieve.index.reference import some_texts, text_ranges
 from synthsieve.index.semantic.store import SemanticIndex
 from synthsieve.index.semantic.word_table import telling
 from synthsieve.support.columns import Flags
-from synthsieve_kernels.semantic.gate import BUCKET, SPAN, add_pairs, sign
+from synthsieve_kernels.semantic.gate import sign
 from synthsieve_kernels.semantic.lexicon import Lexicon
+from synthsieve_kernels.semantic.pairs import BUCKET, SPAN, add_pairs
 from synthsieve_kernels.semantic.pooling import Floats
 from synthsieve_kernels.semantic.windows import Windows, cut_windows
 from synthsieve_kernels.texts import PADDING, Ints, Texts
 
 BYTES_AT_ONCE = 4 << 20
 
-_PAIR_BITS_OVER_SIZE = 2.3  # by chance, the reference then holds the commonest pair of the gate about three times
-_SLOTS_PER_PAIR = 1.4  # repeated pairs take less, so the table is about half full
+# The bits from which a word is rare, by the doublings of the reference's words. In a large one they are half of those,
+# so that chance puts the commonest pair there no more often than in a small one.
+_DOUBLINGS, _RARE_BITS = (18, 22, 40), (7, 11, 20)
+_SLOTS_PER_KEY = 1.6  # repeated keys take less, so the table is under half full
 _FEWEST_BUCKETS = 1 << 12
 
 
@@ -43,12 +46,12 @@ def count_rows(raw: Texts, lexicon: Lexicon) -> Ints:
 
 def save_windows(raw: Texts, lexicon: Lexicon, bits: Floats, distinct_words: int, folder: Path) -> dict[str, Any]:
     """Write the windows and the gate beside the texts and the word table, and return what the manifest is to record."""
-    least_bits = math.log2(distinct_words + 1) + _PAIR_BITS_OVER_SIZE
-    windows = sentences = words = 0
+    rare_bits = float(np.interp(math.log2(distinct_words + 1), _DOUBLINGS, _RARE_BITS))
+    windows = sentences = words = keys = 0
     with growing_arrays(folder / "windows") as append:
         append(firsts=np.zeros(1, np.int64), offsets=np.zeros(1, np.int64))
         for first, cut in _some_windows(raw, lexicon, telling(bits)):
-            shift, (_, signatures) = raw.offsets[first] - PADDING, sign(cut, bits)
+            shift, signatures = raw.offsets[first] - PADDING, sign(cut)
             placed = cut._replace(
                 firsts=cut.firsts[1:] + sentences,
                 texts=cut.texts + first,
@@ -58,8 +61,9 @@ def save_windows(raw: Texts, lexicon: Lexicon, bits: Floats, distinct_words: int
             )
             append(**placed._asdict(), signatures=signatures)
             windows, sentences, words = windows + len(signatures), sentences + len(cut.texts), words + len(cut.rows)
-    part = {"windows": windows, "pair_bits": least_bits}
-    _save_pairs(folder, part, max(int(words * SPAN * _SLOTS_PER_PAIR) // BUCKET, _FEWEST_BUCKETS))
+            keys += len(cut.rows) + SPAN * int(np.count_nonzero(bits[cut.rows] >= rare_bits))
+    part = {"windows": windows, "rare_bits": rare_bits}
+    _save_pairs(folder, part, max(int(keys * _SLOTS_PER_KEY) // BUCKET, _FEWEST_BUCKETS))
     return part
 
 

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from synthsieve.index.arrays import load_array
-from synthsieve.index.semantic.word_table import telling
+from synthsieve.index.semantic.word_table import telling, weights
 from synthsieve.support.columns import Flags
-from synthsieve_kernels.semantic.gate import PairTable, Signatures
+from synthsieve_kernels.semantic.gate import Signatures
 from synthsieve_kernels.semantic.lexicon import Lexicon
+from synthsieve_kernels.semantic.pairs import PairTable
 from synthsieve_kernels.semantic.passages import WordMeanings
+from synthsieve_kernels.semantic.pooling import WordTable
 from synthsieve_kernels.semantic.windows import Windows, cut_windows
 from synthsieve_kernels.texts import Texts
 
@@ -25,6 +27,7 @@ class SemanticIndex:
     texts: Texts
     lexicon: Lexicon
     meanings: WordMeanings
+    word_table: WordTable
     telling: Flags
     windows: Windows
     signatures: Signatures
@@ -38,14 +41,14 @@ class SemanticIndex:
             texts=load_texts(folder),
             lexicon=Lexicon(load_array(folder, "slots"), len(meanings.bits)),
             meanings=meanings,
+            word_table=WordTable(meanings.vectors, weights(meanings.bits)),
             telling=telling(meanings.bits),
             windows=Windows(*(load_array(folder / "windows", name) for name in Windows._fields)),
             signatures=load_array(folder / "windows", "signatures"),
             pairs=PairTable(
                 slots=load_array(folder, "pairs"),
                 window_bits=part["windows"].bit_length(),
-                bits=meanings.bits,
-                least_bits=part["pair_bits"],
+                rare=meanings.bits >= part["rare_bits"],
             ),
         )
 

@@ -21,6 +21,7 @@ from synthsieve_kernels.texts import Ints
 DIMENSIONS = 256
 
 _TELLING_BITS = 7.0  # a commoner word than one in 128 says nothing of where a passage came from
+_WEIGHED_BITS = (6, 16)  # a word's weight in a passage rises between these
 _UNKNOWN_BITS = 20.0  # of a word that the model's vocabulary lacks
 _PRIOR_WORDS = 50_000  # are added to the reference's, so that a few uses in a small one do not make a word common
 _HALF_WEIGHT = 0.001  # in whitening, a word this frequent has weight 0.5
@@ -67,6 +68,11 @@ def rarity(in_language: Floats, counts: Ints) -> Floats:
 def telling(bits: Floats) -> Flags:
     """Return whether the word of each row is rare enough to be compared."""
     return bits >= _TELLING_BITS
+
+
+def weights(bits: Floats) -> Floats:
+    """Return the weight of each row in a sum of words, from 0 to 1."""
+    return np.interp(bits, _WEIGHED_BITS, (0, 1)).astype(np.float32)
 
 
 def derive_vectors(vocabulary: Vocabulary, embeddings: Floats, bits: Floats) -> NDArray[np.int8]:
