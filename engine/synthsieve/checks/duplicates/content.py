@@ -74,10 +74,10 @@ def content_of(batch: Batch, ngram: int, id_fields: tuple[str, ...]) -> Content:
     chosen = np.flatnonzero(counted)
     owners, hashes = record[chosen], hash_spans(strings.take(chosen))
     places = hash_spans(spans_of(pack(name.casefold() for name in paths)))[path[chosen]]
-    salts = media.digests.copy()
+    marks = media.digests.copy()
     if len(batch.scalars):
         rows, numbers, fields = _numbers(batch, ~is_text, id_fields)
-        np.add.at(salts, rows[is_text[rows]], (numbers * (fields | np.uint64(1)))[is_text[rows]])
+        np.add.at(marks, rows[is_text[rows]], (numbers * (fields | np.uint64(1)))[is_text[rows]])
         owners, hashes, places = np.append(owners, rows), np.append(hashes, numbers), np.append(places, fields)
     values = np.bincount(owners, minlength=count)
     places[values[owners] == 1] = 0  # a lone text is the same under any name
@@ -89,7 +89,7 @@ def content_of(batch: Batch, ngram: int, id_fields: tuple[str, ...]) -> Content:
     records = np.flatnonzero(values)
     shingled = np.flatnonzero(counted & is_text[record] & ~tags & ~batch.derived(preambles))
     sets = _sets(strings.take(shingled), record[shingled], records, ngram)
-    salts = salts[records].astype(np.uint32)
+    salts = marks[records].astype(np.uint32)
     if salts.any():
         sets.members[:] ^= np.repeat(salts, np.diff(sets.offsets))
     prompts, sizes = np.zeros(count, np.uint64), (strings.ends - strings.starts)[shingled]

@@ -39,7 +39,8 @@ def discreet_reasons(queue: Queue, made: pl.DataFrame) -> pl.Series:
             words = (word[1] or (word[2] if sort in (VALUE, FINDING) else "") for word in _WORD.finditer(side.match))
             shown[sort, number].update(map(str.casefold, words))
     keys = made.select(KEY).iter_rows()
-    return pl.Series("reason", [why and _without(why, shown[key]) for key, why in zip(keys, reasons, strict=True)], str)
+    discreet = [why and _without(why, shown[key]) for key, why in zip(keys, reasons, strict=True)]
+    return pl.Series("reason", discreet, pl.String)
 
 
 def _without(reason: str, shown: set[str]) -> str:
