@@ -57,6 +57,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.meta["synthsieve.log"] = handler = logging.StreamHandler(sys.stderr)
+        level = log.level
         log.setLevel(logging.INFO)
         log.addHandler(handler)
         try:
@@ -74,6 +75,7 @@ class Commands(click.Group):
             raise
         finally:
             log.removeHandler(handler)
+            log.setLevel(level)
 
 
 def _is_output_closed() -> bool:
