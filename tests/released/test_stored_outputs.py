@@ -31,7 +31,8 @@ def test_the_index_gives_the_findings_that_it_gave():
     same = stored.drop("reference_id", "detail", *near).columns
     assert found.select(same).equals(stored.select(same))
     hidden = found["reference_id"].ne_missing(stored["reference_id"])
-    assert stored["reference_id"].filter(hidden).to_list() == [PRIVATE_ID]
+    assert {*stored["reference_id"].filter(hidden)} <= {PRIVATE_ID}  # release 0.2.0 showed it
+    assert PRIVATE_ID not in found["reference_id"]
     (evidence,) = synthsieve.show_run("again", id="private-source").evidence
     assert evidence.true_names["reference_id"] == PRIVATE_ID
     assert evidence.reference.match == evidence.record.match
@@ -59,6 +60,14 @@ def test_the_run_is_reviewed_and_filtered_with_its_earlier_decisions():
     assert (log.problems, log.entries) == ([], 4)
 
 
+def test_kept_decisions_hold_for_a_new_scan():
+    if not Path("clean/kept_decisions.parquet").exists():
+        pytest.skip("release 0.2.0 kept no decisions")
+    again = synthsieve.scan("corpus", "again", index="index", checks="verbatim,pii,diversity", decisions="clean")
+    assert json.loads(Path("run/summary.json").read_text())["records"]["review"] > 0
+    assert again.summary["records"]["review"] == 0
+
+
 @pytest.mark.parametrize("folder", ["run", "clean", "mixed"])
 def test_the_logs_verify_until_their_folder_is_changed(folder):
     verification = synthsieve.verify_log(folder)
@@ -71,7 +80,8 @@ def test_the_logs_verify_until_their_folder_is_changed(folder):
 def test_the_other_folders_are_known_as_ours_and_replaced():
     synthsieve.mask_corpus("corpus/a.jsonl", "masked", overwrite=True)
     assert sorted(path.name for path in Path("masked").iterdir()) == ["_SUCCESS", "a.jsonl"]
-    assert synthsieve.score_diversity("corpus", "diversity", overwrite=True).summary["records"]["read"] == 14
+    records = synthsieve.score_diversity("corpus", "diversity", overwrite=True).summary["records"]
+    assert records["read"] == len(pl.read_parquet("run/dispositions.parquet"))
 
 
 def test_the_index_sees_through_disguises_and_can_be_upgraded():

@@ -1,8 +1,8 @@
-"""Write `0.2.0.tar.xz`: a small project with what that release stored. Run it with that release installed.
+"""Write `VERSION.tar.xz`: a small project with what the installed release stores.
 
     python tests/released/write_archive.py
 
-A later release gets an archive of its own. An archive is never written again.
+Each release gets an archive of its own. An archive is never written again.
 """
 
 import os
@@ -21,12 +21,21 @@ import synthsieve
 from json_lines import write_lines
 from people import chat, letters, people
 
+CODE = """def tally_{0}({0}, {1}):
+    {2} = 17
+    for {3} in sorted({0}, reverse=True):
+        if abs({3}) > {1} and {3} % 11 != 4:
+            {2} = ({2} * 31 + max({3}, {1})) % 9973
+    return hex({2}).upper().zfill(8)
+"""
+
 
 def write_inputs():
     rng, table, forms = random.Random(0), people(100).drop("id").to_dicts(), letters(32, 5, "en")
     secrets = [samples.prose(rng, 60) for _ in range(3)]
     Path("reference").mkdir()
     documents = [{"id": f"doc-{at}", "text": text} for at, text in enumerate([*secrets[:2], *forms[:30]])]
+    documents.append({"id": "code", "text": CODE.format("measurements", "threshold", "running_sum", "measurement")})
     write_lines(Path("reference/documents.jsonl"), [*documents, {"id": "219-09-9999", "text": secrets[2]}])
     write_lines(Path("reference/table.jsonl"), table)
     records = {
@@ -37,6 +46,7 @@ def write_inputs():
         "row": {**table[2], "city": "Elsewhere"},
         "template-0": {"text": forms[30]},
         "template-1": {"text": forms[31]},
+        "structure": {"text": CODE.format("a", "b", "c", "d")},
         "card": {"text": f"{samples.prose(rng, 20)} Pay with 4929 5831 7702 6419."},
     }
     Path("corpus").mkdir()
@@ -54,7 +64,8 @@ def run_commands():
     queue = pl.read_csv("review.csv", infer_schema=False)
     queue.with_columns(decision=pl.lit("accept"), reviewer=pl.lit("data team")).write_csv("decided.csv")
     synthsieve.filter_run("run", "clean", decisions="decided.csv", **log)
-    synthsieve.check_mix("real.jsonl", "clean/accepted", "mixed", verified_by="data team", write=True, **log)
+    mix = {"verified_by": "data team", "write": True, "allow_unscanned": True}
+    synthsieve.check_mix("real.jsonl", "clean/accepted", "mixed", **mix, **log)
     synthsieve.mask_corpus("corpus", "masked")
     synthsieve.score_diversity("corpus", "diversity")
 
