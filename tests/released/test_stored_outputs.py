@@ -15,12 +15,13 @@ PRIVATE_ID = "219-09-9999"
 
 
 @pytest.fixture(autouse=True, params=ARCHIVES, ids=lambda archive: archive.name.removesuffix(".tar.xz"))
-def project(request, tmp_path, monkeypatch):
+def release(request, tmp_path, monkeypatch):
     shutil.unpack_archive(request.param, tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
+    return request.param.name.removesuffix(".tar.xz")
 
 
-def test_the_index_gives_the_findings_that_it_gave():
+def test_the_index_gives_the_findings_that_it_gave(release):
     stored = pl.read_parquet("run/findings.parquet")
     is_known = (pl.col("kind") == "identifier").any().over("file", "row", "field", "start")
     stored = stored.filter(~((pl.col("check") == "pii") & is_known))  # a reference's value is now reported once
@@ -31,7 +32,7 @@ def test_the_index_gives_the_findings_that_it_gave():
     same = stored.drop("reference_id", "detail", *near).columns
     assert found.select(same).equals(stored.select(same))
     hidden = found["reference_id"].ne_missing(stored["reference_id"])
-    assert {*stored["reference_id"].filter(hidden)} <= {PRIVATE_ID}  # release 0.2.0 showed it
+    assert stored["reference_id"].filter(hidden).to_list() == ([PRIVATE_ID] if release == "0.2.0" else [])
     assert PRIVATE_ID not in found["reference_id"]
     (evidence,) = synthsieve.show_run("again", id="private-source").evidence
     assert evidence.true_names["reference_id"] == PRIVATE_ID
@@ -60,8 +61,8 @@ def test_the_run_is_reviewed_and_filtered_with_its_earlier_decisions():
     assert (log.problems, log.entries) == ([], 4)
 
 
-def test_kept_decisions_hold_for_a_new_scan():
-    if not Path("clean/kept_decisions.parquet").exists():
+def test_kept_decisions_hold_for_a_new_scan(release):
+    if release == "0.2.0":
         pytest.skip("release 0.2.0 kept no decisions")
     again = synthsieve.scan("corpus", "again", index="index", checks="verbatim,pii,diversity", decisions="clean")
     assert json.loads(Path("run/summary.json").read_text())["records"]["review"] > 0
@@ -77,11 +78,11 @@ def test_the_logs_verify_until_their_folder_is_changed(folder):
     assert synthsieve.verify_log(folder).problems
 
 
-def test_the_other_folders_are_known_as_ours_and_replaced():
+def test_the_other_folders_are_known_as_ours_and_replaced(release):
     synthsieve.mask_corpus("corpus/a.jsonl", "masked", overwrite=True)
     assert sorted(path.name for path in Path("masked").iterdir()) == ["_SUCCESS", "a.jsonl"]
     records = synthsieve.score_diversity("corpus", "diversity", overwrite=True).summary["records"]
-    assert records["read"] == len(pl.read_parquet("run/dispositions.parquet"))
+    assert records["read"] == (14 if release == "0.2.0" else 15)
 
 
 def test_the_index_sees_through_disguises_and_can_be_upgraded():
